@@ -1,0 +1,1 @@
+//! Integration tests for Kubernetes operators against a real control plane.
