@@ -1,1 +1,3 @@
 //! Integration tests for Kubernetes operators against a real control plane.
+
+mod target;

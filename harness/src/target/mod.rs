@@ -1,0 +1,6 @@
+//! The target file: which operator is under test, and on which cluster.
+
+mod cluster;
+
+pub use cluster::Backend;
+pub(crate) use cluster::ClusterSpec;
