@@ -1,3 +1,4 @@
 //! Integration tests for Kubernetes operators against a real control plane.
 
+mod cluster;
 mod target;

@@ -1,0 +1,108 @@
+//! Keys, certificates and tokens that last for one run.
+
+use std::{fmt, sync::Arc};
+
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyUsagePurpose,
+};
+use rustls::{
+    ClientConfig, RootCertStore, ServerConfig,
+    crypto::CryptoProvider,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+};
+
+use super::ClusterError;
+
+/// Makes ring the process's TLS provider, unless it has one: rustls panics when it has to choose.
+pub(crate) fn install_crypto_provider() {
+    let _already_installed = provider().install_default();
+}
+
+#[allow(deprecated, reason = "ring lacks post-quantum algorithms, but builds far sooner than the alternative")]
+pub(super) fn provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+/// 256 random bits, in hexadecimal.
+pub(crate) fn random_token() -> String {
+    hex(&random::<32>())
+}
+
+pub(super) fn random<const N: usize>() -> [u8; N] {
+    ring::rand::generate(&ring::rand::SystemRandom::new()).expect("the system has a random number generator").expose()
+}
+
+pub(super) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// A certificate authority with a P-256 key.
+pub(crate) struct Authority {
+    issuer: CertifiedIssuer<'static, rcgen::KeyPair>,
+    ca_pem: String,
+    client_config: Arc<ClientConfig>,
+}
+
+impl Authority {
+    pub(crate) fn new() -> Result<Self, ClusterError> {
+        let mut params = CertificateParams::default();
+        params.distinguished_name.push(DnType::CommonName, format!("towtank authority {}", hex(&random::<4>())));
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
+        let key = rcgen::KeyPair::generate().map_err(failed)?;
+        let issuer = CertifiedIssuer::self_signed(params, key).map_err(failed)?;
+
+        let mut roots = RootCertStore::empty();
+        roots.add(issuer.der().clone()).map_err(failed)?;
+        let builder = ClientConfig::builder_with_provider(provider().into()).with_safe_default_protocol_versions();
+        let client_config = Arc::new(builder.map_err(failed)?.with_root_certificates(roots).with_no_client_auth());
+        Ok(Self { ca_pem: issuer.pem(), issuer, client_config })
+    }
+
+    pub(crate) fn ca_pem(&self) -> &str {
+        &self.ca_pem
+    }
+
+    /// A serving certificate for these host names and IP addresses.
+    pub(crate) fn server(&self, names: &[&str]) -> Result<KeyPair, ClusterError> {
+        let names: Vec<_> = names.iter().map(|&name| name.to_owned()).collect();
+        let mut params = CertificateParams::new(names).map_err(failed)?;
+        params.distinguished_name.push(DnType::CommonName, "towtank server");
+        params.is_ca = IsCa::ExplicitNoCa;
+        params.use_authority_key_identifier_extension = true;
+        params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
+        params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+        let key = rcgen::KeyPair::generate().map_err(failed)?;
+        let certificate = params.signed_by(&key, &self.issuer).map_err(failed)?;
+        Ok(KeyPair { cert_pem: certificate.pem(), key_pem: key.serialize_pem() })
+    }
+
+    /// A TLS client that trusts this authority and no other.
+    pub(crate) fn client_config(&self) -> Arc<ClientConfig> {
+        Arc::clone(&self.client_config)
+    }
+}
+
+/// A certificate and its private key.
+#[derive(Clone)]
+pub(crate) struct KeyPair {
+    pub(crate) cert_pem: String,
+    pub(crate) key_pem: String,
+}
+
+impl KeyPair {
+    /// A TLS server for HTTP/1.1.
+    pub(crate) fn server_config(&self) -> Result<Arc<ServerConfig>, ClusterError> {
+        let certificate = CertificateDer::from_pem_slice(self.cert_pem.as_bytes()).map_err(failed)?;
+        let key = PrivateKeyDer::from_pem_slice(self.key_pem.as_bytes()).map_err(failed)?;
+        let builder = ServerConfig::builder_with_provider(provider().into()).with_safe_default_protocol_versions();
+        let mut config =
+            builder.map_err(failed)?.with_no_client_auth().with_single_cert(vec![certificate], key).map_err(failed)?;
+        config.alpn_protocols = vec![b"http/1.1".to_vec()];
+        Ok(Arc::new(config))
+    }
+}
+
+fn failed(error: impl fmt::Display) -> ClusterError {
+    ClusterError::Certificate(error.to_string())
+}

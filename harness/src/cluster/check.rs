@@ -1,0 +1,69 @@
+//! What can be found wrong with a cluster's description before anything starts.
+
+use super::releases::{self, Release};
+use crate::target::{Backend, ClusterSpec};
+
+/// The backend that `spec` comes to on this machine.
+pub(super) fn backend(spec: &ClusterSpec) -> Backend {
+    match spec.backend {
+        Backend::Auto if releases::HAS_BINARIES && !spec.agent => Backend::Local,
+        Backend::Auto => Backend::K3s,
+        chosen => chosen,
+    }
+}
+
+/// Says what is wrong with `spec`.
+///
+/// `image` and `context` only say where their own backend finds its cluster, so that one target serves every backend.
+pub(crate) fn check(spec: &ClusterSpec) -> Result<(), String> {
+    let backend = backend(spec);
+    if spec.agent && backend == Backend::Local {
+        return Err(
+            "`cluster.agent` needs a kubelet, which the local backend does not have: use `--backend k3s`".into()
+        );
+    }
+    if spec.agent && spec.simulated_workloads {
+        return Err("workloads cannot be simulated beside the real kubelet of `cluster.agent`: choose one".into());
+    }
+    if spec.host_cgroups && !spec.agent {
+        return Err("`cluster.hostCgroups` is for the kubelet: set `cluster.agent: true` too, or remove it".into());
+    }
+    if let Some(arg) = spec.api_server_args.iter().find(|arg| !is_flag(arg)) {
+        return Err(format!("API server argument `{arg}` is not one flag: write it as `--name=value`"));
+    }
+    match backend {
+        Backend::Existing => check_existing(spec),
+        Backend::K3s if !cfg!(feature = "k3s") => {
+            Err("this build has no k3s backend: enable towtank's `k3s` feature, or choose another backend".into())
+        }
+        Backend::K3s if spec.image.is_some() => Ok(()),
+        Backend::Auto | Backend::Local if super::local::has_own_api_server() => {
+            spec.version.as_deref().map_or(Ok(()), |version| releases::minor(version).map(drop))
+        }
+        _ => Release::find(spec.version.as_deref()).map(drop),
+    }
+}
+
+fn is_flag(arg: &str) -> bool {
+    let name = arg.split('=').next().and_then(|flag| flag.strip_prefix("--"));
+    name.is_some_and(|name| !name.is_empty() && !name.contains(char::is_whitespace))
+}
+
+fn check_existing(spec: &ClusterSpec) -> Result<(), String> {
+    if spec.context.as_deref().is_none_or(str::is_empty) {
+        return Err("the existing backend never uses the current context, so that nobody tests on production by \
+                    accident: name one with `--context`"
+            .into());
+    }
+    let ours_only = [
+        (!spec.api_server_args.is_empty(), "API server arguments"),
+        (!spec.feature_gates.is_empty(), "feature gates"),
+        (spec.simulated_workloads, "simulated workloads"),
+    ];
+    match ours_only.iter().find(|(set, _)| *set) {
+        Some((_, what)) => Err(format!(
+            "{what} cannot be set on an existing cluster: remove them from the target, or use `local` or `k3s`"
+        )),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,54 @@
+//! Kubeconfig files, and the clients made from them.
+
+use std::{io, path::Path};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use serde_json::json;
+
+use super::{ClusterError, error::with_causes, write_private};
+
+/// Writes a private kubeconfig whose one context, `towtank`, uses a bearer token.
+pub(crate) fn write_kubeconfig(path: impl AsRef<Path>, server_url: &str, ca_pem: &str, token: &str) -> io::Result<()> {
+    let cluster = json!({"server": server_url, "certificate-authority-data": BASE64_STANDARD.encode(ca_pem)});
+    let config = json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": "towtank",
+        "contexts": [{"name": "towtank", "context": {"cluster": "towtank", "user": "towtank"}}],
+        "clusters": [{"name": "towtank", "cluster": cluster}],
+        "users": [{"name": "towtank", "user": {"token": token}}],
+    });
+    write_private(path, serde_yaml::to_string(&config).map_err(io::Error::other)?)
+}
+
+/// The configuration for a cluster that we started: no proxy stands between us and it.
+pub(super) async fn direct_config(path: &Path) -> Result<kube::Config, ClusterError> {
+    let mut config = load_config(path).await?;
+    config.proxy_url = None;
+    Ok(config)
+}
+
+/// The configuration for a kubeconfig's current context.
+pub(super) async fn load_config(path: &Path) -> Result<kube::Config, ClusterError> {
+    let kubeconfig = Kubeconfig::read_from(path).map_err(|error| ClusterError::Client(with_causes(&error)))?;
+    let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
+        .await
+        .map_err(|error| ClusterError::Client(with_causes(&error)))?;
+    config.default_retry = false;
+    config.read_timeout = None;
+    Ok(config)
+}
+
+pub(super) fn client(config: &kube::Config) -> Result<kube::Client, ClusterError> {
+    kube::Client::try_from(config.clone()).map_err(|error| ClusterError::Client(with_causes(&error)))
+}
+
+/// The body of a successful `GET`, or why there is none.
+pub(super) async fn get(client: &kube::Client, path: &str) -> Result<String, String> {
+    let request = http::Request::get(path).body(Vec::new()).map_err(|error| error.to_string())?;
+    client.request_text(request).await.map_err(|error| match error {
+        kube::Error::Api(status) => format!("GET {path}: {} {}", status.code, status.message.trim()),
+        error => format!("GET {path}: {}", with_causes(&error)),
+    })
+}

@@ -1,0 +1,91 @@
+//! Where each server's program comes from: envtest's variables first, then the pinned packages.
+
+use std::path::PathBuf;
+
+use super::cache;
+use crate::{
+    cluster::{
+        ClusterError, Progress,
+        releases::{self, Package, Release},
+    },
+    target::ClusterSpec,
+};
+
+pub(super) const ETCD: &str = "etcd";
+pub(super) const API_SERVER: &str = "kube-apiserver";
+pub(super) const CONTROLLER_MANAGER: &str = "kube-controller-manager";
+
+const ASSETS: &str = "KUBEBUILDER_ASSETS";
+
+/// Whether the user supplies the API server, which may then be of any version.
+pub(in crate::cluster) fn has_own_api_server() -> bool {
+    path_in(&variable(API_SERVER)).or_else(|| path_in(ASSETS)).is_some()
+}
+
+pub(super) async fn etcd(progress: &Progress) -> Result<PathBuf, ClusterError> {
+    match supplied(ETCD)? {
+        Some(path) => Ok(path),
+        None => pinned(ETCD, releases::ETCD, progress).await,
+    }
+}
+
+pub(super) async fn api_server(spec: &ClusterSpec, progress: &Progress) -> Result<PathBuf, ClusterError> {
+    if let Some(path) = supplied(API_SERVER)? {
+        return Ok(path);
+    }
+    let release = Release::find(spec.version.as_deref()).map_err(ClusterError::Spec)?;
+    pinned(API_SERVER, release.server, progress).await
+}
+
+/// A controller manager for an API server of version `1.<minor>`.
+pub(super) async fn controller_manager(minor: u32, progress: &Progress) -> Result<PathBuf, ClusterError> {
+    match supplied(CONTROLLER_MANAGER) {
+        Ok(Some(path)) => return Ok(path),
+        Ok(None) => {}
+        // envtest's folders have none.
+        Err(ClusterError::MissingAsset { variable, .. }) if variable == ASSETS => {}
+        Err(error) => return Err(error),
+    }
+    let too_old = || no_binary(CONTROLLER_MANAGER, format!("none is pinned for an API server as old as 1.{minor}"));
+    pinned(CONTROLLER_MANAGER, Release::at_most(minor).ok_or_else(too_old)?.server, progress).await
+}
+
+fn supplied(program: &str) -> Result<Option<PathBuf>, ClusterError> {
+    let own = variable(program);
+    let (variable, path) = match (path_in(&own), path_in(ASSETS)) {
+        (Some(file), _) => (own, file),
+        (None, Some(folder)) => (ASSETS.to_owned(), folder.join(program)),
+        (None, None) => return Ok(None),
+    };
+    if path.is_file() { Ok(Some(path)) } else { Err(ClusterError::MissingAsset { variable, path }) }
+}
+
+async fn pinned(program: &'static str, package: Package, progress: &Progress) -> Result<PathBuf, ClusterError> {
+    if !releases::HAS_BINARIES {
+        return Err(no_binary(program, "the pinned one is for Linux on x86-64"));
+    }
+    let folder = cache::folder(package)?;
+    if !cache::is_complete(&folder, package) {
+        #[cfg(feature = "download")]
+        super::download::fill(&folder, package, progress).await?;
+        #[cfg(not(feature = "download"))]
+        {
+            let _ = progress;
+            return Err(no_binary(program, "it is not cached and towtank was built without its `download` feature"));
+        }
+    }
+    Ok(folder.join(program))
+}
+
+fn no_binary(program: &'static str, reason: impl Into<String>) -> ClusterError {
+    ClusterError::NoBinary { program, variable: variable(program), reason: reason.into() }
+}
+
+fn variable(program: &str) -> String {
+    format!("TEST_ASSET_{}", program.to_uppercase().replace('-', "_"))
+}
+
+/// The path in a variable, made absolute because the servers run in another folder. Empty counts as unset.
+pub(super) fn path_in(variable: &str) -> Option<PathBuf> {
+    std::path::absolute(std::env::var_os(variable)?).ok()
+}

@@ -1,0 +1,233 @@
+//! How each server is started, and known to be up.
+
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+    time::Duration,
+};
+
+use super::binaries::{API_SERVER, CONTROLLER_MANAGER, ETCD};
+use crate::{
+    cluster::{
+        Authority, ClusterError, KeyPair, Process, components, free_port, kubeconfig, process::LOG_LINES, random_token,
+        write_kubeconfig, write_private,
+    },
+    target::ClusterSpec,
+};
+
+/// Far beyond a start on a busy machine. A server that exits is reported at once.
+const PATIENCE: Duration = Duration::from_secs(120);
+const PORT_ATTEMPTS: usize = 5;
+
+/// A socket in the private folder, so that etcd is closed to other users. etcd wants it to look like `host:port`.
+/// The servers run in that folder and name it relatively, since a socket's path may be only about 100 bytes long.
+const ETCD_SOCKET: &str = "etcd.sock:0";
+
+/// What must answer before the API server is of use. `/readyz` takes over a second longer, for the default roles
+/// and priority classes, which an administrator does not need.
+const FIRST_SIGNS: [&str; 5] = [
+    "/readyz/poststarthook/crd-informer-synced",
+    "/readyz/poststarthook/start-apiextensions-controllers",
+    "/readyz/autoregister-completion",
+    "/api/v1/namespaces/kube-system",
+    "/api/v1/namespaces/default",
+];
+
+/// The control plane's keys and its administrator's token.
+pub(super) struct Credentials {
+    pub(super) serving: KeyPair,
+    ca_pem: String,
+    token: String,
+}
+
+impl Credentials {
+    /// Issues them, and writes the files that the servers' flags name.
+    pub(super) fn issue(dir: &Path) -> Result<Self, ClusterError> {
+        let authority = Authority::new()?;
+        let serving = authority.server(&["127.0.0.1", "localhost"])?;
+        // The API server reads no public key out of a PKCS#8 file, but does out of a certificate.
+        let accounts = authority.server(&[])?;
+        let token = random_token();
+        let files = [
+            ("ca.crt", authority.ca_pem()),
+            ("serving.crt", &serving.cert_pem),
+            ("serving.key", &serving.key_pem),
+            ("accounts.key", &accounts.key_pem),
+            ("accounts.crt", &accounts.cert_pem),
+            ("tokens.csv", &format!("{token},towtank-admin,towtank-admin,system:masters\n")),
+        ];
+        for (name, text) in files {
+            let path = dir.join(name);
+            write_private(&path, text).map_err(ClusterError::io(format!("write {}", path.display())))?;
+        }
+        Ok(Self { serving, ca_pem: authority.ca_pem().to_owned(), token })
+    }
+
+    fn write_kubeconfig(&self, path: &Path, port: u16) -> Result<(), ClusterError> {
+        write_kubeconfig(path, &format!("https://127.0.0.1:{port}"), &self.ca_pem, &self.token)
+            .map_err(ClusterError::io(format!("write {}", path.display())))
+    }
+}
+
+pub(super) fn spawn_etcd(program: &Path, dir: &Path) -> Result<Process, ClusterError> {
+    let mut command = server(program, dir);
+    command.args([
+        &format!("--listen-client-urls=unix://{ETCD_SOCKET}"),
+        &format!("--advertise-client-urls=unix://{ETCD_SOCKET}"),
+        "--listen-peer-urls=unix://etcd-peer.sock:0",
+        "--data-dir=etcd",
+        "--unsafe-no-fsync",
+        "--enable-grpc-gateway=false",
+        // A lone member elects itself after one timeout.
+        "--heartbeat-interval=2",
+        "--election-timeout=20",
+    ]);
+    spawn(ETCD, command, dir)
+}
+
+/// An API server that finds no socket backs off for a second.
+pub(super) async fn wait_for_etcd(etcd: &Process, dir: &Path) -> Result<(), ClusterError> {
+    let socket = dir.join(ETCD_SOCKET);
+    let listening = || std::future::ready(socket.exists().then_some(()).ok_or_else(|| "it has no socket".to_owned()));
+    wait(ETCD, etcd, Duration::from_millis(2), listening).await
+}
+
+pub(super) struct ApiServer {
+    pub(super) process: Process,
+    pub(super) port: u16,
+    pub(super) kubeconfig: PathBuf,
+    pub(super) config: kube::Config,
+    pub(super) version: String,
+}
+
+impl ApiServer {
+    /// Starts it, on another port if something takes ours first.
+    pub(super) async fn start(
+        program: &Path,
+        spec: &ClusterSpec,
+        dir: &Path,
+        credentials: &Credentials,
+    ) -> Result<Self, ClusterError> {
+        for _ in 1..PORT_ATTEMPTS {
+            match Self::start_once(program, spec, dir, credentials).await {
+                Err(ClusterError::Exited { log, .. }) if log.contains("address already in use") => {}
+                outcome => return outcome,
+            }
+        }
+        Self::start_once(program, spec, dir, credentials).await
+    }
+
+    async fn start_once(
+        program: &Path,
+        spec: &ClusterSpec,
+        dir: &Path,
+        credentials: &Credentials,
+    ) -> Result<Self, ClusterError> {
+        let port = free_port().map_err(ClusterError::io("find a port for the API server"))?;
+        let process = spawn(API_SERVER, api_server_command(program, spec, dir, port), dir)?;
+        let kubeconfig = dir.join("admin.kubeconfig");
+        credentials.write_kubeconfig(&kubeconfig, port)?;
+        let config = kubeconfig::direct_config(&kubeconfig).await?;
+        // The client trusts only this run's authority, so no other server on the port can pass for ours.
+        let client = kubeconfig::client(&config)?;
+        let poll = Duration::from_millis(10);
+        for path in FIRST_SIGNS {
+            wait(API_SERVER, &process, poll, || kubeconfig::get(&client, path)).await?;
+        }
+        let version = || async { client.apiserver_version().await.map_err(|error| error.to_string()) };
+        let version = wait(API_SERVER, &process, poll, version).await?.git_version;
+        Ok(Self { process, port, kubeconfig, config, version })
+    }
+}
+
+fn api_server_command(program: &Path, spec: &ClusterSpec, dir: &Path, port: u16) -> Command {
+    let mut command = server(program, dir);
+    command.args([
+        &format!("--etcd-servers=unix://{ETCD_SOCKET}"),
+        &format!("--secure-port={port}"),
+        &format!("--service-cluster-ip-range={}", components::SERVICE_RANGE),
+        components::ADMISSION,
+        "--bind-address=127.0.0.1",
+        // Without these two it needs a default route.
+        "--advertise-address=127.0.0.1",
+        "--endpoint-reconciler-type=none",
+        "--tls-cert-file=serving.crt",
+        "--tls-private-key-file=serving.key",
+        "--token-auth-file=tokens.csv",
+        "--anonymous-auth=false",
+        "--authorization-mode=RBAC",
+        "--service-account-issuer=https://kubernetes.default.svc.cluster.local",
+        "--service-account-key-file=accounts.crt",
+        "--service-account-signing-key-file=accounts.key",
+        "--allow-privileged=true",
+        // Starts sooner, never serves a stale read, and lets streaming lists work with the pinned etcd.
+        "--watch-cache=false",
+        "--enable-priority-and-fairness=false",
+        "--max-requests-inflight=0",
+        "--max-mutating-requests-inflight=0",
+        "--etcd-count-metric-poll-period=0",
+        "--etcd-db-metric-poll-interval=0",
+        "--profiling=false",
+    ]);
+    command.args(components::api_server_extras(spec));
+    command
+}
+
+pub(super) fn spawn_controller_manager(
+    program: &Path,
+    flags: &[String],
+    dir: &Path,
+    credentials: &Credentials,
+    port: u16,
+) -> Result<Process, ClusterError> {
+    credentials.write_kubeconfig(&dir.join("manager.kubeconfig"), port)?;
+    let mut command = server(program, dir);
+    command.args(flags).args([
+        "--kubeconfig=manager.kubeconfig",
+        "--leader-elect=false",
+        "--secure-port=0",
+        "--service-account-private-key-file=accounts.key",
+        "--root-ca-file=ca.crt",
+    ]);
+    spawn(CONTROLLER_MANAGER, command, dir)
+}
+
+/// The user's `ETCD_*` and proxy variables are not meant for these servers.
+fn server(program: &Path, dir: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(dir).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    // Collecting garbage less often trades about 100 MB for a faster start.
+    command.env("GOGC", "400");
+    command
+}
+
+fn spawn(name: &str, command: Command, dir: &Path) -> Result<Process, ClusterError> {
+    let failed = ClusterError::io(format!("run {}", command.get_program().display()));
+    Process::spawn(name, command, &dir.join(format!("{name}.log"))).map_err(failed)
+}
+
+/// Repeats `probe` until it succeeds or the server exits.
+async fn wait<T, F: Future<Output = Result<T, String>>>(
+    name: &str,
+    process: &Process,
+    every: Duration,
+    probe: impl Fn() -> F,
+) -> Result<T, ClusterError> {
+    let mut last = "it did not answer".to_owned();
+    let polling = async {
+        loop {
+            match probe().await {
+                Ok(answer) => return answer,
+                Err(reason) => last = reason,
+            }
+            tokio::time::sleep(every).await;
+        }
+    };
+    let answer = tokio::select! {
+        biased;
+        status = process.exited() => return Err(process.death(status)),
+        answer = tokio::time::timeout(PATIENCE, polling) => answer,
+    };
+    let log = || process.log_tail(LOG_LINES);
+    answer.map_err(|_| ClusterError::NotReady { name: name.to_owned(), waited: PATIENCE, last, log: log() })
+}

@@ -1,0 +1,99 @@
+//! A Kubernetes API to test against, and the processes, certificates and files that it takes to run one.
+
+mod certificates;
+mod check;
+mod components;
+mod cpu;
+mod error;
+mod files;
+mod kubeconfig;
+mod local;
+mod os;
+mod ports;
+mod process;
+mod releases;
+
+use std::{net::TcpListener, path::Path, sync::Arc};
+
+use futures::future::BoxFuture;
+
+pub(crate) use self::{
+    certificates::{Authority, KeyPair, install_crypto_provider, random_token},
+    check::check,
+    cpu::{Busy, CpuProbe},
+    error::ClusterError,
+    files::{WorkDir, write_private},
+    kubeconfig::write_kubeconfig,
+    ports::free_port,
+    process::{Process, run_to_end},
+};
+use crate::target::{Backend, ClusterSpec};
+
+/// A running cluster. Dropping it ends whatever was started for it.
+pub(crate) trait Cluster: Send + Sync {
+    /// An administrator's client configuration, without retries or a read timeout.
+    fn config(&self) -> kube::Config;
+
+    /// An administrator's kubeconfig, private to the user.
+    fn kubeconfig(&self) -> &Path;
+
+    /// Which backend this is; never `Auto`.
+    fn backend(&self) -> Backend;
+
+    /// Whether the cluster ends with the run, so that what is left in it does not matter.
+    fn is_throwaway(&self) -> bool;
+
+    /// Has garbage collection take up the kinds now in discovery. It may not have begun yet on return.
+    fn kinds_changed(&self) -> BoxFuture<'_, Result<(), ClusterError>>;
+
+    /// Resolves when a server exits by itself.
+    fn died(&self) -> BoxFuture<'_, ClusterError>;
+
+    /// The servers that run as child processes, by name.
+    fn pids(&self) -> Vec<(&'static str, u32)>;
+
+    /// Kills the servers: they have nothing to save.
+    fn stop(&self) -> BoxFuture<'_, ()>;
+}
+
+/// A cluster, and the way back from it.
+pub(crate) struct Started {
+    pub(crate) cluster: Box<dyn Cluster>,
+    pub(crate) callback: Callback,
+}
+
+/// A listener that the API server reaches at `host` and the listener's port.
+pub(crate) struct Callback {
+    pub(crate) listener: TcpListener,
+    pub(crate) host: String,
+}
+
+impl Callback {
+    fn loopback() -> Result<Self, ClusterError> {
+        let listener = TcpListener::bind("127.0.0.1:0").map_err(ClusterError::io("listen on 127.0.0.1"))?;
+        Ok(Self { listener, host: "127.0.0.1".to_owned() })
+    }
+}
+
+/// How far a download has got, in bytes.
+#[derive(Debug, Clone)]
+pub(crate) struct Download {
+    pub(crate) name: String,
+    pub(crate) done: u64,
+    pub(crate) total: Option<u64>,
+}
+
+/// Told of downloads as they go.
+pub(crate) type Progress = Arc<dyn Fn(Download) + Send + Sync>;
+
+/// Starts a cluster with its files in `dir`, and returns as soon as an administrator can write to it.
+///
+/// Dropping the future ends what it has started.
+pub(crate) async fn start(spec: &ClusterSpec, dir: &Path, progress: Progress) -> Result<Started, ClusterError> {
+    install_crypto_provider();
+    check(spec).map_err(ClusterError::Spec)?;
+    match check::backend(spec) {
+        Backend::Auto | Backend::Local => local::start(spec, dir, progress).await,
+        Backend::K3s | Backend::Existing => Err(ClusterError::Spec("only the local backend is built".to_owned())),
+    }
+}

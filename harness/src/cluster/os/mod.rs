@@ -1,0 +1,12 @@
+//! Every call that differs between operating systems. Nothing here depends on the rest of the crate.
+
+pub(super) mod procfs;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+#[cfg(unix)]
+pub(super) use unix::{Family, private_dir, private_file, unknown_failure};
+#[cfg(windows)]
+pub(super) use windows::{Family, private_dir, private_file, unknown_failure};

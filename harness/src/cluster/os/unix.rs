@@ -1,0 +1,118 @@
+use std::{
+    fs::{DirBuilder, OpenOptions},
+    io::{self, Write},
+    os::unix::{
+        fs::{DirBuilderExt, OpenOptionsExt},
+        process::{CommandExt, ExitStatusExt},
+    },
+    process::{Child, Command, ExitStatus, Stdio},
+    sync::{Mutex, MutexGuard, PoisonError},
+    thread,
+    time::{Duration, Instant},
+};
+
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
+use super::procfs;
+
+/// How long a killed process may take to let go of its ports and files.
+const DYING: Duration = Duration::from_secs(2);
+
+/// Options that create a file for writing, readable by the user alone.
+pub(crate) fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.write(true).create(true).mode(0o600);
+    options
+}
+
+pub(crate) fn private_dir() -> DirBuilder {
+    let mut builder = DirBuilder::new();
+    builder.mode(0o700);
+    builder
+}
+
+/// Stands for an exit status that could not be collected.
+pub(crate) fn unknown_failure() -> ExitStatus {
+    ExitStatus::from_raw(255 << 8)
+}
+
+/// A child and its descendants, in a process group led by a guard that kills them if we die.
+///
+/// The parent-death signal would not do: it follows the spawning thread, and misses grandchildren.
+#[derive(Debug)]
+pub(crate) struct Family {
+    child: u32,
+    /// `None` once buried, when the ids may belong to others.
+    living: Mutex<Option<Living>>,
+}
+
+#[derive(Debug)]
+struct Living {
+    guard: Child,
+    killed: Vec<u32>,
+}
+
+impl Family {
+    pub(crate) fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
+        // The guard comes first, so that there is no moment at which the child is unguarded.
+        let mut guard = shell(include_str!("guard.sh")).env_clear().spawn()?;
+        let child = match command.process_group(guard.id().cast_signed()).spawn() {
+            Ok(child) => child,
+            Err(error) => {
+                let _ = guard.kill().and_then(|()| guard.wait());
+                return Err(error);
+            }
+        };
+        if let Some(pipe) = &mut guard.stdin {
+            let _its_group_is_still_guarded = pipe.write_all(format!("{}\n", child.id()).as_bytes());
+        }
+        let family = Self { child: child.id(), living: Mutex::new(Some(Living { guard, killed: Vec::new() })) };
+        Ok((child, family))
+    }
+
+    /// Sends SIGKILL to them all.
+    pub(crate) fn kill(&self) {
+        if let Some(living) = self.living().as_mut() {
+            living.kill(vec![self.child], self.child);
+        }
+    }
+
+    /// To be called once the child is reaped: kills what it left, and waits until that is gone.
+    pub(crate) fn bury(&self) {
+        let Some(mut living) = self.living().take() else { return };
+        living.kill(Vec::new(), self.child);
+        let _ = living.guard.wait();
+        let deadline = Instant::now() + DYING;
+        let lingers = |&pid: &u32| procfs::stat(pid).is_some_and(|stat| stat.state != 'Z' || stat.threads > 1);
+        while living.killed.iter().any(lingers) && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    fn living(&self) -> MutexGuard<'_, Option<Living>> {
+        self.living.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Living {
+    fn kill(&mut self, mut family: Vec<u32>, child: u32) {
+        procfs::extend_family(&mut family, Some(self.guard.id()), procfs::pids());
+        let as_pid = |id: u32| Pid::from_raw(id.cast_signed());
+        // Wrappers such as `timeout` move to a group of their own, which has the child's id.
+        for group in [child, self.guard.id()].into_iter().filter_map(as_pid) {
+            let _no_such_group = kill_process_group(group, Signal::KILL);
+        }
+        for pid in family.iter().copied().filter_map(as_pid) {
+            let _already_gone = kill_process(pid, Signal::KILL);
+        }
+        self.killed.extend(family);
+    }
+}
+
+/// A script that reads a pipe from us, out of reach of the terminal's Ctrl-C.
+fn shell(script: &str) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.arg0("towtank-guard").args(["-c", script]).current_dir("/").process_group(0);
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+}

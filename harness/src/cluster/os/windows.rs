@@ -1,0 +1,53 @@
+use std::{
+    fs::{DirBuilder, OpenOptions},
+    io,
+    os::windows::process::{CommandExt, ExitStatusExt},
+    process::{Child, Command, ExitStatus, Stdio},
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+
+/// Options that create a file for writing. It inherits the access rules of the user's own folders.
+pub(crate) fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.write(true).create(true);
+    options
+}
+
+pub(crate) fn private_dir() -> DirBuilder {
+    DirBuilder::new()
+}
+
+/// Stands for an exit status that could not be collected.
+pub(crate) fn unknown_failure() -> ExitStatus {
+    ExitStatus::from_raw(255)
+}
+
+/// A child and its descendants. They share our console, so Ctrl-C reaches them; nothing guards them if we are killed.
+#[derive(Debug)]
+pub(crate) struct Family {
+    child: u32,
+    buried: AtomicBool,
+}
+
+impl Family {
+    pub(crate) fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
+        let child = command.spawn()?;
+        let family = Self { child: child.id(), buried: AtomicBool::new(false) };
+        Ok((child, family))
+    }
+
+    pub(crate) fn kill(&self) {
+        if !self.buried.load(Ordering::SeqCst) {
+            let mut taskkill = Command::new("taskkill");
+            taskkill.args(["/F", "/T", "/PID", &self.child.to_string()]).creation_flags(CREATE_NO_WINDOW);
+            let _already_gone = taskkill.stdout(Stdio::null()).stderr(Stdio::null()).status();
+        }
+    }
+
+    /// To be called once the child has exited, after which its id may belong to another process.
+    pub(crate) fn bury(&self) {
+        self.buried.store(true, Ordering::SeqCst);
+    }
+}

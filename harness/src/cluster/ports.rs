@@ -1,0 +1,58 @@
+//! Ports for programs that must be told where to listen.
+
+use std::{
+    collections::{BTreeSet, VecDeque},
+    io,
+    net::{Ipv4Addr, TcpListener, UdpSocket},
+    ops::Range,
+    sync::{Mutex, PoisonError},
+};
+
+use super::certificates::random;
+
+/// Below the ports that Linux, macOS and Windows hand to outgoing connections, and below Kubernetes' node ports.
+const RANGE: Range<u16> = 20_000..30_000;
+/// Other runs are kept off TCP port `n` by a UDP socket on `n - CLAIM_OFFSET`: a lock that cannot go stale.
+const CLAIM_OFFSET: u16 = 10_000;
+/// By the time that this many more ports have been handed out, a port's program has bound it.
+const CLAIMS_KEPT: usize = 32;
+
+struct Taken {
+    ports: BTreeSet<u16>,
+    claims: VecDeque<UdpSocket>,
+}
+
+static TAKEN: Mutex<Taken> = Mutex::new(Taken { ports: BTreeSet::new(), claims: VecDeque::new() });
+
+/// A loopback port that is free, and that neither this process nor another run will be given.
+pub(crate) fn free_port() -> io::Result<u16> {
+    let mut taken = TAKEN.lock().unwrap_or_else(PoisonError::into_inner);
+    let first = usize::from(u16::from_ne_bytes(random())) % RANGE.len();
+    for port in RANGE.cycle().skip(first).take(RANGE.len()) {
+        if taken.ports.contains(&port) {
+            continue;
+        }
+        match claim(port) {
+            Ok(claim) => {
+                taken.ports.insert(port);
+                taken.claims.push_front(claim);
+                taken.claims.truncate(CLAIMS_KEPT);
+                return Ok(port);
+            }
+            Err(error) if matches!(error.kind(), io::ErrorKind::AddrInUse | io::ErrorKind::PermissionDenied) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Err(io::Error::new(io::ErrorKind::AddrInUse, format!("no port from {} to {} is free", RANGE.start, RANGE.end - 1)))
+}
+
+fn claim(port: u16) -> io::Result<UdpSocket> {
+    let claim = UdpSocket::bind((Ipv4Addr::LOCALHOST, port - CLAIM_OFFSET))?;
+    TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
+    Ok(claim)
+}
+
+/// Whether the host of a URL is this machine.
+pub(super) fn is_loopback(host: &str) -> bool {
+    host == "localhost" || host.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback())
+}

@@ -1,0 +1,92 @@
+//! The Kubernetes versions that towtank can start, and what is pinned for each.
+
+/// Whether the pinned packages run on this platform.
+pub(super) const HAS_BINARIES: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+
+/// A conda-forge package for `linux-64`.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Package {
+    pub(super) file: &'static str,
+    pub(super) sha256: &'static str,
+    /// The programs to take from its `bin` folder.
+    pub(super) programs: &'static [&'static str],
+}
+
+pub(super) const ETCD: Package = Package {
+    file: "etcd-3.4.16-ha8f183a_0.tar.bz2",
+    sha256: "0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4",
+    programs: &["etcd"],
+};
+
+/// One minor version of Kubernetes.
+#[derive(Debug)]
+pub(super) struct Release {
+    pub(super) minor: u32,
+    pub(super) server: Package,
+    pub(super) k3s_tag: &'static str,
+}
+
+const fn release(minor: u32, k3s_tag: &'static str, file: &'static str, sha256: &'static str) -> Release {
+    let programs = &["kube-apiserver", "kube-controller-manager"];
+    Release { minor, server: Package { file, sha256, programs }, k3s_tag }
+}
+
+/// Oldest first.
+static RELEASES: [Release; 4] = [
+    release(
+        31,
+        "v1.31.4-k3s1",
+        "kubernetes-server-1.31.4-h6d84b8b_0.conda",
+        "ff4ff75dcfa1b8642d89129c31eca5b10898364553d1e4a8815766a5e8a636f8",
+    ),
+    release(
+        32,
+        "v1.32.3-k3s1",
+        "kubernetes-server-1.32.3-h6d84b8b_0.conda",
+        "2eef4c59ad4505b7b42c3e5aff72bb62fffa1d1c58f8ed8c90a339ff5f58cf6d",
+    ),
+    release(
+        33,
+        "v1.33.4-k3s1",
+        "kubernetes-server-1.33.4-hc050d84_0.conda",
+        "a961963d4f91b4763933e3ca79fe67572a9a3a3826b1dfea4e159d0aca2f4cb9",
+    ),
+    release(
+        34,
+        "v1.34.3-k3s1",
+        "kubernetes-server-1.34.3-h6950dcc_0.conda",
+        "631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907",
+    ),
+];
+
+impl Release {
+    /// The release for a version such as `1.34`; the newest when none is asked for.
+    pub(super) fn find(version: Option<&str>) -> Result<&'static Self, String> {
+        let [.., newest] = &RELEASES;
+        let Some(version) = version else { return Ok(newest) };
+        let pinned = |release: &&Self| {
+            let asked = version.trim_start_matches('v');
+            asked == format!("1.{}", release.minor) || release.k3s_tag.starts_with(&format!("v{asked}-"))
+        };
+        RELEASES.iter().find(pinned).ok_or_else(|| {
+            let known: Vec<_> = RELEASES.iter().map(|release| format!("1.{}", release.minor)).collect();
+            format!(
+                "unknown Kubernetes version `{version}`: choose one of {}, or bring your own with \
+                 KUBEBUILDER_ASSETS or TOWTANK_K3S_IMAGE",
+                known.join(", ")
+            )
+        })
+    }
+
+    /// The newest release whose controller manager may talk to an API server of this minor version.
+    pub(super) fn at_most(minor: u32) -> Option<&'static Self> {
+        RELEASES.iter().rfind(|release| release.minor <= minor)
+    }
+}
+
+/// The `34` of `1.34`, `v1.34.3` or `v1.34.3+k3s1`.
+pub(super) fn minor(version: &str) -> Result<u32, String> {
+    let rest = version.trim_start_matches('v').strip_prefix("1.");
+    rest.and_then(|rest| rest.split('.').next()?.parse().ok())
+        .ok_or_else(|| format!("`{version}` is not a Kubernetes version such as `1.34`"))
+}
