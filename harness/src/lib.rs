@@ -1,4 +1,6 @@
 //! Integration tests for Kubernetes operators against a real control plane.
 
 mod cluster;
+mod matcher;
+mod snapshot;
 mod target;

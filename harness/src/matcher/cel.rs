@@ -1,0 +1,133 @@
+//! CEL expressions over objects.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+use std::{panic, thread};
+
+use cel::{Context, Env, ExecutionError, IdedExpr, extensions};
+use serde_json::Value;
+
+use super::cel_references::References;
+use super::mismatch::excerpt;
+use super::{FieldPath, is_secret};
+
+const MAX_LENGTH: usize = 10_000;
+const MAX_DEPTH: u16 = 32;
+/// Without optimisation, the generated parser needs more stack than a worker thread has.
+const PARSER_STACK: usize = 64 << 20;
+
+static ENV: LazyLock<Result<Arc<Env>, String>> = LazyLock::new(|| {
+    let mut env = Env::stdlib();
+    for extension in [extensions::strings, extensions::lists, extensions::math] {
+        env.add_extension(extension).map_err(|error| error.to_string())?;
+    }
+    Ok(Arc::new(env))
+});
+
+/// An expression whose syntax, variables and functions are known to be right.
+#[derive(Clone, Debug)]
+pub(crate) struct Cel {
+    source: String,
+    expression: Arc<IdedExpr>,
+    references: References,
+}
+
+impl Cel {
+    pub(crate) fn parse(source: &str) -> Result<Self, String> {
+        if source.trim().is_empty() {
+            return Err("the expression is empty".to_owned());
+        }
+        if source.len() > MAX_LENGTH {
+            return Err(format!("the expression is longer than {MAX_LENGTH} bytes"));
+        }
+        thread::scope(|scope| {
+            let parser = thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, || Self::compile(source));
+            let parser = parser.map_err(|error| format!("cannot start the CEL parser: {error}"))?;
+            parser.join().unwrap_or_else(|_| Err("the expression does not parse".to_owned()))
+        })
+    }
+
+    fn compile(source: &str) -> Result<Self, String> {
+        let env = ENV.clone()?;
+        let expression = env.parser().max_recursion_depth(MAX_DEPTH).parse(source).map_err(|errors| {
+            match errors.errors.first() {
+                Some(error) if error.msg == "reserved identifier: namespace" => {
+                    "`namespace` is a reserved word in CEL; write `namespaces.main`".to_owned()
+                }
+                Some(error) => {
+                    let (line, column) = error.pos;
+                    format!("the expression does not parse at {line}:{column}: {}", excerpt(&error.msg, 0))
+                }
+                None => "the expression does not parse".to_owned(),
+            }
+        })?;
+        let references = References::of(&expression, &Context::with_env(env))?;
+        Ok(Self { source: source.to_owned(), expression: Arc::new(expression), references })
+    }
+
+    pub(crate) fn source(&self) -> &str {
+        &self.source
+    }
+
+    pub(crate) fn uses(&self, variable: &str) -> bool {
+        self.references.variables.contains(variable)
+    }
+
+    /// The fields that it selects from `object`, or from the items of `objects`.
+    pub(crate) fn paths(&self) -> Vec<FieldPath> {
+        self.references.paths.iter().cloned().collect()
+    }
+
+    /// An error means "not yet": the expression is neither true nor false.
+    pub(crate) fn evaluate(&self, variables: &[(&str, &Value)]) -> Result<bool, String> {
+        let env = ENV.clone()?;
+        let used = || variables.iter().filter(|(name, _)| self.uses(name));
+        let result = panic::catch_unwind(panic::AssertUnwindSafe(|| {
+            let mut context = Context::with_env(env);
+            for (name, value) in used() {
+                context.add_variable_from_value(*name, to_cel(value));
+            }
+            context.resolve(&self.expression)
+        }));
+        match result.map_err(|_| "the expression cannot be evaluated")? {
+            Ok(cel::Value::Bool(verdict)) => Ok(verdict),
+            Ok(other) => Err(format!("the expression gives a value of type {}, not true or false", other.type_of())),
+            Err(error) => {
+                let objects = || {
+                    used().flat_map(|(_, value)| value.as_array().map_or(std::slice::from_ref(*value), Vec::as_slice))
+                };
+                Err(self.describe(&error, objects().any(is_secret)))
+            }
+        }
+    }
+
+    /// Most of the interpreter's errors quote their operands, which must not be those of a Secret.
+    fn describe(&self, error: &ExecutionError, sees_secret: bool) -> String {
+        match error {
+            ExecutionError::NoSuchKey(key) if !sees_secret || self.source.contains(key.as_str()) => {
+                format!("no such key: {key}")
+            }
+            ExecutionError::NoSuchOverload(overload) => overload.to_string(),
+            _ if sees_secret => {
+                "the expression cannot be evaluated; the cause is hidden, as it may quote a Secret".into()
+            }
+            other => excerpt(&other.to_string(), 0),
+        }
+    }
+}
+
+/// The crate's own conversion makes unsigned numbers of positive integers, and then `replicas + 1` has no overload.
+fn to_cel(value: &Value) -> cel::Value {
+    match value {
+        Value::Null => cel::Value::Null,
+        Value::Bool(flag) => cel::Value::Bool(*flag),
+        Value::Number(number) => {
+            number.as_i64().map_or_else(|| cel::Value::Float(number.as_f64().unwrap_or(f64::NAN)), cel::Value::Int)
+        }
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => items.iter().map(to_cel).collect::<Vec<_>>().into(),
+        Value::Object(map) => {
+            map.iter().map(|(key, value)| (key.as_str(), to_cel(value))).collect::<HashMap<_, _>>().into()
+        }
+    }
+}

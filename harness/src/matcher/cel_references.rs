@@ -1,0 +1,177 @@
+//! Finds the variables, functions and fields that a CEL expression names, without evaluating it.
+
+use std::collections::BTreeSet;
+
+use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, operators};
+use cel::{Context, ExecutionError, IdedExpr};
+
+use super::{FieldPath, Segment, suggestion};
+
+const VARIABLES: [&str; 5] = ["object", "objects", "vars", "case", "namespaces"];
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct References {
+    pub variables: BTreeSet<String>,
+    pub paths: BTreeSet<FieldPath>,
+}
+
+impl References {
+    /// `library` has the functions and types, and no variables.
+    pub(super) fn of(expression: &IdedExpr, library: &Context) -> Result<Self, String> {
+        let mut walk = Walk { library, locals: Vec::new(), found: Self::default() };
+        walk.visit(expression)?;
+        Ok(walk.found)
+    }
+}
+
+/// Which part of an object a subexpression stands for.
+#[derive(Clone)]
+enum Origin {
+    Unknown,
+    Field(FieldPath),
+    ListOf(Box<Origin>),
+}
+
+impl Origin {
+    fn item(self, segment: Segment) -> Self {
+        match self {
+            Self::Unknown => Self::Unknown,
+            Self::Field(path) => Self::Field(path.join(segment)),
+            Self::ListOf(item) => *item,
+        }
+    }
+}
+
+struct Walk<'a, 'p, 'v> {
+    library: &'a Context<'p, 'v>,
+    /// Comprehension variables in scope, innermost last.
+    locals: Vec<(String, Origin)>,
+    found: References,
+}
+
+impl Walk<'_, '_, '_> {
+    fn visit(&mut self, expression: &IdedExpr) -> Result<Origin, String> {
+        match &expression.expr {
+            Expr::Ident(name) => self.identifier(name),
+            Expr::Select(select) => {
+                let operand = self.visit(&select.operand)?;
+                Ok(self.field(operand, &select.field))
+            }
+            Expr::Call(call) => self.call(call),
+            Expr::Comprehension(comprehension) => self.comprehension(comprehension),
+            Expr::List(list) => Ok(match self.visit_all(&list.elements)?.as_slice() {
+                [only] => Origin::ListOf(Box::new(only.clone())),
+                _ => Origin::Unknown,
+            }),
+            Expr::Map(map) => {
+                for entry in &map.entries {
+                    if let EntryExpr::MapEntry(entry) = &entry.expr {
+                        self.visit(&entry.key)?;
+                        self.visit(&entry.value)?;
+                    }
+                }
+                Ok(Origin::Unknown)
+            }
+            Expr::Struct(literal) => Err(format!("unknown type `{}`", literal.type_name)),
+            Expr::Literal(_) | Expr::Unspecified => Ok(Origin::Unknown),
+        }
+    }
+
+    fn visit_all(&mut self, expressions: &[IdedExpr]) -> Result<Vec<Origin>, String> {
+        expressions.iter().map(|expression| self.visit(expression)).collect()
+    }
+
+    fn identifier(&mut self, name: &str) -> Result<Origin, String> {
+        if let Some((_, origin)) = self.locals.iter().rev().find(|(local, _)| local == name) {
+            return Ok(origin.clone());
+        }
+        if VARIABLES.contains(&name) {
+            self.found.variables.insert(name.to_owned());
+        } else if !self.declared(Expr::Ident(name.to_owned())) {
+            let locals = self.locals.iter().map(|(local, _)| local.as_str()).filter(|local| !local.starts_with('@'));
+            let advice = Some(suggestion(name, locals.chain(VARIABLES))).filter(|advice| !advice.is_empty());
+            let advice = advice.unwrap_or_else(|| format!("; the variables are `{}`", VARIABLES.join("`, `")));
+            return Err(format!("unknown variable `{name}`{advice}"));
+        }
+        let object = Origin::Field(FieldPath::default());
+        Ok(match name {
+            "object" => object,
+            "objects" => Origin::ListOf(Box::new(object)),
+            _ => Origin::Unknown,
+        })
+    }
+
+    fn field(&mut self, of: Origin, name: &str) -> Origin {
+        let Origin::Field(parent) = of else { return Origin::Unknown };
+        // The longer path covers its parent.
+        self.found.paths.remove(&parent);
+        self.found.paths.insert(parent.key(name));
+        Origin::Field(parent.key(name))
+    }
+
+    fn comprehension(&mut self, comprehension: &ComprehensionExpr) -> Result<Origin, String> {
+        let item = self.visit(&comprehension.iter_range)?.item(Segment::Each);
+        self.visit(&comprehension.accu_init)?;
+        let outer = self.locals.len();
+        self.locals.push((comprehension.accu_var.clone(), Origin::Unknown));
+        self.locals.push((comprehension.iter_var.clone(), item));
+        self.visit(&comprehension.loop_cond)?;
+        // For `filter` and `map`, the step appends one item to the result.
+        let step = self.visit(&comprehension.loop_step)?;
+        self.visit(&comprehension.result)?;
+        self.locals.truncate(outer);
+        Ok(step)
+    }
+
+    fn call(&mut self, call: &CallExpr) -> Result<Origin, String> {
+        let target = self.callee(call)?;
+        let arguments = self.visit_all(&call.args)?;
+        let literal = |position: usize| match call.args.get(position).map(|argument| &argument.expr) {
+            Some(Expr::Literal(literal)) => Some(literal),
+            _ => None,
+        };
+        Ok(match (call.func_name.as_str(), arguments.as_slice()) {
+            (operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT, [operand, _]) => {
+                match (literal(1), operand) {
+                    (Some(LiteralValue::String(key)), _) => self.field(operand.clone(), key.inner()),
+                    (Some(LiteralValue::Int(_)), _) | (_, Origin::ListOf(_)) => operand.clone().item(Segment::Each),
+                    _ => Origin::Unknown,
+                }
+            }
+            (operators::ADD, [_, list @ Origin::ListOf(_)]) | (operators::CONDITIONAL, [_, list, _]) => list.clone(),
+            ("orValue" | "value", _) => target,
+            _ => Origin::Unknown,
+        })
+    }
+
+    /// Checks that the function exists, and returns the origin of what it is called on.
+    fn callee(&mut self, call: &CallExpr) -> Result<Origin, String> {
+        let name = &call.func_name;
+        let null = || IdedExpr { id: 0, expr: Expr::Literal(LiteralValue::Null) };
+        let probe = |func_name: String, member: bool| {
+            let args = call.args.iter().map(|_| null()).collect();
+            Expr::Call(CallExpr { func_name, target: member.then(|| Box::new(null())), args })
+        };
+        let target = match call.target.as_deref() {
+            // A function in a namespace, such as `math.abs`.
+            Some(IdedExpr { expr: Expr::Ident(space), .. })
+                if self.declared(probe(format!("{space}.{name}"), false)) =>
+            {
+                return Ok(Origin::Unknown);
+            }
+            Some(target) => self.visit(target)?,
+            None => Origin::Unknown,
+        };
+        let is_operator = !name.starts_with(char::is_alphabetic);
+        if is_operator || self.declared(probe(name.clone(), call.target.is_some())) {
+            Ok(target)
+        } else {
+            Err(format!("unknown function `{name}`"))
+        }
+    }
+
+    /// The library does not list its names, but evaluating one tells an unknown name from any other failure.
+    fn declared(&self, expr: Expr) -> bool {
+        !matches!(self.library.resolve(&IdedExpr { id: 0, expr }), Err(ExecutionError::UndeclaredReference(_)))
+    }
+}

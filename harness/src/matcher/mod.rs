@@ -1,0 +1,35 @@
+//! Compares objects with what a scenario expects of them.
+
+mod assignment;
+mod cel;
+mod cel_references;
+mod difference;
+mod mismatch;
+mod path;
+mod pattern;
+mod schema;
+mod secret;
+mod selector;
+mod text;
+
+pub(crate) use self::cel::Cel;
+pub(crate) use difference::{changed_paths, differences};
+pub(crate) use mismatch::Mismatch;
+pub(crate) use path::{FieldPath, Segment};
+pub(crate) use pattern::{Pattern, PatternError};
+pub(crate) use schema::Schema;
+pub(crate) use secret::{LAST_APPLIED, digest, is_secret, redacted};
+pub(crate) use selector::{FieldSelector, LabelSelector};
+pub(crate) use text::TextPattern;
+
+/// "; did you mean `x`?" for the candidate that `word` is most likely a slip for, or nothing.
+fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    let word = word.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::normalized_damerau_levenshtein(&word, &candidate.to_lowercase()), candidate))
+        .filter(|(similarity, _)| *similarity >= 0.5)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| format!("; did you mean `{candidate}`?"))
+        .unwrap_or_default()
+}

@@ -1,0 +1,143 @@
+//! Checks field paths against a kind's OpenAPI schema, so that a misspelt one cannot pass as "missing".
+
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+use serde_json::{Value, json};
+
+use super::{FieldPath, Segment, suggestion};
+
+/// More `$ref` hops than this can only be a cycle.
+const MAX_HOPS: usize = 16;
+/// A longer list of fields would not help.
+const MAX_LISTED: usize = 12;
+
+/// What every resource has, whatever its CRD says.
+static RESOURCE: LazyLock<Value> = LazyLock::new(|| {
+    let (string, integer, boolean) =
+        (json!({"type": "string"}), json!({"type": "integer"}), json!({"type": "boolean"}));
+    let strings = json!({"type": "object", "additionalProperties": string});
+    let list_of = |properties: Value| json!({"type": "array", "items": {"type": "object", "properties": properties}});
+    json!({"properties": {"apiVersion": string, "kind": string, "metadata": {"type": "object", "properties": {
+        "name": string, "generateName": string, "namespace": string, "selfLink": string, "uid": string,
+        "resourceVersion": string, "generation": integer, "creationTimestamp": string, "deletionTimestamp": string,
+        "deletionGracePeriodSeconds": integer, "labels": strings, "annotations": strings,
+        "finalizers": {"type": "array", "items": string},
+        "ownerReferences": list_of(json!({
+            "apiVersion": string, "kind": string, "name": string, "uid": string,
+            "controller": boolean, "blockOwnerDeletion": boolean,
+        })),
+        "managedFields": list_of(json!({
+            "apiVersion": string, "fieldsType": string, "manager": string, "operation": string,
+            "subresource": string, "time": string, "fieldsV1": {"x-kubernetes-preserve-unknown-fields": true},
+        })),
+    }}}})
+});
+
+/// The fields of one version of one kind.
+#[derive(Clone)]
+pub(crate) struct Schema {
+    kind: String,
+    document: Arc<Value>,
+    /// The kind's entry in a published document; without one, the document is a CRD's schema.
+    component: Option<String>,
+}
+
+impl fmt::Debug for Schema {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Schema").field("kind", &self.kind).finish_non_exhaustive()
+    }
+}
+
+impl Schema {
+    pub(crate) fn from_crd(crd: &Value, version: &str) -> Option<Self> {
+        let version = crd["spec"]["versions"].as_array()?.iter().find(|entry| entry["name"] == version)?;
+        Some(Self {
+            kind: crd["spec"]["names"]["kind"].as_str()?.to_owned(),
+            document: Arc::new(version["schema"].get("openAPIV3Schema")?.clone()),
+            component: None,
+        })
+    }
+
+    /// `document` is what the API server publishes under `/openapi/v3` for the group and version.
+    pub(crate) fn from_openapi(document: Arc<Value>, group: &str, version: &str, kind: &str) -> Option<Self> {
+        let (name, _) = document["components"]["schemas"].as_object()?.iter().find(|(_, schema)| {
+            let mut kinds = schema["x-kubernetes-group-version-kind"].as_array().into_iter().flatten();
+            kinds.any(|entry| entry["group"] == group && entry["version"] == version && entry["kind"] == kind)
+        })?;
+        let component = Some(name.clone());
+        Some(Self { kind: kind.to_owned(), document, component })
+    }
+
+    /// Fails if no object of this kind can have a value at `path`.
+    pub(crate) fn check(&self, path: &FieldPath) -> Result<(), String> {
+        let mut node = self.component.as_ref().map_or(&*self.document, |name| self.component(name));
+        for (depth, segment) in path.segments().iter().enumerate() {
+            let parent = || path.segments()[..depth].iter().cloned().collect::<FieldPath>();
+            match self.child(self.resolve(node), segment, depth == 0) {
+                Ok(Some(child)) => node = child,
+                Ok(None) => break,
+                Err(cause) if depth == 0 => return Err(format!("{} has no `{path}`: it {cause}", self.kind)),
+                Err(cause) => return Err(format!("{} has no `{path}`: `{}` {cause}", self.kind, parent())),
+            }
+        }
+        Ok(())
+    }
+
+    fn component(&self, name: &str) -> &Value {
+        &self.document["components"]["schemas"][name]
+    }
+
+    /// Follows `$ref`, and the `allOf` that Kubernetes wraps around one to give it a description.
+    fn resolve<'a>(&'a self, mut node: &'a Value) -> &'a Value {
+        for _ in 0..MAX_HOPS {
+            match node["$ref"].as_str().or_else(|| node["allOf"][0]["$ref"].as_str()) {
+                Some(reference) => node = self.component(reference.trim_start_matches("#/components/schemas/")),
+                None => break,
+            }
+        }
+        node
+    }
+
+    /// The schema one step down; `None` where anything goes.
+    fn child<'a>(&self, node: &'a Value, segment: &Segment, is_root: bool) -> Result<Option<&'a Value>, String> {
+        let declared = node["type"].as_str().or_else(|| node.get("properties").map(|_| "object"));
+        match (declared, segment) {
+            (Some("object"), Segment::Key(key)) => self.field(node, key, is_root),
+            (Some("object"), _) => Err("is a map, not a list".to_owned()),
+            (Some("array"), Segment::Key(_)) => Err("is a list, not a map".to_owned()),
+            (Some("array"), _) => Ok(node.get("items")),
+            (Some(scalar), _) => Err(format!("is of type {scalar}, with nothing inside")),
+            (None, _) if node["x-kubernetes-int-or-string"] == true || node["oneOf"][0]["type"].is_string() => {
+                Err("is a number or a string, with nothing inside".to_owned())
+            }
+            (None, _) => Ok(None),
+        }
+    }
+
+    fn field<'a>(&self, node: &'a Value, key: &str, is_root: bool) -> Result<Option<&'a Value>, String> {
+        let is_resource = (is_root && self.component.is_none()) || node["x-kubernetes-embedded-resource"] == true;
+        let implied = RESOURCE["properties"].as_object().filter(|_| is_resource);
+        let fields = || implied.into_iter().chain(node["properties"].as_object());
+        if let Some(field) = fields().find_map(|fields| fields.get(key)) {
+            return Ok(Some(field));
+        }
+        let additional = &node["additionalProperties"];
+        if additional.is_object() {
+            return Ok(Some(additional));
+        }
+        // A CRD prunes an object with no properties, but built-in kinds publish a `RawExtension` that way.
+        let is_raw = self.component.is_some() && node.get("properties").is_none();
+        if is_raw || *additional == true || node["x-kubernetes-preserve-unknown-fields"] == true {
+            return Ok(None);
+        }
+        let mut names: Vec<&str> = fields().flat_map(|fields| fields.keys().map(String::as_str)).collect();
+        names.sort_unstable();
+        names.dedup();
+        let mut advice = suggestion(key, names.iter().copied());
+        if advice.is_empty() && (1..=MAX_LISTED).contains(&names.len()) {
+            advice = format!("; it has `{}`", names.join("`, `"));
+        }
+        Err(format!("has no field `{key}`{advice}"))
+    }
+}

@@ -1,0 +1,57 @@
+//! Keeps the values of Secrets out of reports.
+
+use serde_json::Value;
+
+use super::{FieldPath, Segment};
+
+/// The annotation in which `kubectl apply` repeats the whole object.
+pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+const SENSITIVE: [&[&str]; 3] = [&["data"], &["stringData"], &["metadata", "annotations", LAST_APPLIED]];
+
+pub(crate) fn is_secret(object: &Value) -> bool {
+    object["kind"] == "Secret"
+}
+
+/// Stands for `bytes` without showing them.
+pub(crate) fn digest(bytes: &[u8]) -> String {
+    let hash = ring::digest::digest(&ring::digest::SHA256, bytes);
+    let hex: String = hash.as_ref().iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+    format!("<sha256:{hex}>")
+}
+
+/// The object with digests in place of its values if it is a Secret, and unchanged otherwise.
+pub(crate) fn redacted(object: &Value) -> Value {
+    if is_secret(object) { redacted_at(&FieldPath::default(), object) } else { object.clone() }
+}
+
+/// Whether a Secret holds nothing but sensitive values at `path`.
+pub(super) fn is_sensitive(path: &FieldPath) -> bool {
+    SENSITIVE.iter().any(|keys| keys.len() <= path.segments().len() && agree(keys, path))
+}
+
+/// Redacts `value`, which is the part of a Secret at `path`.
+pub(super) fn redacted_at(path: &FieldPath, value: &Value) -> Value {
+    let mut value = value.clone();
+    for keys in SENSITIVE.iter().filter(|keys| agree(keys, path)) {
+        let mut below = keys.iter().skip(path.segments().len());
+        if let Some(part) = below.try_fold(&mut value, |value, key| value.get_mut(key)) {
+            digest_leaves(part);
+        }
+    }
+    value
+}
+
+fn agree(keys: &[&str], path: &FieldPath) -> bool {
+    keys.iter().zip(path.segments()).all(|(key, segment)| matches!(segment, Segment::Key(name) if name == key))
+}
+
+fn digest_leaves(value: &mut Value) {
+    match value {
+        Value::Null => {}
+        Value::Object(map) => map.values_mut().for_each(digest_leaves),
+        Value::Array(items) => items.iter_mut().for_each(digest_leaves),
+        Value::String(text) => *text = digest(text.as_bytes()),
+        Value::Bool(_) | Value::Number(_) => *value = digest(value.to_string().as_bytes()).into(),
+    }
+}

@@ -1,0 +1,94 @@
+//! Takes live objects through each stage of normalisation.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::aliases::Aliases;
+use super::generated::GeneratedNames;
+use super::numbering::Numbering;
+use super::volatile::without_volatile;
+use super::{Fields, layout};
+use crate::matcher::redacted;
+
+/// What one selector found. Each object has its `apiVersion` and `kind`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Group {
+    pub title: String,
+    pub objects: Vec<Value>,
+    pub fields: Fields,
+}
+
+/// What one snapshot is made from.
+#[derive(Clone, Debug)]
+pub(crate) struct Request<'a> {
+    pub groups: Vec<Group>,
+    /// Other live objects of the scenario, so that their names and uids are recognised when referenced.
+    pub context: &'a [Value],
+    /// The uids of the owners that exist.
+    pub live_owners: &'a HashSet<String>,
+    /// Suffixes that the controller draws itself, each anchored at the end of a name.
+    pub generated: &'a [Regex],
+}
+
+/// Normalises the snapshots of one scenario.
+///
+/// Every call counts as a snapshot and uses up placeholders: render a trial on a clone.
+#[derive(Clone)]
+pub(crate) struct Normaliser {
+    aliases: Aliases,
+    names: GeneratedNames,
+    numbering: Numbering,
+}
+
+/// The numbering remembers the values of Secrets.
+impl fmt::Debug for Normaliser {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Normaliser").finish_non_exhaustive()
+    }
+}
+
+impl Normaliser {
+    /// `aliases` maps each real namespace of the scenario to its alias.
+    pub(crate) fn new(aliases: BTreeMap<String, String>) -> Self {
+        Self { aliases: Aliases::new(aliases), names: GeneratedNames::default(), numbering: Numbering::default() }
+    }
+
+    pub(crate) fn render(&mut self, request: &Request) -> String {
+        layout::render(&self.normalise(request))
+    }
+
+    /// The objects that [`Self::render`] would write, in the same order.
+    pub(crate) fn objects(&mut self, request: &Request) -> Vec<Value> {
+        self.normalise(request).into_iter().flat_map(|(_, objects)| objects).collect()
+    }
+
+    fn normalise(&mut self, request: &Request) -> Vec<(String, Vec<Value>)> {
+        let live = || request.context.iter().chain(request.groups.iter().flat_map(|group| &group.objects));
+        live().for_each(|object| self.aliases.learn(object));
+        live().for_each(|object| self.names.learn_from_server(object, &self.aliases));
+        live().for_each(|object| self.names.learn_from_patterns(object, &self.aliases, request.generated));
+
+        let mut groups = Vec::new();
+        for (index, group) in request.groups.iter().enumerate() {
+            let title = self.aliases.text(&group.title).into_owned();
+            let recorded =
+                |object| self.aliases.object(group.fields.apply(without_volatile(object, request.live_owners)));
+            let objects: Vec<_> = group.objects.iter().map(recorded).collect();
+            for value in [Value::from(title.as_str())].iter().chain(&objects) {
+                self.numbering.record(&self.names, index, value);
+            }
+            groups.push((title, objects));
+        }
+
+        let placeholders = self.numbering.finish(&self.names);
+        let finished = groups.into_iter().map(|(title, objects)| {
+            let mut objects: Vec<_> = objects.into_iter().map(|object| redacted(&placeholders.value(object))).collect();
+            layout::sort(&mut objects);
+            (placeholders.text(&title), objects)
+        });
+        finished.collect()
+    }
+}

@@ -1,0 +1,95 @@
+//! Reads and writes insta's `.snap` files. The verdict is the caller's: no `INSTA_*` variable is read.
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+/// What to do about a snapshot that is missing or differs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// Fail, and outside CI leave a `.snap.new` for `cargo insta review`.
+    #[default]
+    Review,
+    /// Overwrite it and pass.
+    Update,
+    /// Fail, and write nothing.
+    Strict,
+}
+
+impl Mode {
+    /// Whether a failing snapshot is written as `.snap.new`.
+    pub(crate) fn writes_pending(self) -> bool {
+        self == Self::Review && !is_ci(env::var("CI").ok().as_deref())
+    }
+}
+
+fn is_ci(variable: Option<&str>) -> bool {
+    !matches!(variable, None | Some("" | "0" | "false"))
+}
+
+/// The text of the snapshot at `path`, if there is one.
+pub(crate) fn stored(path: &Path) -> Result<Option<String>, String> {
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(format!("cannot read {}: {error}", path.display())),
+        Ok(file) => {
+            contents(path, &file).map(Some).map_err(|cause| format!("{} is not a snapshot: {cause}", path.display()))
+        }
+    }
+}
+
+fn contents(path: &Path, file: &str) -> Result<String, Box<dyn Error>> {
+    let text = file.trim_start_matches('\u{feff}');
+    // insta would take these for its old format or for an empty snapshot.
+    let mut rules = text.lines().map(|line| line.trim_end() == "---");
+    if rules.next() != Some(true) || !rules.any(|is_rule| is_rule) {
+        return Err("it does not start with a header between two `---` lines".into());
+    }
+    let snapshot = if text.len() == file.len() {
+        insta::Snapshot::from_file(path)
+    } else {
+        // insta reads only files, and none that starts with a byte-order mark.
+        let mut copy = tempfile::NamedTempFile::new()?;
+        copy.write_all(text.as_bytes())?;
+        insta::Snapshot::from_file(copy.path())
+    };
+    let snapshot = snapshot.map_err(|_| "its header is not a YAML map")?;
+    Ok(snapshot.as_text().ok_or("it is a binary snapshot")?.to_string())
+}
+
+/// Line ends and trailing white space are not stored faithfully, so they do not count.
+pub(crate) fn same(stored: &str, rendered: &str) -> bool {
+    stored.trim_end().lines().eq(rendered.trim_end().lines())
+}
+
+/// Accepts `rendered`. `source` is the scenario's file, which a review shows.
+pub(crate) fn write(path: &Path, source: &str, rendered: &str) -> io::Result<()> {
+    save(path, source, rendered)?;
+    clear_pending(path)
+}
+
+/// Leaves `rendered` beside `path`, for review.
+pub(crate) fn write_pending(path: &Path, source: &str, rendered: &str) -> io::Result<()> {
+    save(&pending_path(path), source, rendered)
+}
+
+pub(crate) fn clear_pending(path: &Path) -> io::Result<()> {
+    match fs::remove_file(pending_path(path)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        result => result,
+    }
+}
+
+pub(crate) fn pending_path(path: &Path) -> PathBuf {
+    path.with_added_extension("new")
+}
+
+fn save(path: &Path, source: &str, rendered: &str) -> io::Result<()> {
+    let header = serde_yaml::to_string(&BTreeMap::from([("source", source)])).map_err(io::Error::other)?;
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    fs::write(path, format!("---\n{header}---\n{}\n", rendered.trim_end()))
+}
