@@ -2,5 +2,7 @@
 
 mod cluster;
 mod matcher;
+mod scenario;
 mod snapshot;
 mod target;
+mod yaml;

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
+use super::keys;
+use crate::yaml::{Field, InputError};
+
 /// The `cluster` section of a target file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct ClusterSpec {
@@ -20,6 +23,29 @@ pub(crate) struct ClusterSpec {
     pub(crate) api_server_args: Vec<String>,
     pub(crate) feature_gates: BTreeMap<String, bool>,
     pub(crate) simulated_workloads: bool,
+}
+
+impl ClusterSpec {
+    pub(super) fn parse(field: Field) -> Result<Self, InputError> {
+        let cluster = field.record(keys::CLUSTER)?;
+        let gates = cluster.optional("featureGates", Field::named)?.unwrap_or_default();
+        let backend = cluster.optional("backend", |backend| backend.choice(&Backend::NAMES))?;
+        let workloads = cluster.optional("workloads", |workloads| workloads.choice(keys::WORKLOADS))?;
+        Ok(Self {
+            backend: backend.and_then(|name| name.parse().ok()).unwrap_or_default(),
+            version: cluster.optional("version", Field::text)?,
+            image: cluster.optional("image", Field::text)?,
+            agent: cluster.optional("agent", Field::boolean)?.unwrap_or_default(),
+            host_cgroups: cluster.optional("hostCgroups", Field::boolean)?.unwrap_or_default(),
+            context: cluster.optional("context", Field::text)?,
+            api_server_args: cluster.optional("apiServerArgs", Field::texts)?.unwrap_or_default(),
+            feature_gates: gates
+                .into_iter()
+                .map(|gate| Ok((gate.name.to_owned(), gate.boolean()?)))
+                .collect::<Result<_, InputError>>()?,
+            simulated_workloads: workloads == Some("simulated"),
+        })
+    }
 }
 
 /// Where the control plane comes from.

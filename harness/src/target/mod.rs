@@ -1,6 +1,92 @@
 //! The target file: which operator is under test, and on which cluster.
 
 mod cluster;
+mod controller;
+mod install;
+mod keys;
+mod launch;
+
+use std::collections::BTreeMap;
+use std::path::{self, Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::Value;
 
 pub use cluster::Backend;
 pub(crate) use cluster::ClusterSpec;
+pub(crate) use controller::{ControllerSpec, Ignore};
+pub(crate) use install::{InstallKind, InstallSource};
+pub(crate) use launch::{Launch, LaunchValues};
+
+use crate::yaml::{self, Field, InputError, Shape};
+
+const FILE_NAME: &str = "towtank.yaml";
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Target {
+    pub(crate) file: PathBuf,
+    /// The absolute folder of `file`, where the controller runs.
+    pub(crate) dir: PathBuf,
+    pub(crate) cluster: ClusterSpec,
+    pub(crate) install: Vec<InstallSource>,
+    /// Each setting with its default.
+    pub(crate) settings: BTreeMap<String, String>,
+    pub(crate) timeout: Duration,
+    /// `None` claims every behaviour.
+    pub(crate) claims: Option<Vec<String>>,
+    /// Tests that are known to fail, with the reason.
+    pub(crate) deviations: BTreeMap<String, String>,
+    pub(crate) controller: Option<ControllerSpec>,
+}
+
+impl Target {
+    /// A cluster with nothing installed and no controller.
+    pub(crate) fn empty(dir: impl AsRef<Path>) -> Self {
+        let dir = path::absolute(&dir).unwrap_or_else(|_| dir.as_ref().to_owned());
+        Self {
+            file: dir.join(FILE_NAME),
+            dir,
+            cluster: ClusterSpec::default(),
+            install: Vec::new(),
+            settings: BTreeMap::new(),
+            timeout: DEFAULT_TIMEOUT,
+            claims: None,
+            deviations: BTreeMap::new(),
+            controller: None,
+        }
+    }
+
+    pub(crate) fn load(file: &Path) -> Result<Self, InputError> {
+        Self::parse(file, yaml::read_text(file)?)
+    }
+
+    pub(crate) fn parse(file: &Path, text: String) -> Result<Self, InputError> {
+        let document = yaml::parse_one(file, text)?;
+        let target = Field::new("target", &document).record(keys::TARGET)?;
+        let settings = target.optional("settings", |field| texts_by_name(field, Field::any_text))?.unwrap_or_default();
+        Ok(Self {
+            file: file.to_owned(),
+            dir: document.location.folder(),
+            cluster: target.optional("cluster", ClusterSpec::parse)?.unwrap_or_default(),
+            install: target.optional("install", install::parse)?.unwrap_or_default(),
+            timeout: target.optional("timeout", Field::duration)?.unwrap_or(DEFAULT_TIMEOUT),
+            claims: target.optional("claims", Field::texts)?,
+            deviations: target.optional("deviations", |field| texts_by_name(field, Field::text))?.unwrap_or_default(),
+            controller: target.optional("controller", |field| ControllerSpec::parse(field, &settings))?,
+            settings,
+        })
+    }
+}
+
+/// The JSON Schema of a target file, for editors.
+pub(crate) fn json_schema() -> Value {
+    Shape::Record(keys::TARGET).document_schema("towtank target", false)
+}
+
+fn texts_by_name<'a>(
+    field: Field<'a>,
+    text: fn(Field<'a>) -> Result<String, InputError>,
+) -> Result<BTreeMap<String, String>, InputError> {
+    field.named()?.into_iter().map(|entry| Ok((entry.name.to_owned(), text(entry)?))).collect()
+}

@@ -1,0 +1,130 @@
+//! `expect`, `absent` and `capture`.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Parsed;
+use crate::matcher::{Cel, FieldPath, Pattern, Segment};
+use crate::scenario::{Absent, Action, Capture, Expect, Selector, names, selector};
+use crate::yaml::{Field, InputError, Node, Record, STAND_IN, Template, listed};
+
+const OF_COLLECTION: [&str; 4] = ["count", "names", "all", "any"];
+
+/// A string literal, to be passed over, or a name under `vars`, `case` or `namespaces`.
+static CEL_REFERENCE: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
+    Regex::new(
+        r#"(?s)"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//[^\n]*|\.[a-zA-Z_]+|(?-u:\b)((?:vars|case|namespaces)\.[a-zA-Z0-9_]+)\(?"#,
+    )
+});
+
+pub(super) fn expect(step: Record, values: &Node) -> Parsed {
+    let main = step.required("expect")?;
+    let selector = Selector::parse(main)?;
+    let named = selector.name.is_some();
+    let of_collection = OF_COLLECTION.into_iter().find_map(|key| step.get(key));
+    if let Some(key) = of_collection.filter(|_| named) {
+        let error = key.error(format!("`{}` is for a collection, but `{selector}` is one object", key.name));
+        return Err(error.hint("use `match` or `cel`, or leave out the name"));
+    }
+    if let Some(key) = step.get("match").filter(|_| !named) {
+        let error = key.error(format!("`match` is for one named object, but `{selector}` is a collection"));
+        return Err(error.hint("say which objects must match with `all` or `any`, or give a name"));
+    }
+    if !named && of_collection.is_none() && step.get("cel").is_none() {
+        let error = main.error(format!("`expect` says nothing about the collection `{selector}`"));
+        return Err(error.hint(format!("add {}", listed(OF_COLLECTION.into_iter().chain(["cel"])))));
+    }
+    let expressions = step.optional("cel", Field::one_or_more)?.unwrap_or_default();
+    let expect = Expect {
+        matches: step.optional("match", pattern)?,
+        count: step.optional("count", |count| count.at_least(0))?,
+        names: step.optional("names", object_names)?,
+        all: step.optional("all", pattern)?,
+        any: step.optional("any", pattern)?,
+        cel: expressions.into_iter().map(|field| cel(field, named, values)).collect::<Result<_, _>>()?,
+        hold: step.optional("for", Field::duration)?,
+        settle: step.optional("settle", Field::boolean)?.unwrap_or(true),
+        selector,
+    };
+    let subject = expect.selector.to_string();
+    Ok((Action::Expect(expect), subject))
+}
+
+pub(super) fn absent(step: Record) -> Parsed {
+    let selector = Selector::parse(step.required("absent")?)?;
+    let subject = selector.to_string();
+    Ok((Action::Absent(Absent { selector, hold: step.optional("for", Field::duration)? }), subject))
+}
+
+pub(super) fn capture(step: Record) -> Parsed {
+    let capture = Capture {
+        selector: Selector::parse(step.required("capture")?)?,
+        path: step.required("path")?.parsed(FieldPath::parse)?,
+        name: names::variable(step.required("as")?)?,
+        each: step.optional("each", Field::boolean)?.unwrap_or(false),
+    };
+    let subject = format!("{} as {}", capture.selector, capture.name);
+    Ok((Action::Capture(capture), subject))
+}
+
+fn object_names(field: Field) -> Result<Vec<String>, InputError> {
+    let mut names = Vec::new();
+    for item in field.list()? {
+        let name = selector::name(item)?;
+        if names.contains(&name) && !item.node.is_pending() {
+            return Err(item.error(format!("`{name}` is in `names` twice")));
+        }
+        names.push(name);
+    }
+    Ok(names)
+}
+
+fn pattern(field: Field) -> Result<Pattern, InputError> {
+    if !field.node.is_pending() {
+        field.non_empty(field.named()?)?;
+    }
+    check_no_blanks(field.node)?;
+    Pattern::parse(&field.node.to_json()).map_err(|error| {
+        let node = error.path.segments().iter().try_fold(field.node, |node, segment| match segment {
+            Segment::Key(key) => node.get(key),
+            Segment::Index(index) => node.items()?.get(*index),
+            Segment::Each => None,
+        });
+        node.unwrap_or(field.node).error(error.message)
+    })
+}
+
+/// A key left blank by a slip of indentation would mean "null or missing", and pass.
+fn check_no_blanks(node: &Node) -> Result<(), InputError> {
+    for entry in node.entries().unwrap_or_default() {
+        if entry.value.is_blank() {
+            let error = entry.key.error(format!("`{}` has no value", entry.name()));
+            return Err(error.hint("indent the lines that belong to it, or write `null` for null or missing"));
+        }
+        check_no_blanks(&entry.value)?;
+    }
+    node.items().unwrap_or_default().iter().try_for_each(check_no_blanks)
+}
+
+fn cel(field: Field, named: bool, values: &Node) -> Result<Cel, InputError> {
+    let source = field.text()?;
+    // A captured value stands either in a string or a name, or alone as a literal.
+    let cel = Cel::parse(&source.replace(STAND_IN, "0"))
+        .or_else(|cause| Cel::parse(&source.replace(STAND_IN, "captured")).map_err(|_| cause))
+        .map_err(|cause| field.error(cause))?;
+    let (subject, other) = if named { ("object", "objects") } else { ("objects", "object") };
+    if cel.uses(other) {
+        let selector = if named { "names one object" } else { "is a collection" };
+        return Err(field.error(format!("the selector {selector}, so `cel` sees `{subject}`, not `{other}`")));
+    }
+    let found = CEL_REFERENCE.iter().flat_map(|regex| regex.captures_iter(&source));
+    for name in found.filter(|found| !found[0].ends_with('(')).filter_map(|found| found.get(1)) {
+        let name = name.as_str();
+        if !source.contains(&format!("has({name})")) {
+            Template::parse(&format!("${{{{ {name} }}}}"), field.location)?
+                .render(|reference| reference.find(values, field.location).map(|_| String::new()))?;
+        }
+    }
+    Ok(cel)
+}

@@ -1,0 +1,59 @@
+//! `snapshot`.
+
+use regex::Regex;
+
+use super::Parsed;
+use crate::matcher::FieldPath;
+use crate::scenario::{Action, Selector, Snapshot, keys, names, selector};
+use crate::snapshot::Fields;
+use crate::yaml::{Field, InputError, Location, Record};
+
+pub(super) fn parse(step: Record) -> Parsed {
+    let main = step.required("snapshot")?;
+    let name = main.text()?;
+    if main.node.is_pending() {
+        return Err(main.error("a snapshot's name cannot use a captured value"));
+    }
+    names::check_file_name("snapshot", &name, main.location)?;
+    let generated = step.optional("generated", Field::one_or_more)?.unwrap_or_default();
+    let snapshot = Snapshot {
+        name: name.clone(),
+        of: step.required("of")?.one_or_more()?.into_iter().map(Selector::parse).collect::<Result<_, _>>()?,
+        fields: fields(step)?,
+        view: step.optional("view", view)?.unwrap_or_default(),
+        generated: generated.into_iter().map(|field| field.parsed(suffix)).collect::<Result<_, _>>()?,
+    };
+    Ok((Action::Snapshot(snapshot), name))
+}
+
+fn fields(record: Record) -> Result<Fields, InputError> {
+    Ok(Fields {
+        keep: record.optional("keep", paths)?.unwrap_or_default(),
+        drop: record.optional("drop", paths)?.unwrap_or_default(),
+    })
+}
+
+fn paths(field: Field) -> Result<Vec<FieldPath>, InputError> {
+    field.one_or_more()?.into_iter().map(|path| path.parsed(FieldPath::parse)).collect()
+}
+
+fn view(field: Field) -> Result<Vec<(String, Fields, Location)>, InputError> {
+    let of_kind = |kind: Field| {
+        let fields = match kind.node.items() {
+            Some(_) => Fields { keep: paths(kind)?, drop: Vec::new() },
+            None => fields(kind.record(keys::FIELDS)?)?,
+        };
+        Ok((selector::checked_kind(kind.name, kind)?, fields, kind.location.clone()))
+    };
+    field.non_empty(field.named()?)?.into_iter().map(of_kind).collect()
+}
+
+fn suffix(source: &str) -> Result<Regex, String> {
+    // Alone first, so that a stray parenthesis cannot pair with the anchor's.
+    let regex = Regex::new(source).and_then(|_| Regex::new(&format!("(?:{source})$"))).map_err(|error| {
+        let error = error.to_string();
+        let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        format!("`{source}` is not a regular expression: {cause}")
+    })?;
+    if regex.is_match("") { Err(format!("`{source}` matches an empty suffix, and so every name")) } else { Ok(regex) }
+}

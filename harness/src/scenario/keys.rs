@@ -1,0 +1,196 @@
+//! Every key of a scenario file.
+
+use crate::yaml::Shape::{Any, Bool, Choice, Duration, Either, Integer, List, Named, Null, Object, Record, Text};
+use crate::yaml::{Key, Shape, key, required};
+
+pub(super) const SUBRESOURCES: &[&str] = &["status", "scale"];
+pub(super) const PROPAGATIONS: &[&str] = &["Background", "Foreground", "Orphan", "background", "foreground", "orphan"];
+pub(super) const CONTROLLER_ACTIONS: &[&str] = &["stop", "start", "restart"];
+pub(super) const VERBS: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
+pub(super) const RESPONSES: &[&str] = &["lost", "crash", "missed"];
+pub(super) const OPERATIONS: &[&str] = &["add", "remove", "replace", "move", "copy", "test"];
+
+pub(super) const SCENARIO: &[Key] = &[
+    key("description", Text, "What the scenario shows."),
+    key("behaviour", Text, "The behaviour that it tests, matched against the target's claims."),
+    key("tags", List(&Text), "Labels for --tag and --skip-tag."),
+    key("namespaces", List(&Text), "Aliases of more namespaces, beside the scenario's own."),
+    key("settings", Named(&Text), "The target's settings that this scenario changes."),
+    key("serial", Bool, "Run it alone."),
+    key("timeout", Duration, "The default for each waiting step."),
+    key("cases", Named(&Named(&Any)), "Rows of values by name. Each row is a test of its own."),
+    required("steps", List(&STEP), "What to do and check, in order."),
+];
+
+/// Each action's keys. The first is the action itself.
+pub(super) const ACTIONS: [&[Key]; 12] =
+    [APPLY, CREATE, PATCH, DELETE, EXPECT, ABSENT, SNAPSHOT, CAPTURE, EXEC, CONTROLLER, FAULT, SETTLE];
+
+pub(super) const STEP: Shape = Either(&{
+    let mut shapes = [Any; ACTIONS.len()];
+    let mut index = 0;
+    while index < shapes.len() {
+        shapes[index] = Record(ACTIONS[index]);
+        index += 1;
+    }
+    shapes
+});
+
+const SELECTS: Shape = Either(&[Text, Record(SELECTOR)]);
+const OBJECTS: Shape = Either(&[Text, Object, List(&Either(&[Text, Object]))]);
+const TEXTS: Shape = Either(&[Text, List(&Text)]);
+const TEXT_PATTERN: Shape = Either(&[Text, Object]);
+
+const NAME: Key = key("name", Text, "What reports call this step.");
+const TIMEOUT: Key = key("timeout", Duration, "How long this step may wait.");
+const MANAGER: Key = key("manager", Text, "The field manager.");
+const SUBRESOURCE: Key = key("subresource", Choice(SUBRESOURCES), "Write through this subresource.");
+const REJECTED: Key = key("rejected", Record(REJECTION), "The server must refuse the write.");
+const WARNS: Key = key("warns", TEXT_PATTERN, "A warning that the server must send.");
+const AS: Key = key("as", Either(&[Text, Record(USER)]), "Write as this user.");
+const FOR: Key = key("for", Duration, "Once it holds, it must keep holding for this long.");
+const KEEP: Key = key("keep", TEXTS, "Record only these field paths.");
+const DROP: Key = key("drop", TEXTS, "Leave out these field paths.");
+const RESPOND: Key = key("respond", Either(&[Integer, Choice(RESPONSES)]), "A status code, lost, crash or missed.");
+const TIMES: Key = key("times", Integer, "How many requests to fail. Default: 1.");
+const SKIP: Key = key("skip", Integer, "How many matching requests to let through first. Default: 0.");
+const FAULT_SUBRESOURCE: Key = key("subresource", Text, "The request's subresource.");
+const MAX_WRITES: Key = key("maxWrites", Integer, "The most writes that the controller may make.");
+
+const APPLY: &[Key] = &[
+    required("apply", OBJECTS, "Server-side apply a file, an object or a list of them."),
+    MANAGER,
+    key("force", Bool, "Take fields from other managers. Default: true, unless there is a manager."),
+    SUBRESOURCE,
+    REJECTED,
+    WARNS,
+    AS,
+    NAME,
+    TIMEOUT,
+];
+
+const CREATE: &[Key] =
+    &[required("create", OBJECTS, "Create a file, an object or a list of them."), REJECTED, WARNS, AS, NAME, TIMEOUT];
+
+const PATCH: &[Key] = &[
+    required("patch", SELECTS, "Change exactly one object."),
+    key("merge", Object, "A JSON merge patch."),
+    key("json", List(&Record(OPERATION)), "A JSON patch."),
+    SUBRESOURCE,
+    MANAGER,
+    REJECTED,
+    WARNS,
+    AS,
+    NAME,
+    TIMEOUT,
+];
+
+const DELETE: &[Key] = &[
+    required("delete", SELECTS, "Delete objects, and wait until they are gone."),
+    key("propagation", Choice(PROPAGATIONS), "What becomes of their dependants."),
+    key("wait", Bool, "Wait until they are gone. Default: true."),
+    REJECTED,
+    WARNS,
+    AS,
+    NAME,
+    TIMEOUT,
+];
+
+const EXPECT: &[Key] = &[
+    required("expect", SELECTS, "Wait until an object or a collection is as described, and settled."),
+    key("match", Object, "A pattern for the named object."),
+    key("count", Integer, "How many objects there are."),
+    key("names", List(&Text), "The exact set of names."),
+    key("all", Object, "A pattern for every object. There must be at least one."),
+    key("any", Object, "A pattern for at least one object."),
+    key("cel", TEXTS, "CEL expressions over object or objects, vars, case and namespaces."),
+    FOR,
+    key("settle", Bool, "Require a settled controller. Default: true."),
+    NAME,
+    TIMEOUT,
+];
+
+const ABSENT: &[Key] = &[required("absent", SELECTS, "Wait for a settled moment without it."), FOR, NAME, TIMEOUT];
+
+const SNAPSHOT: &[Key] = &[
+    required("snapshot", Text, "Settle, and compare objects with the snapshot of this name."),
+    required("of", Either(&[SELECTS, List(&SELECTS)]), "The objects to record."),
+    KEEP,
+    DROP,
+    key("view", Either(&[Text, Named(&Either(&[List(&Text), Record(FIELDS)]))]), "Fields by kind, or a file of them."),
+    key("generated", TEXTS, "Regular expressions for name suffixes that the controller draws itself."),
+    NAME,
+    TIMEOUT,
+];
+
+const CAPTURE: &[Key] = &[
+    required("capture", SELECTS, "Wait for a field of exactly one object, and remember it."),
+    required("path", Text, "The field's path."),
+    required("as", Text, "The name under vars."),
+    key("each", Bool, "Remember the field of every object, in a map by name."),
+    NAME,
+    TIMEOUT,
+];
+
+const EXEC: &[Key] = &[
+    required("exec", List(&Text), "Run a program, with KUBECONFIG and NAMESPACE set. No shell is involved."),
+    key("exitCode", Integer, "The code that it must exit with. Default: 0."),
+    key("stdout", TEXT_PATTERN, "What it must print."),
+    NAME,
+    TIMEOUT,
+];
+
+const CONTROLLER: &[Key] = &[
+    required("controller", Choice(CONTROLLER_ACTIONS), "Stop, start or restart the operator."),
+    key("exits", Record(EXITS), "The start must fail."),
+    NAME,
+    TIMEOUT,
+];
+
+const FAULT: &[Key] = &[
+    required("fault", Record(REQUEST), "Fail the controller's next matching requests."),
+    RESPOND,
+    TIMES,
+    SKIP,
+    FAULT_SUBRESOURCE,
+    NAME,
+    TIMEOUT,
+];
+
+const SETTLE: &[Key] =
+    &[required("settle", Either(&[Record(SETTLING), Null]), "Wait until settled."), MAX_WRITES, NAME, TIMEOUT];
+
+pub(super) const SETTLING: &[Key] = &[MAX_WRITES];
+pub(super) const FIELDS: &[Key] = &[KEEP, DROP];
+pub(super) const EXITS: &[Key] = &[required("log", TEXT_PATTERN, "What its log must say.")];
+
+pub(super) const SELECTOR: &[Key] = &[
+    required("kind", Text, "The kind, in any way that kubectl takes it."),
+    key("name", Text, "The object's name."),
+    key("labels", Either(&[Text, Named(&Text)]), "Labels, or a label selector."),
+    key("namespace", Text, "A namespace or its alias. Default: the scenario's own."),
+];
+
+pub(super) const REJECTION: &[Key] =
+    &[key("code", Integer, "The HTTP status code."), key("message", TEXT_PATTERN, "What the refusal must say.")];
+
+pub(super) const USER: &[Key] =
+    &[required("user", Text, "The user's name."), key("groups", List(&Text), "The user's groups.")];
+
+pub(super) const OPERATION: &[Key] = &[
+    required("op", Choice(OPERATIONS), "The operation."),
+    required("path", Text, "A JSON pointer."),
+    key("value", Any, "The value to add, put in place or test for."),
+    key("from", Text, "A JSON pointer to move or copy from."),
+];
+
+pub(super) const REQUEST: &[Key] = &[
+    required("verb", Choice(VERBS), "The request's verb."),
+    required("kind", Text, "The kind, in any way that kubectl takes it."),
+    key("name", Text, "The object's name."),
+    key("namePrefix", Text, "The start of a generated name."),
+    FAULT_SUBRESOURCE,
+    RESPOND,
+    TIMES,
+    SKIP,
+];

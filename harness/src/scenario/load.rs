@@ -1,0 +1,157 @@
+//! Turns a file into one scenario for each of its cases.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde_json::{Map, json};
+
+use super::substitute::{Pass, Position};
+use super::template::Fixtures;
+use super::{Action, Bindings, OUTLINE_NAMESPACE, OUTLINE_VAR, Respond, Scenario, StepTemplate, keys, names};
+use crate::yaml::{self, Entry, Field, InputError, Node, Record, Shape, display_path};
+
+/// `name` is the test name without a case.
+pub(crate) fn load_file(file: &Path, name: &str) -> Result<Vec<Scenario>, InputError> {
+    load_text(file, name, yaml::read_text(file)?)
+}
+
+/// Reads `text` as if it were in `file`, which need not exist.
+pub(crate) fn load_text(file: &Path, name: &str, text: impl Into<String>) -> Result<Vec<Scenario>, InputError> {
+    // A manifest often has several documents, and that it is a manifest is the more useful thing to hear.
+    let documents = yaml::parse(file, text.into())?;
+    documents.first().map_or(Ok(()), check_not_foreign)?;
+    let document = yaml::only_document(file, documents)?;
+    let scenario = Field::new("scenario", &document).record(keys::SCENARIO)?;
+    let mut fixtures = Fixtures::default();
+    let Some(cases) = scenario.get("cases") else { return Ok(vec![load(scenario, name, None, &mut fixtures)?]) };
+    let rows = cases.non_empty(cases.named()?)?;
+    let mut scenarios = Vec::new();
+    let mut seen = HashMap::new();
+    for row in rows {
+        check_case(row, file)?;
+        if let Some(other) = seen.insert(row.name.to_lowercase(), row.name) {
+            return Err(row.error(format!("the cases `{other}` and `{}` differ only in letter case", row.name)));
+        }
+        let loaded = load(scenario, name, Some(row), &mut fixtures);
+        scenarios.push(loaded.map_err(|error| error.context(format!("in case `{}`", row.name)))?);
+    }
+    Ok(scenarios)
+}
+
+fn check_not_foreign(document: &Node) -> Result<(), InputError> {
+    let Some(version) = document.get("apiVersion").filter(|_| document.get("steps").is_none()) else { return Ok(()) };
+    let version = version.as_str().unwrap_or_default();
+    Err(
+        match [("kuttl.dev/", "kuttl"), ("chainsaw.kyverno.io/", "Chainsaw")]
+            .iter()
+            .find(|tool| version.starts_with(tool.0))
+        {
+            Some((_, tool)) => document
+                .error(format!("this is a {tool} file, not a scenario"))
+                .hint("rewrite it as `steps`, or move it out of `scenarios/`"),
+            None => document
+                .error("this is a Kubernetes manifest, not a scenario")
+                .hint("move it into a folder named `fixtures`, and name it in an `apply` step"),
+        },
+    )
+}
+
+fn check_case(row: Field, file: &Path) -> Result<(), InputError> {
+    names::check_file_name("case", row.name, row.location)?;
+    row.named()?;
+    let namesakes = ["yaml", "yml"].map(|extension| file.with_extension("").join(format!("{}.{extension}", row.name)));
+    match namesakes.iter().find(|namesake| namesake.is_file()) {
+        Some(other) => Err(row.error(format!("this case would share its snapshots with {}", display_path(other)))),
+        None => Ok(()),
+    }
+}
+
+fn load(file: Record, path_name: &str, row: Option<Field>, fixtures: &mut Fixtures) -> Result<Scenario, InputError> {
+    let document = file.field.node;
+    let no_values = document.with_entries(Vec::new());
+    let row_values = row.map_or(&no_values, |row| row.node);
+    let case: Map<_, _> = row_values
+        .entries()
+        .unwrap_or_default()
+        .iter()
+        .map(|entry| (entry.name().into(), entry.value.to_json()))
+        .collect();
+    let values = document
+        .with_entries(vec![Entry { key: Node::string("case".into(), &document.location), value: row_values.clone() }]);
+
+    let without = |node: &Node, names: &[&str]| {
+        let entries = node.entries().unwrap_or_default().iter().filter(|entry| !names.contains(&entry.name()));
+        node.with_entries(entries.cloned().collect())
+    };
+    let partial = Pass::Case(&values).apply(&without(document, &["cases", "steps"]), Position::Other)?;
+    let description = Field::new("scenario", &partial).record(keys::SCENARIO)?.optional("description", Field::text)?;
+    let header = Pass::Final(&values).apply(&without(&partial, &["description"]), Position::Other)?;
+    let header = Field::new("scenario", &header).record(keys::SCENARIO)?;
+
+    let namespaces = header.optional("namespaces", names::aliases)?.unwrap_or_default();
+    let outline = Bindings {
+        namespace: OUTLINE_NAMESPACE.to_owned(),
+        namespaces: namespaces.iter().map(|alias| (alias.clone(), alias.clone())).collect(),
+        case: case.clone(),
+        vars: Map::new(),
+    };
+    let steps = steps(file, Pass::Case(&values), outline, fixtures)?;
+    let settings = header.optional("settings", Field::named)?.unwrap_or_default().into_iter();
+    let settings =
+        settings.map(|setting| Ok((setting.name.to_owned(), (setting.any_text()?, setting.location.clone()))));
+    Ok(Scenario {
+        name: row.map_or_else(|| path_name.to_owned(), |row| format!("{path_name}::{}", row.name)),
+        path_name: path_name.to_owned(),
+        case_name: row.map(|row| row.name.to_owned()),
+        file: document.location.file().to_owned(),
+        location: row.map_or(&document.location, |row| row.location).clone(),
+        description,
+        behaviour: header.optional("behaviour", Field::text)?,
+        tags: header.optional("tags", Field::texts)?.unwrap_or_default(),
+        namespaces,
+        settings: settings.collect::<Result<_, InputError>>()?,
+        serial: header.optional("serial", Field::boolean)?.unwrap_or(false) || steps.iter().any(disturbs_controller),
+        timeout: header.optional("timeout", Field::duration)?,
+        case,
+        steps,
+        header: Shape::Record(keys::SCENARIO).json_of(&partial),
+    })
+}
+
+fn steps(
+    file: Record,
+    case: Pass,
+    mut outline: Bindings,
+    fixtures: &mut Fixtures,
+) -> Result<Vec<StepTemplate>, InputError> {
+    let field = file.get("steps").ok_or_else(|| file.field.error("a scenario needs `steps`"))?;
+    let mut steps = Vec::new();
+    let mut snapshots = HashMap::new();
+    for item in field.non_empty(field.list()?)? {
+        let step = StepTemplate::load(item.node, case, &outline, fixtures)?;
+        match &step.outline().action {
+            Action::Capture(capture) => {
+                outline.vars.insert(capture.name.clone(), json!(OUTLINE_VAR));
+            }
+            Action::Snapshot(snapshot) if snapshot.name.contains(OUTLINE_NAMESPACE) => {
+                return Err(item.error("a snapshot's name cannot use the namespace, which changes with every run"));
+            }
+            Action::Snapshot(snapshot) => {
+                if let Some(line) = snapshots.insert(snapshot.name.to_lowercase(), item.location.line()) {
+                    return Err(item.error(format!("there is already a snapshot `{}` on line {line}", snapshot.name)));
+                }
+            }
+            _ => {}
+        }
+        steps.push(step);
+    }
+    Ok(steps)
+}
+
+fn disturbs_controller(step: &StepTemplate) -> bool {
+    match &step.outline().action {
+        Action::Controller(_) => true,
+        Action::Fault(fault) => fault.respond == Respond::Crash,
+        _ => false,
+    }
+}

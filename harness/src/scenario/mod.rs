@@ -1,0 +1,82 @@
+//! Scenario files: found, parsed and checked without a cluster.
+
+mod actions;
+mod discover;
+mod keys;
+mod load;
+mod names;
+mod selector;
+mod step;
+mod substitute;
+mod template;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+
+pub(crate) use discover::discover;
+pub(crate) use load::{load_file, load_text};
+pub(crate) use names::OWN_ALIAS;
+pub(crate) use selector::Selector;
+pub(crate) use step::{
+    Absent, Action, Capture, ControllerAction, ControllerStep, Exec, Exits, Expect, Fault, Operation, Patch, Rejected,
+    Respond, Settle, Snapshot, Step, User, Write,
+};
+pub(crate) use template::{Bindings, StepTemplate};
+
+use crate::yaml::{self, Location, Shape};
+
+/// The scenario's own namespace in [`StepTemplate::outline`].
+pub(crate) const OUTLINE_NAMESPACE: &str = "towtank-namespace";
+/// A captured text in [`StepTemplate::outline`].
+pub(crate) const OUTLINE_VAR: &str = yaml::STAND_IN;
+
+/// One test: a file, or one case of it.
+#[derive(Clone, Debug)]
+pub(crate) struct Scenario {
+    /// The test name, with `::case` if it is a case.
+    pub(crate) name: String,
+    pub(crate) path_name: String,
+    pub(crate) case_name: Option<String>,
+    pub(crate) file: PathBuf,
+    /// The case's row, or the start of the file.
+    pub(crate) location: Location,
+    pub(crate) description: Option<String>,
+    pub(crate) behaviour: Option<String>,
+    pub(crate) tags: Vec<String>,
+    /// The aliases of its further namespaces.
+    pub(crate) namespaces: Vec<String>,
+    pub(crate) settings: BTreeMap<String, (String, Location)>,
+    /// Declared, or implied by a step that stops the controller.
+    pub(crate) serial: bool,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) case: Map<String, Value>,
+    pub(crate) steps: Vec<StepTemplate>,
+    /// The file's keys other than `cases` and `steps`, standing alone.
+    header: Value,
+}
+
+impl Scenario {
+    pub(crate) fn snapshot_dir(&self, suite_dir: &Path) -> PathBuf {
+        let mut dir = suite_dir.join("snapshots");
+        dir.extend(self.path_name.split('/').chain(self.case_name.as_deref()));
+        dir
+    }
+
+    /// A scenario file that means the same and needs no other file. A case keeps its own row, which CEL can see.
+    pub(crate) fn standalone(&self) -> Value {
+        let mut file = self.header.clone();
+        if let Some(name) = &self.case_name {
+            file["cases"] = json!({name: self.case});
+        }
+        file["steps"] = self.steps.iter().map(StepTemplate::standalone).collect();
+        file
+    }
+}
+
+/// The JSON Schema of a scenario file, for editors.
+pub(crate) fn json_schema() -> Value {
+    Shape::Record(keys::SCENARIO).document_schema("towtank scenario", true)
+}

@@ -1,0 +1,164 @@
+//! A step with every reference filled in, ready to run.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::Selector;
+use crate::matcher::{Cel, FieldPath, Pattern, TextPattern};
+use crate::snapshot::Fields;
+use crate::yaml::{Location, Manifest};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Step {
+    pub(crate) name: Option<String>,
+    /// The action and its subject, such as "expect deployments".
+    pub(crate) title: String,
+    pub(crate) location: Location,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) action: Action,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Action {
+    Write(Write),
+    Expect(Expect),
+    Absent(Absent),
+    Snapshot(Snapshot),
+    Capture(Capture),
+    Exec(Exec),
+    Controller(ControllerStep),
+    Fault(Fault),
+    Settle(Settle),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Write {
+    pub(crate) operation: Operation,
+    pub(crate) rejected: Option<Rejected>,
+    pub(crate) warns: Option<TextPattern>,
+    pub(crate) user: Option<User>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Operation {
+    Apply { objects: Vec<Manifest>, manager: Option<String>, force: bool, subresource: Option<String> },
+    Create { objects: Vec<Manifest> },
+    Patch { selector: Selector, patch: Patch, subresource: Option<String>, manager: Option<String> },
+    Delete { selector: Selector, propagation: Option<String>, wait: bool },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Patch {
+    Merge(Value),
+    Json(Value),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Rejected {
+    pub(crate) code: Option<u16>,
+    pub(crate) message: Option<TextPattern>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct User {
+    pub(crate) name: String,
+    pub(crate) groups: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Expect {
+    pub(crate) selector: Selector,
+    pub(crate) matches: Option<Pattern>,
+    pub(crate) count: Option<usize>,
+    pub(crate) names: Option<Vec<String>>,
+    pub(crate) all: Option<Pattern>,
+    pub(crate) any: Option<Pattern>,
+    pub(crate) cel: Vec<Cel>,
+    /// The `for` key.
+    pub(crate) hold: Option<Duration>,
+    pub(crate) settle: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Absent {
+    pub(crate) selector: Selector,
+    pub(crate) hold: Option<Duration>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Snapshot {
+    pub(crate) name: String,
+    pub(crate) of: Vec<Selector>,
+    pub(crate) fields: Fields,
+    /// Fields by kind, as it was written.
+    pub(crate) view: Vec<(String, Fields, Location)>,
+    /// Each matches only at the end of a name.
+    pub(crate) generated: Vec<Regex>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Capture {
+    pub(crate) selector: Selector,
+    pub(crate) path: FieldPath,
+    /// The `as` key.
+    pub(crate) name: String,
+    pub(crate) each: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Exec {
+    pub(crate) command: Vec<String>,
+    /// The scenario's folder.
+    pub(crate) dir: PathBuf,
+    pub(crate) exit_code: i32,
+    pub(crate) stdout: Option<TextPattern>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ControllerStep {
+    pub(crate) action: ControllerAction,
+    pub(crate) exits: Option<Exits>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ControllerAction {
+    Stop,
+    Start,
+    Restart,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Exits {
+    pub(crate) log: TextPattern,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Fault {
+    pub(crate) verb: String,
+    /// `*` is any kind, and goes only with [`Respond::Missed`].
+    pub(crate) kind: String,
+    pub(crate) name: Option<String>,
+    /// Whether `name` is only a prefix.
+    pub(crate) generated: bool,
+    pub(crate) subresource: Option<String>,
+    pub(crate) respond: Respond,
+    pub(crate) times: usize,
+    /// How many matching requests are let through first.
+    pub(crate) skip: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Respond {
+    Status(u16),
+    Lost,
+    Crash,
+    Missed,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Settle {
+    pub(crate) max_writes: Option<usize>,
+}

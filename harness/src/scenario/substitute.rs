@@ -1,0 +1,180 @@
+//! Replaces references in parsed strings and keys.
+//!
+//! It takes two passes. Loading puts in a case's values, escaped, which gives a step that stands alone. Running
+//! puts in namespaces and captured values, and undoes the escapes. So no value is ever searched for references.
+
+use std::collections::HashSet;
+
+use serde_json::json;
+
+use crate::yaml::{Content, Entry, InputError, Location, Node, Part, Reference, Template};
+
+#[derive(Clone, Copy)]
+pub(super) enum Pass<'a> {
+    /// With a map that holds only `case`.
+    Case(&'a Node),
+    /// With a map that holds everything that a reference may name.
+    Final(&'a Node),
+}
+
+/// What the value being substituted is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Position {
+    Step,
+    /// An object or a patch that goes to the server.
+    Body,
+    Pattern,
+    /// The argument of `$exact`.
+    Exact,
+    /// The argument of `$regex`.
+    Regex,
+    Other,
+}
+
+impl Position {
+    fn under(self, key: &str) -> Self {
+        match (self, key) {
+            (Self::Step, "apply" | "create" | "merge" | "json") => Self::Body,
+            (Self::Step, "match" | "all" | "any") => Self::Pattern,
+            (Self::Pattern | Self::Other, "$exact") => Self::Exact,
+            (Self::Pattern | Self::Other, "$regex") => Self::Regex,
+            (Self::Step, _) => Self::Other,
+            _ => self,
+        }
+    }
+}
+
+impl Pass<'_> {
+    pub(super) fn apply(self, node: &Node, position: Position) -> Result<Node, InputError> {
+        let substituted = self.node(node, position)?;
+        substituted.ok_or_else(|| node.error("this value cannot be left out with `$absent`"))
+    }
+
+    /// `None` if the node is to be left out.
+    fn node(self, node: &Node, position: Position) -> Result<Option<Node>, InputError> {
+        Ok(Some(match &node.content {
+            Content::String(text) if Template::is_in(text) => return self.string(text, &node.location, position),
+            Content::String(_) | Content::Plain { .. } => node.clone(),
+            Content::List(items) => {
+                let items = items.iter().filter_map(|item| self.node(item, position).transpose());
+                node.with_items(items.collect::<Result<_, _>>()?)
+            }
+            Content::Map(_) if position == Position::Body && matches!(self, Self::Case(_)) && is_absent(node) => {
+                let error = node.error("`$absent` in a write works only as the value of a case");
+                return Err(error.hint("leave the key out; in `merge`, `null` removes it"));
+            }
+            Content::Map(entries) => node.with_entries(self.entries(entries, position)?),
+        }))
+    }
+
+    fn entries(self, entries: &[Entry], position: Position) -> Result<Vec<Entry>, InputError> {
+        let mut substituted = Vec::new();
+        let mut renamed = false;
+        for entry in entries {
+            let mut key = entry.key.clone();
+            if Template::is_in(entry.name()) {
+                let template = Template::parse(entry.name(), &key.location)?;
+                key.content = Content::String(self.text(&template, &key.location, Position::Other)?);
+                renamed = true;
+                if position == Position::Step || (position != Position::Body && key.as_str().is_some_and(is_matcher)) {
+                    return Err(key.error("a reference cannot supply a step's key or a matcher's name"));
+                }
+            }
+            let value = self.node(&entry.value, position.under(entry.name()))?;
+            substituted.extend(value.map(|value| Entry { key, value }));
+        }
+        let mut seen = HashSet::new();
+        match substituted.iter().find(|entry| renamed && !entry.key.is_pending() && !seen.insert(entry.json_key())) {
+            Some(entry) => {
+                Err(entry.key.error(format!("duplicate key `{}` once references are replaced", entry.name())))
+            }
+            None => Ok(substituted),
+        }
+    }
+
+    fn string(self, text: &str, location: &Location, position: Position) -> Result<Option<Node>, InputError> {
+        let template = Template::parse(text, location)?;
+        Ok(match (self, template.whole()) {
+            (Self::Case(values), Some(reference)) if reference.root() == "case" => {
+                case_value(reference.find(values, location)?, location, position)
+            }
+            (Self::Final(values), Some(reference)) if position != Position::Regex => {
+                let value = Node::from_json(&reference.find(values, location)?.to_json(), location);
+                Some(if matches!(position, Position::Pattern | Position::Other) {
+                    never_a_matcher(&value)
+                } else {
+                    value
+                })
+            }
+            _ => Some(Node::string(self.text(&template, location, position)?, location)),
+        })
+    }
+
+    fn text(self, template: &Template, location: &Location, position: Position) -> Result<String, InputError> {
+        let (Self::Case(values) | Self::Final(values)) = self;
+        let text_of = |reference: &Reference| {
+            let text = reference.text(reference.find(values, location)?, location)?;
+            Ok(if position == Position::Regex { regex::escape(&text) } else { text })
+        };
+        if let Self::Final(_) = self {
+            return template.render(text_of);
+        }
+        let mut partial = Template::default();
+        for part in template.parts() {
+            partial.push(match part {
+                Part::Reference(reference) if reference.root() == "case" => Part::Text(text_of(reference)?),
+                kept => kept.clone(),
+            });
+        }
+        // An empty value, or one that ends in `$`, can change what its neighbour means. Then it waits for the last pass.
+        let text = partial.to_string();
+        let means_the_same = Template::parse(&text, location).is_ok_and(|reparsed| reparsed == partial)
+            && (partial.whole().is_none() || template.whole().is_some());
+        Ok(if means_the_same { text } else { template.to_string() })
+    }
+}
+
+/// A case's value as it stands in a step: escaped, and outside patterns without its `$absent` parts.
+fn case_value(value: &Node, location: &Location, position: Position) -> Option<Node> {
+    if position != Position::Pattern && is_absent(value) {
+        return None;
+    }
+    let content = match &value.content {
+        Content::String(text) => Content::String(Template::escape(text)),
+        Content::Plain { .. } => value.content.clone(),
+        Content::List(items) => {
+            Content::List(items.iter().filter_map(|item| case_value(item, location, position)).collect())
+        }
+        Content::Map(entries) => {
+            let entry = |entry: &Entry| {
+                let value = case_value(&entry.value, location, position.under(entry.name()))?;
+                Some(Entry { key: case_value(&entry.key, location, position)?, value })
+            };
+            Content::Map(entries.iter().filter_map(entry).collect())
+        }
+    };
+    Some(Node { location: location.clone(), content })
+}
+
+/// Captured data can have keys such as `$ref`. In a pattern, a map with one is compared as it is.
+fn never_a_matcher(value: &Node) -> Node {
+    match &value.content {
+        Content::Map(entries) if entries.iter().any(|entry| is_matcher(entry.name())) => {
+            Node::from_json(&json!({"$exact": value.to_json()}), &value.location)
+        }
+        Content::Map(entries) => {
+            let entry = |entry: &Entry| Entry { key: entry.key.clone(), value: never_a_matcher(&entry.value) };
+            value.with_entries(entries.iter().map(entry).collect())
+        }
+        Content::List(items) => value.with_items(items.iter().map(never_a_matcher).collect()),
+        Content::String(_) | Content::Plain { .. } => value.clone(),
+    }
+}
+
+fn is_matcher(key: &str) -> bool {
+    key.strip_prefix('$').is_some_and(|name| name.starts_with(char::is_alphabetic))
+}
+
+fn is_absent(node: &Node) -> bool {
+    matches!(node.entries(), Some([only]) if only.name() == "$absent" && only.value.to_json() == true)
+}

@@ -1,0 +1,140 @@
+//! A step as loaded: checked, with its files read, and waiting for namespaces and captured values.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+
+use serde_json::{Map, Value, json};
+
+use super::substitute::{Pass, Position};
+use super::{OWN_ALIAS, Step, actions, keys};
+use crate::yaml::{self, Entry, Field, InputError, Node, Template};
+
+/// What references stand for at one point of a scenario.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Bindings {
+    pub(crate) namespace: String,
+    /// By alias.
+    pub(crate) namespaces: BTreeMap<String, String>,
+    pub(crate) case: Map<String, Value>,
+    pub(crate) vars: Map<String, Value>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct StepTemplate {
+    /// With the case's values and the files' contents in place.
+    node: Node,
+    /// The files that a write names, for its title.
+    files: Vec<String>,
+    outline: Step,
+}
+
+/// The documents of each file read so far, since every case names the same ones.
+#[derive(Default)]
+pub(super) struct Fixtures(HashMap<PathBuf, Vec<Node>>);
+
+impl StepTemplate {
+    pub(super) fn load(
+        step: &Node,
+        case: Pass,
+        outline: &Bindings,
+        fixtures: &mut Fixtures,
+    ) -> Result<Self, InputError> {
+        let step = case.apply(step, Position::Step)?;
+        let mut files = Vec::new();
+        let mut entries = Vec::new();
+        for entry in actions::record(&step)?.field.node.entries().unwrap_or_default() {
+            let field = Field::of(entry);
+            let value = match field.name {
+                "apply" | "create" if !field.node.is_null() => inline_objects(field, case, fixtures, &mut files)?,
+                "view" if field.node.as_str().is_some() => inline_view(field, case)?,
+                _ => field.node.clone(),
+            };
+            entries.push(Entry { key: entry.key.clone(), value });
+        }
+        let node = step.with_entries(entries);
+        Ok(Self { outline: resolve(&node, &files, outline)?, node, files })
+    }
+
+    pub(crate) fn resolve(&self, bindings: &Bindings) -> Result<Step, InputError> {
+        resolve(&self.node, &self.files, bindings)
+    }
+
+    /// The step with [`OUTLINE_NAMESPACE`](super::OUTLINE_NAMESPACE) as its namespace, each alias standing for itself,
+    /// and [`OUTLINE_VAR`](super::OUTLINE_VAR) or a value of the right type for whatever is captured.
+    pub(crate) fn outline(&self) -> &Step {
+        &self.outline
+    }
+
+    /// The step in a form that needs no other file. Only CEL, and rarely a string, still refers to the case.
+    pub(crate) fn standalone(&self) -> Value {
+        keys::STEP.json_of(&self.node)
+    }
+}
+
+fn resolve(node: &Node, files: &[String], bindings: &Bindings) -> Result<Step, InputError> {
+    let Bindings { namespace, namespaces, case, vars } = bindings;
+    let mut values = json!({"namespace": namespace, "namespaces": namespaces, "case": case, "vars": vars});
+    values["namespaces"][OWN_ALIAS] = json!(namespace);
+    let values = Node::from_json(&values, &node.location);
+    actions::parse(&Pass::Final(&values).apply(node, Position::Step)?, files, &values)
+}
+
+fn inline_objects(
+    field: Field,
+    case: Pass,
+    fixtures: &mut Fixtures,
+    files: &mut Vec<String>,
+) -> Result<Node, InputError> {
+    let mut objects = Vec::new();
+    let items = field.one_or_more()?;
+    for &item in &items {
+        let Some(written) = item.node.as_str() else {
+            objects.push(item.node.clone());
+            continue;
+        };
+        files.push(written.to_owned());
+        for document in fixtures.documents(item)? {
+            objects.push(case.apply(&document, Position::Body)?);
+        }
+    }
+    if files.len() < items.len() {
+        files.clear();
+    }
+    Ok(match <[Node; 1]>::try_from(objects) {
+        Ok([only]) => only,
+        Err(objects) => field.node.with_items(objects),
+    })
+}
+
+fn inline_view(field: Field, case: Pass) -> Result<Node, InputError> {
+    let file = path(field)?;
+    case.apply(&yaml::parse_one(&file, yaml::read_text(&file)?)?, Position::Other)
+}
+
+impl Fixtures {
+    fn documents(&mut self, field: Field) -> Result<Vec<Node>, InputError> {
+        let path = path(field)?;
+        if let Some(documents) = self.0.get(&path) {
+            return Ok(documents.clone());
+        }
+        let mut documents = Vec::new();
+        for file in yaml::manifest_files(&path)? {
+            documents.extend(yaml::parse(&file, yaml::read_text(&file)?)?);
+        }
+        if let Some(other) = documents.iter().find(|document| document.entries().is_none()) {
+            return Err(other.error(format!("expected a Kubernetes object, not {}", other.describe())));
+        }
+        if documents.is_empty() {
+            return Err(field.error(format!("`{}` holds no objects", yaml::display_path(&path))));
+        }
+        self.0.insert(path, documents.clone());
+        Ok(documents)
+    }
+}
+
+fn path(field: Field) -> Result<PathBuf, InputError> {
+    let text = Template::parse(&field.text()?, field.location)?.render(|reference| {
+        Err(field.error(format!("a path cannot use `{reference}`, because files are read before the scenario runs")))
+    })?;
+    Field::new(field.name, &Node::string(text, field.location)).path()
+}

@@ -1,0 +1,62 @@
+//! Where a target's manifests come from.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::keys;
+use crate::yaml::{self, Field, InputError, Location};
+
+#[derive(Clone, Debug)]
+pub(crate) struct InstallSource {
+    pub(crate) location: Location,
+    pub(crate) kind: InstallKind,
+}
+
+/// Every path is absolute, and existed when the target was loaded.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum InstallKind {
+    Path(PathBuf),
+    Kustomize(PathBuf),
+    Helm { chart: PathBuf, values: Value, namespace: Option<String>, release: Option<String> },
+}
+
+pub(super) fn parse(field: Field) -> Result<Vec<InstallSource>, InputError> {
+    let sources =
+        if field.node.written().is_some() || field.node.entries().is_some() { vec![field] } else { field.list()? };
+    sources
+        .into_iter()
+        .map(|source| Ok(InstallSource { location: source.location.clone(), kind: kind(source)? }))
+        .collect()
+}
+
+fn kind(source: Field) -> Result<InstallKind, InputError> {
+    if source.node.entries().is_none() {
+        return source.path().map(InstallKind::Path);
+    }
+    let tools = source.record(keys::TOOL)?;
+    match (tools.get("kustomize"), tools.get("helm")) {
+        (Some(folder), None) => folder.path().map(InstallKind::Kustomize),
+        (None, Some(helm)) => {
+            let helm = helm.record(keys::HELM)?;
+            Ok(InstallKind::Helm {
+                chart: helm.required("chart")?.path()?,
+                values: helm.optional("values", values)?.unwrap_or_else(|| json!({})),
+                namespace: helm.optional("namespace", Field::text)?,
+                release: helm.optional("release", Field::text)?,
+            })
+        }
+        _ => Err(source.error("an item of `install` is a path, or has exactly one of `kustomize` and `helm`")),
+    }
+}
+
+fn values(field: Field) -> Result<Value, InputError> {
+    let node = match field.node.as_str() {
+        Some(_) => field.path().and_then(|file| yaml::parse_one(&file, yaml::read_text(&file)?))?,
+        None => field.node.clone(),
+    };
+    match node.entries() {
+        Some(_) => Ok(node.to_json()),
+        None => Err(Field::new(field.name, &node).expected("a map, or a file that holds one")),
+    }
+}

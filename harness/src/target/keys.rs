@@ -1,0 +1,67 @@
+//! Every key of a target file.
+
+use super::Backend;
+use crate::yaml::Shape::{Bool, Choice, Duration, Either, Integer, List, Named, Object, Record, Text};
+use crate::yaml::{Key, Shape, key, required};
+
+pub(super) const WORKLOADS: &[&str] = &["none", "simulated"];
+pub(super) const VERBS: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
+
+const SOURCE: Shape = Either(&[Text, Record(TOOL)]);
+
+pub(super) const TARGET: &[Key] = &[
+    key("cluster", Record(CLUSTER), "The cluster to test on."),
+    key("install", Either(&[List(&SOURCE), SOURCE]), "Manifests to install: files, folders, kustomizations, charts."),
+    key("settings", Named(&Text), "Named knobs with their defaults. A scenario or --set may change them."),
+    key("timeout", Duration, "The default for each waiting step. Default: 10s."),
+    key("claims", List(&Text), "The behaviours that this operator serves. Default: all."),
+    key("deviations", Named(&Text), "Tests that are known to fail, each with its reason."),
+    key("controller", Record(CONTROLLER), "The operator's process."),
+];
+
+pub(super) const CLUSTER: &[Key] = &[
+    key("backend", Choice(&Backend::NAMES), "Where the control plane comes from. Default: auto."),
+    key("version", Text, "The Kubernetes version, such as 1.34."),
+    key("image", Text, "k3s: the container image."),
+    key("agent", Bool, "k3s: also run a kubelet."),
+    key("hostCgroups", Bool, "k3s: share the host's cgroup namespace."),
+    key("context", Text, "existing: the kubeconfig context."),
+    key("apiServerArgs", List(&Text), "More flags for the API server."),
+    key("featureGates", Named(&Bool), "Kubernetes feature gates."),
+    key("workloads", Choice(WORKLOADS), "simulated makes workloads become ready without a kubelet. Default: none."),
+];
+
+pub(super) const TOOL: &[Key] = &[
+    key("kustomize", Text, "A folder to build with kustomize."),
+    key("helm", Record(HELM), "A chart to render with Helm."),
+];
+
+pub(super) const HELM: &[Key] = &[
+    required("chart", Text, "The chart's folder or archive."),
+    key("values", Either(&[Text, Object]), "Values, or a file of them."),
+    key("namespace", Text, "The release's namespace."),
+    key("release", Text, "The release's name."),
+];
+
+pub(super) const CONTROLLER: &[Key] = &[
+    key("build", List(&Text), "A command to run once, before the controller starts."),
+    required("command", List(&Text), "The program and its arguments. No shell is involved."),
+    key("env", Named(&Text), "Environment variables. KUBECONFIG is always set."),
+    key("files", Named(&Either(&[Text, Object])), "Files to write into workDir: text, or a map written as YAML."),
+    key("serviceAccount", Text, "NAMESPACE/NAME: run with this account's permissions, not as admin."),
+    key("ready", Record(READY), "When the controller counts as started."),
+    key("quiet", Duration, "The least silence that counts as settled."),
+    key("ignore", List(&Record(IGNORE)), "Periodic requests that do not count against settling."),
+    key("webhookPort", Integer, "The webhook port of an operator that cannot be told which to use."),
+];
+
+pub(super) const READY: &[Key] = &[
+    key("http", Text, "A URL that answers with success once the controller is ready."),
+    key("timeout", Duration, "How long starting may take. Default: 60s."),
+];
+
+pub(super) const IGNORE: &[Key] = &[
+    key("verb", Choice(VERBS), "The request's verb. Default: any."),
+    key("kind", Text, "The kind, as kubectl takes it. Default: any."),
+    key("name", Text, "The object's name. Default: any."),
+];

@@ -1,0 +1,59 @@
+//! Reads YAML as kubectl does, and remembers the line of every value.
+
+mod error;
+mod location;
+mod manifest;
+mod node;
+mod parse;
+mod record;
+mod scalar;
+mod shape;
+mod template;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde_json::Value;
+
+pub use error::InputError;
+pub(crate) use error::{listed, unknown};
+pub(crate) use location::{Location, display_path};
+pub(crate) use manifest::{
+    Manifest, Status, files_under, manifest_files, manifests_in, parse_manifests, read_manifests,
+};
+pub(crate) use node::{Content, Entry, Node, STAND_IN};
+pub(crate) use parse::{only_document, parse, parse_one};
+pub(crate) use record::{Field, Record};
+pub(crate) use shape::{Key, Shape, key, required};
+pub(crate) use template::{Part, Reference, Template};
+
+const MAX_FILE_MIB: u64 = 64;
+
+/// The text of a file that is UTF-8 and within the size limit.
+pub(crate) fn read_text(path: &Path) -> Result<String, InputError> {
+    let failed = |error: io::Error| InputError::in_file(path, format!("cannot be read: {error}"));
+    let limit = MAX_FILE_MIB << 20;
+    let mut bytes = Vec::new();
+    File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)).map_err(failed)?;
+    if bytes.len() as u64 > limit {
+        return Err(InputError::in_file(path, format!("is larger than the limit of {MAX_FILE_MIB} MiB")));
+    }
+    String::from_utf8(bytes).map_err(|_| not_utf8(path))
+}
+
+fn not_utf8(path: &Path) -> InputError {
+    InputError::in_file(path, "is not UTF-8 text").hint("save it as UTF-8; `>` in Windows PowerShell writes UTF-16")
+}
+
+/// Every document of a file that is not empty, unchanged.
+pub(crate) fn read_documents(path: &Path) -> Result<Vec<Value>, InputError> {
+    Ok(parse(path, read_text(path)?)?.iter().map(Node::to_json).collect())
+}
+
+/// YAML that reads back as `value`, here and in kubectl.
+pub(crate) fn to_yaml(value: &Value) -> String {
+    let reads_back = |text: &String| matches!(parse(Path::new(""), text.clone()).as_deref(), Ok([document]) if document.to_json() == *value);
+    // The writer leaves a few odd strings bare that YAML 1.1 reads as something else. JSON is always safe.
+    serde_saphyr::to_string(value).ok().filter(reads_back).unwrap_or_else(|| format!("{value:#}\n"))
+}
