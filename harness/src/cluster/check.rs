@@ -3,6 +3,9 @@
 use super::releases::{self, Release};
 use crate::target::{Backend, ClusterSpec};
 
+pub(super) const NO_K3S: &str =
+    "this build has no k3s backend: enable towtank's `k3s` feature, or choose another backend";
+
 /// The backend that `spec` comes to on this machine.
 pub(super) fn backend(spec: &ClusterSpec) -> Backend {
     match spec.backend {
@@ -33,9 +36,7 @@ pub(crate) fn check(spec: &ClusterSpec) -> Result<(), String> {
     }
     match backend {
         Backend::Existing => check_existing(spec),
-        Backend::K3s if !cfg!(feature = "k3s") => {
-            Err("this build has no k3s backend: enable towtank's `k3s` feature, or choose another backend".into())
-        }
+        Backend::K3s if !cfg!(feature = "k3s") => Err(NO_K3S.into()),
         Backend::K3s if spec.image.is_some() => Ok(()),
         Backend::Auto | Backend::Local if super::local::has_own_api_server() => {
             spec.version.as_deref().map_or(Ok(()), |version| releases::minor(version).map(drop))

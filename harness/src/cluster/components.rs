@@ -2,23 +2,52 @@
 
 use crate::target::ClusterSpec;
 
-/// A /24 is full at 253 Services.
-pub(super) const SERVICE_RANGE: &str = "10.96.0.0/16";
+/// k3s's own default. A /24 would be full at 253 Services.
+pub(super) const SERVICE_RANGE: &str = "10.43.0.0/16";
 
-/// Admission of a control plane without a kubelet: no Pod there needs a token mounted.
-pub(super) const ADMISSION: &str = "--disable-admission-plugins=ServiceAccount";
-
-/// The target's own flags for the API server. They go last, to override ours.
-pub(super) fn api_server_extras(spec: &ClusterSpec) -> Vec<String> {
-    feature_gates(spec).into_iter().chain(spec.api_server_args.iter().cloned()).collect()
+/// The API server's flags, the target's own last so that they win.
+pub(super) fn api_server(spec: &ClusterSpec) -> Vec<String> {
+    let enables_accounts = |arg: &String| {
+        arg.strip_prefix("--enable-admission-plugins=")
+            .is_some_and(|list| list.split(',').any(|p| p == "ServiceAccount"))
+    };
+    // A test is never told to come back later.
+    let mut flags =
+        ["--enable-priority-and-fairness=false", "--max-requests-inflight=0", "--max-mutating-requests-inflight=0"]
+            .map(String::from)
+            .to_vec();
+    // It would refuse Pods until their account exists, and give each a volume with a random name.
+    if !spec.agent && !spec.api_server_args.iter().any(enables_accounts) {
+        flags.push("--disable-admission-plugins=ServiceAccount".to_owned());
+    }
+    flags.extend(feature_gates(spec));
+    for arg in &spec.api_server_args {
+        add(&mut flags, arg);
+    }
+    flags
 }
 
-pub(super) fn feature_gates(spec: &ClusterSpec) -> Option<String> {
+/// The API server adds up a repeated list flag, but k3s keeps only the last. Joined, they mean the same to both.
+fn add(flags: &mut Vec<String>, arg: &str) {
+    let lists =
+        ["--disable-admission-plugins=", "--enable-admission-plugins=", "--feature-gates=", "--runtime-config="];
+    for name in lists {
+        if let Some(items) = arg.strip_prefix(name)
+            && let Some(earlier) = flags.iter_mut().find(|flag| flag.starts_with(name))
+        {
+            *earlier = format!("{earlier},{items}");
+            return;
+        }
+    }
+    flags.push(arg.to_owned());
+}
+
+fn feature_gates(spec: &ClusterSpec) -> Option<String> {
     let gates: Vec<_> = spec.feature_gates.iter().map(|(name, on)| format!("{name}={on}")).collect();
     (!gates.is_empty()).then(|| format!("--feature-gates={}", gates.join(",")))
 }
 
-/// The controller manager's flags for a control plane without a kubelet.
+/// The controller manager's flags. Without a kubelet it runs only what clean-up and accounts need.
 pub(super) fn controller_manager(spec: &ClusterSpec) -> Vec<String> {
     // Admission puts a finalizer on every volume and claim, which only the protection controllers take off.
     let mut controllers = "garbagecollector,namespace,serviceaccount,serviceaccount-token,clusterrole-aggregation,\
@@ -27,6 +56,7 @@ pub(super) fn controller_manager(spec: &ClusterSpec) -> Vec<String> {
     if spec.simulated_workloads {
         controllers.push_str(",deployment,replicaset,statefulset,job");
     }
-    let flags = [format!("--controllers={controllers}"), "--kube-api-qps=2000".into(), "--kube-api-burst=4000".into()];
-    flags.into_iter().chain(feature_gates(spec)).collect()
+    let controllers = (!spec.agent).then(|| format!("--controllers={controllers}"));
+    let limits = ["--kube-api-qps=2000", "--kube-api-burst=4000"].map(String::from);
+    controllers.into_iter().chain(limits).chain(feature_gates(spec)).collect()
 }

@@ -38,6 +38,24 @@ pub(crate) enum ClusterError {
     )]
     Download { url: String, cause: String },
 
+    #[cfg(feature = "k3s")]
+    #[error("cannot reach Docker: {0}\nstart it, point DOCKER_HOST at its socket, or use `--backend local` on Linux")]
+    NoDocker(String),
+
+    #[cfg(feature = "k3s")]
+    #[error(
+        "cannot pull {image}: {cause}\ncheck the name and your access to its registry, load it with `docker load`, \
+         or name another image in TOWTANK_K3S_IMAGE"
+    )]
+    Pull { image: String, cause: String },
+
+    #[cfg(feature = "k3s")]
+    #[error("Docker cannot run {image}: {cause}")]
+    Container { image: String, cause: String },
+
+    #[error("cannot use context `{context}`: {cause}")]
+    Context { context: String, cause: String },
+
     #[error("{name} exited by itself ({status}){}", ending(log))]
     Exited { name: String, status: String, log: String },
 

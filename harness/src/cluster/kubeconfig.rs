@@ -22,19 +22,13 @@ pub(crate) fn write_kubeconfig(path: impl AsRef<Path>, server_url: &str, ca_pem:
     write_private(path, serde_yaml::to_string(&config).map_err(io::Error::other)?)
 }
 
-/// The configuration for a cluster that we started: no proxy stands between us and it.
-pub(super) async fn direct_config(path: &Path) -> Result<kube::Config, ClusterError> {
-    let mut config = load_config(path).await?;
-    config.proxy_url = None;
-    Ok(config)
-}
-
-/// The configuration for a kubeconfig's current context.
+/// The configuration for a kubeconfig's current context. `HTTPS_PROXY` is not used: kube would apply it even to loopback.
 pub(super) async fn load_config(path: &Path) -> Result<kube::Config, ClusterError> {
     let kubeconfig = Kubeconfig::read_from(path).map_err(|error| ClusterError::Client(with_causes(&error)))?;
     let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
         .await
         .map_err(|error| ClusterError::Client(with_causes(&error)))?;
+    config.proxy_url = None;
     config.default_retry = false;
     config.read_timeout = None;
     Ok(config)

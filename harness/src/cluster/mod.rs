@@ -1,23 +1,29 @@
 //! A Kubernetes API to test against, and the processes, certificates and files that it takes to run one.
 
+mod callback;
 mod certificates;
 mod check;
 mod components;
 mod cpu;
 mod error;
+mod existing;
 mod files;
+#[cfg(feature = "k3s")]
+mod k3s;
 mod kubeconfig;
 mod local;
 mod os;
 mod ports;
 mod process;
+mod readiness;
 mod releases;
 
-use std::{net::TcpListener, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
 use futures::future::BoxFuture;
 
 pub(crate) use self::{
+    callback::Callback,
     certificates::{Authority, KeyPair, install_crypto_provider, random_token},
     check::check,
     cpu::{Busy, CpuProbe},
@@ -62,19 +68,6 @@ pub(crate) struct Started {
     pub(crate) callback: Callback,
 }
 
-/// A listener that the API server reaches at `host` and the listener's port.
-pub(crate) struct Callback {
-    pub(crate) listener: TcpListener,
-    pub(crate) host: String,
-}
-
-impl Callback {
-    fn loopback() -> Result<Self, ClusterError> {
-        let listener = TcpListener::bind("127.0.0.1:0").map_err(ClusterError::io("listen on 127.0.0.1"))?;
-        Ok(Self { listener, host: "127.0.0.1".to_owned() })
-    }
-}
-
 /// How far a download has got, in bytes.
 #[derive(Debug, Clone)]
 pub(crate) struct Download {
@@ -94,6 +87,10 @@ pub(crate) async fn start(spec: &ClusterSpec, dir: &Path, progress: Progress) ->
     check(spec).map_err(ClusterError::Spec)?;
     match check::backend(spec) {
         Backend::Auto | Backend::Local => local::start(spec, dir, progress).await,
-        Backend::K3s | Backend::Existing => Err(ClusterError::Spec("only the local backend is built".to_owned())),
+        Backend::Existing => existing::connect(spec.context.as_deref().unwrap_or_default(), dir).await,
+        #[cfg(feature = "k3s")]
+        Backend::K3s => k3s::start(spec, dir).await,
+        #[cfg(not(feature = "k3s"))]
+        Backend::K3s => Err(ClusterError::Spec(check::NO_K3S.to_owned())),
     }
 }

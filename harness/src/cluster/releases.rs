@@ -7,6 +7,7 @@ pub(super) const HAS_BINARIES: bool = cfg!(all(target_os = "linux", target_arch 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Package {
     pub(super) file: &'static str,
+    #[cfg_attr(not(feature = "download"), allow(dead_code))]
     pub(super) sha256: &'static str,
     /// The programs to take from its `bin` folder.
     pub(super) programs: &'static [&'static str],
@@ -23,6 +24,8 @@ pub(super) const ETCD: Package = Package {
 pub(super) struct Release {
     pub(super) minor: u32,
     pub(super) server: Package,
+    /// A tag of `rancher/k3s`, from k3s's release notes.
+    #[cfg_attr(not(feature = "k3s"), allow(dead_code))]
     pub(super) k3s_tag: &'static str,
 }
 
@@ -35,25 +38,25 @@ const fn release(minor: u32, k3s_tag: &'static str, file: &'static str, sha256: 
 static RELEASES: [Release; 4] = [
     release(
         31,
-        "v1.31.4-k3s1",
+        "v1.31.10-k3s1",
         "kubernetes-server-1.31.4-h6d84b8b_0.conda",
         "ff4ff75dcfa1b8642d89129c31eca5b10898364553d1e4a8815766a5e8a636f8",
     ),
     release(
         32,
-        "v1.32.3-k3s1",
+        "v1.32.11-k3s3",
         "kubernetes-server-1.32.3-h6d84b8b_0.conda",
         "2eef4c59ad4505b7b42c3e5aff72bb62fffa1d1c58f8ed8c90a339ff5f58cf6d",
     ),
     release(
         33,
-        "v1.33.4-k3s1",
+        "v1.33.7-k3s1",
         "kubernetes-server-1.33.4-hc050d84_0.conda",
         "a961963d4f91b4763933e3ca79fe67572a9a3a3826b1dfea4e159d0aca2f4cb9",
     ),
     release(
         34,
-        "v1.34.3-k3s1",
+        "v1.34.2-k3s1",
         "kubernetes-server-1.34.3-h6950dcc_0.conda",
         "631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907",
     ),
@@ -64,10 +67,7 @@ impl Release {
     pub(super) fn find(version: Option<&str>) -> Result<&'static Self, String> {
         let [.., newest] = &RELEASES;
         let Some(version) = version else { return Ok(newest) };
-        let pinned = |release: &&Self| {
-            let asked = version.trim_start_matches('v');
-            asked == format!("1.{}", release.minor) || release.k3s_tag.starts_with(&format!("v{asked}-"))
-        };
+        let pinned = |release: &&Self| version.trim_start_matches('v') == format!("1.{}", release.minor);
         RELEASES.iter().find(pinned).ok_or_else(|| {
             let known: Vec<_> = RELEASES.iter().map(|release| format!("1.{}", release.minor)).collect();
             format!(

@@ -6,6 +6,7 @@ use super::cache;
 use crate::{
     cluster::{
         ClusterError, Progress,
+        files::path_in,
         releases::{self, Package, Release},
     },
     target::ClusterSpec,
@@ -83,9 +84,4 @@ fn no_binary(program: &'static str, reason: impl Into<String>) -> ClusterError {
 
 fn variable(program: &str) -> String {
     format!("TEST_ASSET_{}", program.to_uppercase().replace('-', "_"))
-}
-
-/// The path in a variable, made absolute because the servers run in another folder. Empty counts as unset.
-pub(super) fn path_in(variable: &str) -> Option<PathBuf> {
-    std::path::absolute(std::env::var_os(variable)?).ok()
 }

@@ -10,13 +10,11 @@ use super::binaries::{API_SERVER, CONTROLLER_MANAGER, ETCD};
 use crate::{
     cluster::{
         Authority, ClusterError, KeyPair, Process, components, free_port, kubeconfig, process::LOG_LINES, random_token,
-        write_kubeconfig, write_private,
+        readiness, write_kubeconfig, write_private,
     },
     target::ClusterSpec,
 };
 
-/// Far beyond a start on a busy machine. A server that exits is reported at once.
-const PATIENCE: Duration = Duration::from_secs(120);
 const PORT_ATTEMPTS: usize = 5;
 
 /// A socket in the private folder, so that etcd is closed to other users. etcd wants it to look like `host:port`.
@@ -127,7 +125,7 @@ impl ApiServer {
         let process = spawn(API_SERVER, api_server_command(program, spec, dir, port), dir)?;
         let kubeconfig = dir.join("admin.kubeconfig");
         credentials.write_kubeconfig(&kubeconfig, port)?;
-        let config = kubeconfig::direct_config(&kubeconfig).await?;
+        let config = kubeconfig::load_config(&kubeconfig).await?;
         // The client trusts only this run's authority, so no other server on the port can pass for ours.
         let client = kubeconfig::client(&config)?;
         let poll = Duration::from_millis(10);
@@ -146,7 +144,6 @@ fn api_server_command(program: &Path, spec: &ClusterSpec, dir: &Path, port: u16)
         &format!("--etcd-servers=unix://{ETCD_SOCKET}"),
         &format!("--secure-port={port}"),
         &format!("--service-cluster-ip-range={}", components::SERVICE_RANGE),
-        components::ADMISSION,
         "--bind-address=127.0.0.1",
         // Without these two it needs a default route.
         "--advertise-address=127.0.0.1",
@@ -162,14 +159,11 @@ fn api_server_command(program: &Path, spec: &ClusterSpec, dir: &Path, port: u16)
         "--allow-privileged=true",
         // Starts sooner, never serves a stale read, and lets streaming lists work with the pinned etcd.
         "--watch-cache=false",
-        "--enable-priority-and-fairness=false",
-        "--max-requests-inflight=0",
-        "--max-mutating-requests-inflight=0",
         "--etcd-count-metric-poll-period=0",
         "--etcd-db-metric-poll-interval=0",
         "--profiling=false",
     ]);
-    command.args(components::api_server_extras(spec));
+    command.args(components::api_server(spec));
     command
 }
 
@@ -213,21 +207,9 @@ async fn wait<T, F: Future<Output = Result<T, String>>>(
     every: Duration,
     probe: impl Fn() -> F,
 ) -> Result<T, ClusterError> {
-    let mut last = "it did not answer".to_owned();
-    let polling = async {
-        loop {
-            match probe().await {
-                Ok(answer) => return answer,
-                Err(reason) => last = reason,
-            }
-            tokio::time::sleep(every).await;
-        }
-    };
-    let answer = tokio::select! {
+    tokio::select! {
         biased;
-        status = process.exited() => return Err(process.death(status)),
-        answer = tokio::time::timeout(PATIENCE, polling) => answer,
-    };
-    let log = || process.log_tail(LOG_LINES);
-    answer.map_err(|_| ClusterError::NotReady { name: name.to_owned(), waited: PATIENCE, last, log: log() })
+        status = process.exited() => Err(process.death(status)),
+        answer = readiness::poll(every, probe) => answer.map_err(|last| readiness::failure(name, last, process.log_tail(LOG_LINES))),
+    }
 }

@@ -6,7 +6,7 @@ read -r child
 read -r _
 
 # Descendants that moved to a group of their own can be found where there is a /proc.
-family=" $child "
+family=" ${child:+$child }"
 grown=yes
 while [ "$grown" ]; do
     grown=

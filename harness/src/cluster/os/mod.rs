@@ -1,5 +1,7 @@
 //! Every call that differs between operating systems. Nothing here depends on the rest of the crate.
 
+#[cfg(feature = "k3s")]
+pub(super) mod container_guard;
 pub(super) mod procfs;
 #[cfg(unix)]
 mod unix;

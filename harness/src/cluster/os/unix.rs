@@ -110,7 +110,7 @@ impl Living {
 }
 
 /// A script that reads a pipe from us, out of reach of the terminal's Ctrl-C.
-fn shell(script: &str) -> Command {
+pub(super) fn shell(script: &str) -> Command {
     let mut command = Command::new("/bin/sh");
     command.arg0("towtank-guard").args(["-c", script]).current_dir("/").process_group(0);
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());

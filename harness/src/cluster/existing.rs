@@ -1,0 +1,133 @@
+//! A cluster that is already running, reached through a named context of the user's kubeconfig.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use futures::{
+    FutureExt,
+    future::{self, BoxFuture},
+};
+use kube::config::Kubeconfig;
+
+use super::{Callback, Cluster, ClusterError, Started, error::with_causes, kubeconfig, write_private};
+use crate::target::Backend;
+
+const ANSWER_WITHIN: Duration = Duration::from_secs(30);
+
+struct Existing {
+    config: kube::Config,
+    kubeconfig: PathBuf,
+}
+
+pub(super) async fn connect(context: &str, dir: &Path) -> Result<Started, ClusterError> {
+    let failed = |cause| ClusterError::Context { context: context.to_owned(), cause };
+    let all = Kubeconfig::read()
+        .map_err(|error| failed(format!("{}; set KUBECONFIG to the file that has it", with_causes(&error))))?;
+    let text =
+        serde_yaml::to_string(&only(all, context).map_err(failed)?).map_err(|error| failed(error.to_string()))?;
+    let path = dir.join("admin.kubeconfig");
+    write_private(&path, text).map_err(ClusterError::io(format!("write {}", path.display())))?;
+
+    let config = kubeconfig::load_config(&path).await?;
+    let client = kubeconfig::client(&config)?;
+    // Unlike `/version`, this is refused to anonymous users.
+    let answer = tokio::time::timeout(ANSWER_WITHIN, kubeconfig::get(&client, "/api")).await;
+    answer.unwrap_or_else(|_| Err(format!("no answer in {}s", ANSWER_WITHIN.as_secs()))).map_err(|cause| {
+        failed(format!("{cause}; check that the cluster at {} is up and that you are logged in", config.cluster_url))
+    })?;
+
+    let callback = Callback::chosen_host().map_or_else(Callback::loopback, |host| Callback::chosen(&host))?;
+    Ok(Started { cluster: Box::new(Existing { config, kubeconfig: path }), callback })
+}
+
+/// `all`, cut down to one context, so that no program given the file can reach another cluster with it.
+fn only(mut all: Kubeconfig, name: &str) -> Result<Kubeconfig, String> {
+    let Some(context) = all.contexts.iter().find(|named| named.name == name).and_then(|named| named.context.clone())
+    else {
+        let known: Vec<_> = all.contexts.iter().map(|named| format!("`{}`", named.name)).collect();
+        let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
+        return Err(format!("the kubeconfig has no such context; it has {known}"));
+    };
+    all.current_context = Some(name.to_owned());
+    all.contexts.retain(|named| named.name == name);
+    all.clusters.retain(|named| named.name == context.cluster);
+    all.auth_infos.retain(|named| Some(&named.name) == context.user.as_ref());
+    if all.clusters.iter().filter_map(|named| named.cluster.as_ref()).any(|cluster| cluster.proxy_url.is_some()) {
+        return Err("its cluster has a `proxy-url`, and towtank only connects directly".to_owned());
+    }
+    Ok(all)
+}
+
+impl Cluster for Existing {
+    fn config(&self) -> kube::Config {
+        self.config.clone()
+    }
+
+    fn kubeconfig(&self) -> &Path {
+        &self.kubeconfig
+    }
+
+    fn backend(&self) -> Backend {
+        Backend::Existing
+    }
+
+    fn is_throwaway(&self) -> bool {
+        false
+    }
+
+    fn kinds_changed(&self) -> BoxFuture<'_, Result<(), ClusterError>> {
+        future::ok(()).boxed()
+    }
+
+    fn died(&self) -> BoxFuture<'_, ClusterError> {
+        future::pending().boxed()
+    }
+
+    fn pids(&self) -> Vec<(&'static str, u32)> {
+        Vec::new()
+    }
+
+    fn stop(&self) -> BoxFuture<'_, ()> {
+        future::ready(()).boxed()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TWO: &str = "
+current-context: production
+contexts:
+  - {name: production, context: {cluster: big, user: boss}}
+  - {name: test, context: {cluster: small, user: tester}}
+clusters:
+  - {name: big, cluster: {server: 'https://127.0.0.1:1', proxy-url: 'http://127.0.0.1:3'}}
+  - {name: small, cluster: {server: 'https://127.0.0.1:2'}}
+users:
+  - {name: boss, user: {token: boss-token}}
+  - {name: tester, user: {token: tester-token}}
+";
+
+    fn cut_to(name: &str) -> Result<String, String> {
+        only(Kubeconfig::from_yaml(TWO).unwrap(), name).map(|one| serde_yaml::to_string(&one).unwrap())
+    }
+
+    #[test]
+    fn keeps_the_named_context_and_nothing_of_the_current_one() {
+        let text = cut_to("test").unwrap();
+        assert!(text.contains("current-context: test") && text.contains("tester-token"), "{text}");
+        assert!(!text.contains("production") && !text.contains("boss") && !text.contains("big"), "{text}");
+    }
+
+    #[test]
+    fn refuses_an_unknown_context_and_a_proxy() {
+        assert_eq!(cut_to("tset").unwrap_err(), "the kubeconfig has no such context; it has `production`, `test`");
+        assert_eq!(
+            cut_to("production").unwrap_err(),
+            "its cluster has a `proxy-url`, and towtank only connects directly"
+        );
+    }
+}
