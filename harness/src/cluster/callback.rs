@@ -37,3 +37,22 @@ impl Callback {
         own.map_or_else(|| Self::on(Ipv4Addr::UNSPECIFIED.into(), host), Ok)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_of_ours_is_the_only_one_listened_on() {
+        let callback = Callback::chosen("127.0.0.1").unwrap();
+        assert_eq!(callback.listener.local_addr().unwrap().ip(), Ipv4Addr::LOCALHOST);
+    }
+
+    #[test]
+    fn a_url_is_not_a_host() {
+        insta::assert_snapshot!(
+            Callback::chosen("https://localhost:8443").err().unwrap(),
+            @"TOWTANK_CALLBACK_HOST is `https://localhost:8443`: give a host name or an IPv4 address, without a scheme or a port"
+        );
+    }
+}

@@ -106,3 +106,37 @@ impl KeyPair {
 fn failed(error: impl fmt::Display) -> ClusterError {
     ClusterError::Certificate(error.to_string())
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio_rustls::{TlsAcceptor, TlsConnector};
+
+    use super::*;
+
+    async fn is_trusted(server: &KeyPair, by: &Authority, name: &'static str) -> bool {
+        let (near, far) = tokio::io::duplex(1 << 16);
+        let accept = TlsAcceptor::from(server.server_config().unwrap()).accept(far);
+        let connect = TlsConnector::from(by.client_config()).connect(name.try_into().unwrap(), near);
+        tokio::join!(connect, accept).0.is_ok()
+    }
+
+    #[tokio::test]
+    async fn a_server_is_trusted_only_by_its_own_authority_and_under_its_own_names() {
+        let (ours, another) = (Authority::new().unwrap(), Authority::new().unwrap());
+        let server = ours.server(&["127.0.0.1", "localhost"]).unwrap();
+        assert!(is_trusted(&server, &ours, "127.0.0.1").await && is_trusted(&server, &ours, "localhost").await);
+        assert!(!is_trusted(&server, &ours, "127.0.0.2").await && !is_trusted(&server, &another, "localhost").await);
+    }
+
+    /// The checks that Python's `ssl` makes by default from 3.13.
+    #[test]
+    #[ignore = "needs the openssl command"]
+    fn passes_strict_verification() {
+        let (dir, authority) = (tempfile::tempdir().unwrap(), Authority::new().unwrap());
+        std::fs::write(dir.path().join("ca"), authority.ca_pem()).unwrap();
+        std::fs::write(dir.path().join("server"), authority.server(&["127.0.0.1"]).unwrap().cert_pem).unwrap();
+        let arguments = "verify -x509_strict -purpose sslserver -verify_ip 127.0.0.1 -CAfile ca server".split(' ');
+        let output = std::process::Command::new("openssl").args(arguments).current_dir(&dir).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+    }
+}

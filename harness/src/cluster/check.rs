@@ -68,3 +68,45 @@ fn check_existing(spec: &ClusterSpec) -> Result<(), String> {
         None => Ok(()),
     }
 }
+
+#[cfg(all(test, feature = "k3s"))]
+mod tests {
+    use super::*;
+
+    fn spec(backend: Backend, change: fn(&mut ClusterSpec)) -> ClusterSpec {
+        let mut spec = ClusterSpec { backend, context: Some("test".into()), ..ClusterSpec::default() };
+        change(&mut spec);
+        spec
+    }
+
+    #[test]
+    fn says_what_cannot_be_honoured() {
+        let wrong = [
+            spec(Backend::K3s, |spec| spec.version = Some("1.3".into())),
+            spec(Backend::K3s, |spec| spec.version = Some("1.34.9".into())),
+            spec(Backend::Local, |spec| spec.agent = true),
+            spec(Backend::K3s, |spec| (spec.agent, spec.simulated_workloads) = (true, true)),
+            spec(Backend::K3s, |spec| spec.host_cgroups = true),
+            spec(Backend::Local, |spec| spec.api_server_args = vec!["--v 2".into()]),
+            spec(Backend::Local, |spec| spec.api_server_args = vec!["v=2".into()]),
+            spec(Backend::Existing, |spec| spec.context = None),
+            spec(Backend::Existing, |spec| spec.api_server_args = vec!["--v=2".into()]),
+            spec(Backend::Existing, |spec| spec.feature_gates = [("A".into(), true)].into()),
+            spec(Backend::Existing, |spec| spec.simulated_workloads = true),
+        ];
+        insta::assert_snapshot!(wrong.map(|spec| check(&spec).unwrap_err()).join("\n"));
+    }
+
+    #[test]
+    fn one_target_serves_every_backend() {
+        for backend in [Backend::Auto, Backend::Local, Backend::K3s, Backend::Existing] {
+            let spec = spec(backend, |spec| (spec.version, spec.image) = (Some("v1.31".into()), Some("mine".into())));
+            assert_eq!(check(&spec), Ok(()));
+        }
+    }
+
+    #[test]
+    fn an_agent_makes_auto_k3s() {
+        assert_eq!(backend(&spec(Backend::Auto, |spec| spec.agent = true)), Backend::K3s);
+    }
+}

@@ -60,3 +60,28 @@ pub(super) fn controller_manager(spec: &ClusterSpec) -> Vec<String> {
     let limits = ["--kube-api-qps=2000", "--kube-api-burst=4000"].map(String::from);
     controllers.into_iter().chain(limits).chain(feature_gates(spec)).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn flags_with(args: &[&str]) -> Vec<String> {
+        let api_server_args = args.iter().map(|&arg| arg.to_owned()).collect();
+        let feature_gates = [("A".to_owned(), true)].into();
+        api_server(&ClusterSpec { api_server_args, feature_gates, ..ClusterSpec::default() }).split_off(3)
+    }
+
+    #[test]
+    fn the_targets_lists_add_to_ours() {
+        assert_eq!(
+            flags_with(&["--feature-gates=B=false", "--v=2", "--disable-admission-plugins=Priority"]),
+            ["--disable-admission-plugins=ServiceAccount,Priority", "--feature-gates=A=true,B=false", "--v=2"]
+        );
+    }
+
+    #[test]
+    fn the_target_can_enable_the_plugin_that_we_disable() {
+        let enable = "--enable-admission-plugins=Priority,ServiceAccount";
+        assert_eq!(flags_with(&[enable]), ["--feature-gates=A=true", enable]);
+    }
+}

@@ -84,3 +84,29 @@ pub(super) fn with_causes(error: &dyn Error) -> String {
     }
     text
 }
+
+#[cfg(all(test, feature = "download", feature = "k3s"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_message_has_its_cause_and_what_to_do() {
+        let (cause, image, name) = (|| "<cause>".to_owned(), || "k3s:1".to_owned(), || "etcd".to_owned());
+        let errors = [
+            ClusterError::io("write /tmp/key")(io::Error::other(cause())),
+            ClusterError::Certificate(cause()),
+            ClusterError::Client(cause()),
+            ClusterError::MissingAsset { variable: "TEST_ASSET_ETCD".into(), path: "/opt/etcd".into() },
+            ClusterError::NoBinary { program: "etcd", variable: "TEST_ASSET_ETCD".into(), reason: cause() },
+            ClusterError::WrongVersion { asked: "1.31".into(), found: "v1.34.3".into(), path: "/opt/server".into() },
+            ClusterError::Download { url: "http://127.0.0.1/etcd.tar.bz2".into(), cause: cause() },
+            ClusterError::NoDocker(cause()),
+            ClusterError::Pull { image: image(), cause: cause() },
+            ClusterError::Container { image: image(), cause: cause() },
+            ClusterError::Context { context: "test".into(), cause: cause() },
+            ClusterError::Exited { name: name(), status: "exit status: 1".into(), log: "one\ntwo".into() },
+            crate::cluster::readiness::failure(&name(), cause(), String::new()),
+        ];
+        insta::assert_snapshot!(errors.map(|error| error.to_string()).join("\n\n"));
+    }
+}

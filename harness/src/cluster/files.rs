@@ -93,3 +93,36 @@ pub(super) fn cache_dir() -> Option<PathBuf> {
 pub(super) fn path_in(variable: &str) -> Option<PathBuf> {
     std::path::absolute(std::env::var_os(variable)?).ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sweeps_the_folders_of_dead_runs_and_no_others() {
+        let parent = tempfile::tempdir().unwrap();
+        let living = WorkDir::create_in(parent.path()).unwrap();
+        let [dead, starting, unrelated] =
+            ["towtank-run-dead", "towtank-run-starting", "other"].map(|name| parent.path().join(name));
+        write_private(dead.join(LOCK), "").unwrap();
+        write_private(starting.join("owner.new"), "").unwrap();
+        write_private(unrelated.join(LOCK), "").unwrap();
+
+        let next = WorkDir::create_in(parent.path()).unwrap().path().to_owned();
+        assert!(!dead.exists() && !next.exists());
+        assert!(living.path().exists() && starting.exists() && unrelated.exists());
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn only_the_user_can_read_them() {
+        use std::os::unix::fs::PermissionsExt;
+        let dir = WorkDir::create().unwrap();
+        let (folder, file) = (dir.path().join("keys"), dir.path().join("keys/tls.key"));
+        write_private(&file, "a longer secret").unwrap();
+        write_private(&file, "secret").unwrap();
+        assert_eq!(fs::read_to_string(&file).unwrap(), "secret");
+        let modes = [dir.path(), &folder, &file].map(|path| fs::metadata(path).unwrap().permissions().mode() & 0o777);
+        assert_eq!(modes, [0o700, 0o700, 0o600]);
+    }
+}

@@ -56,3 +56,23 @@ fn claim(port: u16) -> io::Result<UdpSocket> {
 pub(super) fn is_loopback(host: &str) -> bool {
     host == "localhost" || host.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn never_gives_a_port_twice() {
+        // Among 500 random draws, some would collide.
+        let ports: BTreeSet<_> = (0..500).map(|_| free_port().unwrap()).collect();
+        assert_eq!(ports.len(), 500);
+    }
+
+    #[test]
+    fn a_port_that_is_claimed_or_in_use_is_not_free() {
+        let (port, _claim) = RANGE.rev().find_map(|port| Some((port, claim(port).ok()?))).unwrap();
+        assert_eq!(claim(port).unwrap_err().kind(), io::ErrorKind::AddrInUse);
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        assert_eq!(claim(listener.local_addr().unwrap().port()).unwrap_err().kind(), io::ErrorKind::AddrInUse);
+    }
+}

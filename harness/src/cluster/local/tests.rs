@@ -2,15 +2,20 @@
 
 use std::time::Duration;
 
-use k8s_openapi::api::core::v1::{ConfigMap, Service};
+use futures::{StreamExt, TryStreamExt};
+use k8s_openapi::api::{
+    apps::v1::Deployment,
+    core::v1::{ConfigMap, Pod, Service},
+};
 use kube::{
     Api, ResourceExt,
-    api::{DeleteParams, PostParams},
+    api::{DeleteParams, ListParams, PostParams, WatchEvent, WatchParams},
 };
+use rstest::rstest;
 use serde_json::{from_value, json};
 
 use super::*;
-use crate::cluster::{WorkDir, kubeconfig};
+use crate::cluster::{WorkDir, kubeconfig, readiness};
 
 async fn started(spec: &ClusterSpec) -> (Box<dyn Cluster>, WorkDir) {
     let dir = WorkDir::create().unwrap();
@@ -18,14 +23,28 @@ async fn started(spec: &ClusterSpec) -> (Box<dyn Cluster>, WorkDir) {
     (started.unwrap_or_else(|error| panic!("{error}")).cluster, dir)
 }
 
+#[rstest]
+#[case("1.34")]
+#[ignore = "downloads another version"]
+#[case("1.33")]
+#[ignore = "downloads another version"]
+#[case("1.32")]
+#[ignore = "downloads another version"]
+#[case("1.31")]
 #[tokio::test]
-async fn collects_garbage_before_and_after_a_restart_of_the_controller_manager() {
-    let (cluster, _dir) = started(&ClusterSpec::default()).await;
+async fn streams_lists_and_collects_garbage_across_a_restart_of_the_manager(#[case] version: &str) {
+    let feature_gates = [("WatchList".to_owned(), true)].into();
+    let spec = ClusterSpec { version: Some(version.into()), feature_gates, ..ClusterSpec::default() };
+    let (cluster, _dir) = started(&spec).await;
     let client = kubeconfig::client(&cluster.config()).unwrap();
     let maps = Api::<ConfigMap>::default_namespaced(client.clone());
     let post = PostParams::default();
     let service = from_value(json!({"metadata": {"name": "first"}, "spec": {"ports": [{"port": 80}]}})).unwrap();
-    Api::<Service>::default_namespaced(client).create(&post, &service).await.unwrap();
+    let services = Api::<Service>::default_namespaced(client);
+    services.create(&post, &service).await.unwrap();
+    let streaming = WatchParams::streaming_lists().fields("metadata.name=first");
+    let first = services.watch(&streaming, "").await.unwrap().boxed().try_next().await.unwrap();
+    assert!(matches!(first, Some(WatchEvent::Added(_))), "{first:?}");
 
     let collects_twice = async {
         for _ in 0..2 {
@@ -50,4 +69,29 @@ async fn collects_garbage_before_and_after_a_restart_of_the_controller_manager()
     cluster.stop().await;
     assert!(pids.iter().all(|&(_, pid)| os::procfs::stat(pid).is_none()));
     assert!(cluster.died().now_or_never().is_none(), "a stop is not a death");
+}
+
+#[tokio::test]
+async fn simulated_workloads_have_their_controllers_and_a_dead_manager_is_reported() {
+    let (cluster, _dir) = started(&ClusterSpec { simulated_workloads: true, ..ClusterSpec::default() }).await;
+    cluster.kinds_changed().await.unwrap();
+    let client = kubeconfig::client(&cluster.config()).unwrap();
+    let template = json!({"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "c", "image": "i"}]}});
+    let spec = json!({"selector": {"matchLabels": {"a": "b"}}, "template": template});
+    let deployment = from_value(json!({"metadata": {"name": "web"}, "spec": spec})).unwrap();
+    Api::<Deployment>::default_namespaced(client.clone()).create(&PostParams::default(), &deployment).await.unwrap();
+    let pods = Api::<Pod>::default_namespaced(client);
+    let pod = || async { pods.list(&ListParams::default()).await.unwrap().items.pop().ok_or("no Pod".to_owned()) };
+    readiness::poll(Duration::from_millis(20), pod).await.unwrap();
+
+    let (_, manager) = cluster.pids().pop().unwrap();
+    let manager = rustix::process::Pid::from_raw(manager.cast_signed()).unwrap();
+    rustix::process::kill_process(manager, rustix::process::Signal::KILL).unwrap();
+    for _ in 0..2 {
+        let death = cluster.died().await.to_string();
+        assert!(
+            death.starts_with("kube-controller-manager exited by itself (signal: 9 (SIGKILL)); its log"),
+            "{death}"
+        );
+    }
 }

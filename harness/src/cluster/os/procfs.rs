@@ -77,3 +77,14 @@ fn parse_stat(text: &str) -> Option<Stat> {
         threads: fields.nth(14)?.parse().ok()?,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_may_look_like_the_fields_after_it() {
+        let stat = parse_stat("9 (a) R 1 1 (b) S 7 8 7 0 -1 4194304 1 0 0 0 0 0 0 0 20 0 3 0 55");
+        assert_eq!(stat, Some(Stat { state: 'S', parent: 7, group: 8, threads: 3 }));
+    }
+}

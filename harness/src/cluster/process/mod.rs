@@ -164,3 +164,6 @@ impl Drop for Supervised {
         self.family.kill();
     }
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
