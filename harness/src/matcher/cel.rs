@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
-use std::{panic, thread};
+use std::thread;
 
 use cel::{Context, Env, ExecutionError, IdedExpr, extensions};
 use serde_json::Value;
@@ -13,8 +13,7 @@ use super::{FieldPath, is_secret};
 
 const MAX_LENGTH: usize = 10_000;
 const MAX_DEPTH: u16 = 32;
-/// Without optimisation, the generated parser needs more stack than a worker thread has.
-const PARSER_STACK: usize = 64 << 20;
+const STACK: usize = 64 << 20;
 
 static ENV: LazyLock<Result<Arc<Env>, String>> = LazyLock::new(|| {
     let mut env = Env::stdlib();
@@ -40,11 +39,7 @@ impl Cel {
         if source.len() > MAX_LENGTH {
             return Err(format!("the expression is longer than {MAX_LENGTH} bytes"));
         }
-        thread::scope(|scope| {
-            let parser = thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, || Self::compile(source));
-            let parser = parser.map_err(|error| format!("cannot start the CEL parser: {error}"))?;
-            parser.join().unwrap_or_else(|_| Err("the expression does not parse".to_owned()))
-        })
+        on_large_stack(|| Self::compile(source))
     }
 
     fn compile(source: &str) -> Result<Self, String> {
@@ -80,16 +75,16 @@ impl Cel {
 
     /// An error means "not yet": the expression is neither true nor false.
     pub(crate) fn evaluate(&self, variables: &[(&str, &Value)]) -> Result<bool, String> {
-        let env = ENV.clone()?;
+        on_large_stack(|| self.resolve(variables))
+    }
+
+    fn resolve(&self, variables: &[(&str, &Value)]) -> Result<bool, String> {
         let used = || variables.iter().filter(|(name, _)| self.uses(name));
-        let result = panic::catch_unwind(panic::AssertUnwindSafe(|| {
-            let mut context = Context::with_env(env);
-            for (name, value) in used() {
-                context.add_variable_from_value(*name, to_cel(value));
-            }
-            context.resolve(&self.expression)
-        }));
-        match result.map_err(|_| "the expression cannot be evaluated")? {
+        let mut context = Context::with_env(ENV.clone()?);
+        for (name, value) in used() {
+            context.add_variable_from_value(*name, to_cel(value));
+        }
+        match context.resolve(&self.expression) {
             Ok(cel::Value::Bool(verdict)) => Ok(verdict),
             Ok(other) => Err(format!("the expression gives a value of type {}, not true or false", other.type_of())),
             Err(error) => {
@@ -114,6 +109,15 @@ impl Cel {
             other => excerpt(&other.to_string(), 0),
         }
     }
+}
+
+/// Without optimisation, the parser and the interpreter overflow a worker thread's stack on modest nesting.
+fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(STACK).spawn_scoped(scope, work);
+        let worker = worker.map_err(|error| format!("cannot start a thread for CEL: {error}"))?;
+        worker.join().unwrap_or_else(|_| Err("the CEL library panicked on this expression".to_owned()))
+    })
 }
 
 /// The crate's own conversion makes unsigned numbers of positive integers, and then `replicas + 1` has no overload.

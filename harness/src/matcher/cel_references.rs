@@ -8,6 +8,8 @@ use cel::{Context, ExecutionError, IdedExpr};
 use super::{FieldPath, Segment, suggestion};
 
 const VARIABLES: [&str; 5] = ["object", "objects", "vars", "case", "namespaces"];
+/// Evaluation recurses once for each link of `a + b + c` or `a.b.c`.
+const MAX_CHAIN: usize = 200;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct References {
@@ -18,7 +20,7 @@ pub(super) struct References {
 impl References {
     /// `library` has the functions and types, and no variables.
     pub(super) fn of(expression: &IdedExpr, library: &Context) -> Result<Self, String> {
-        let mut walk = Walk { library, locals: Vec::new(), found: Self::default() };
+        let mut walk = Walk { library, locals: Vec::new(), depth: 0, found: Self::default() };
         walk.visit(expression)?;
         Ok(walk.found)
     }
@@ -46,12 +48,23 @@ struct Walk<'a, 'p, 'v> {
     library: &'a Context<'p, 'v>,
     /// Comprehension variables in scope, innermost last.
     locals: Vec<(String, Origin)>,
+    depth: usize,
     found: References,
 }
 
 impl Walk<'_, '_, '_> {
     fn visit(&mut self, expression: &IdedExpr) -> Result<Origin, String> {
-        match &expression.expr {
+        if self.depth == MAX_CHAIN {
+            return Err(format!("the expression chains more than {MAX_CHAIN} operations"));
+        }
+        self.depth += 1;
+        let origin = self.origin(&expression.expr);
+        self.depth -= 1;
+        origin
+    }
+
+    fn origin(&mut self, expression: &Expr) -> Result<Origin, String> {
+        match expression {
             Expr::Ident(name) => self.identifier(name),
             Expr::Select(select) => {
                 let operand = self.visit(&select.operand)?;
@@ -138,7 +151,8 @@ impl Walk<'_, '_, '_> {
                     _ => Origin::Unknown,
                 }
             }
-            (operators::ADD, [_, list @ Origin::ListOf(_)]) | (operators::CONDITIONAL, [_, list, _]) => list.clone(),
+            (operators::ADD, [_, list @ Origin::ListOf(_)])
+            | (operators::CONDITIONAL, [_, list @ Origin::ListOf(_), _]) => list.clone(),
             ("orValue" | "value", _) => target,
             _ => Origin::Unknown,
         })

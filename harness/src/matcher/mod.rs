@@ -10,6 +10,8 @@ mod pattern;
 mod schema;
 mod secret;
 mod selector;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub(crate) use self::cel::Cel;

@@ -9,6 +9,8 @@ mod normaliser;
 mod numbering;
 mod order;
 mod store;
+#[cfg(test)]
+mod tests;
 mod volatile;
 
 pub(crate) use diff::diff;

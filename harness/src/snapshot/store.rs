@@ -25,7 +25,7 @@ impl Mode {
     }
 }
 
-fn is_ci(variable: Option<&str>) -> bool {
+pub(super) fn is_ci(variable: Option<&str>) -> bool {
     !matches!(variable, None | Some("" | "0" | "false"))
 }
 

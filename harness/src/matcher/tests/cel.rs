@@ -1,0 +1,114 @@
+use rstest::rstest;
+use serde_json::json;
+
+use super::{joined, yaml};
+use crate::matcher::Cel;
+
+fn evaluate(source: &str) -> Result<bool, String> {
+    let object =
+        yaml("{metadata: {name: a-b, namespace: n}, spec: {replicas: 2, ratio: 0.5, items: [{n: 2}, {n: 1}]}}");
+    let objects = json!([object]);
+    let (vars, namespaces) = (json!({"two": 2}), json!({"main": "n"}));
+    Cel::parse(source).unwrap().evaluate(&[
+        ("object", &object),
+        ("objects", &objects),
+        ("vars", &vars),
+        ("namespaces", &namespaces),
+    ])
+}
+
+#[rstest]
+#[case("object.spec.replicas + 1 == 3 && type(object.spec.replicas) == int")]
+#[case("object.spec.ratio < 1.0 && size(object.spec.items) == vars.two")]
+#[case("object.metadata.namespace == namespaces.main")]
+#[case("objects.all(o, o.spec.items.exists_one(i, i.n == 1))")]
+#[case("!has(object.status) && object.?status.?phase.orValue('none') == 'none'")]
+#[case("object.metadata.name.split('-').join('') == 'ab' && object.metadata.name.matches('^a')")]
+#[case("object.spec.items.map(i, i.n).sort() == [1, 2] && math.greatest(1, 2) == math.abs(-2)")]
+#[case("object.spec.items.sortBy(i, i.n)[0].n == 1 && optional.of(1).optMap(x, x + 1).value() == 2")]
+fn holds_and_its_negation_does_not(#[case] source: &str) {
+    assert_eq!(evaluate(source), Ok(true));
+    assert_eq!(evaluate(&format!("!({source})")), Ok(false));
+}
+
+#[rstest]
+#[case("object.status.phase != 'Failed'", "no such key: status")]
+#[case("!(object.status.phase == 'Failed')", "no such key: status")]
+#[case("!has(object.status.phase)", "no such key: status")]
+#[case("!objects.exists(o, o.status.failed)", "no such key: status")]
+#[case("objects.filter(o, o.status.failed).size() == 0", "no such key: status")]
+#[case("object.spec.replicas", "the expression gives a value of type int, not true or false")]
+#[case("object.spec.replicas / 0 == 1", "Division by zero of Int(2)")]
+#[case("case.a == 1", "Undeclared reference to 'case'")]
+fn an_error_is_neither_true_nor_false(#[case] source: &str, #[case] error: &str) {
+    assert_eq!(evaluate(source).unwrap_err(), error);
+}
+
+#[rstest]
+#[case(" ", "the expression is empty")]
+#[case("objcet.a == 1", "unknown variable `objcet`; did you mean `object`?")]
+#[case(
+    "true || self.a",
+    "unknown variable `self`; the variables are `object`, `objects`, `vars`, `case`, `namespaces`"
+)]
+#[case(
+    "objects.all(item, true) && item.a",
+    "unknown variable `item`; the variables are `object`, `objects`, `vars`, `case`, `namespaces`"
+)]
+#[case("true || sise(objects) == 0", "unknown function `sise`")]
+#[case("object.a.startswith('a')", "unknown function `startswith`")]
+#[case("Thing{a: 1} == 1", "unknown type `Thing`")]
+#[case("object.a == namespace", "`namespace` is a reserved word in CEL; write `namespaces.main`")]
+#[case("has(object)", "the expression does not parse at 1:5: invalid argument to has() macro")]
+fn refuses(#[case] source: &str, #[case] error: &str) {
+    assert_eq!(Cel::parse(source).unwrap_err(), error);
+}
+
+#[rstest]
+fn refuses_bad_syntax(
+    #[values("a ==", "(", "'a", "1 = 1", "é", "object.", "{1:}", "'\\u12'", "99999999999999999999")] source: &str,
+) {
+    let error = Cel::parse(source).unwrap_err();
+    assert!(error.starts_with("the expression does not parse at 1:"), "{error}");
+}
+
+/// Whatever is accepted must also evaluate without overflowing the stack.
+#[rstest]
+#[case("(", "true", ")")]
+#[case("[", "true", "][0]")]
+#[case("objects.all(o, ", "true", ")")]
+#[case("", "1", " + 1")]
+#[case("", "true", " && true")]
+#[case("", "object", ".a")]
+#[case("", "objects", ".map(o, o)")]
+fn deep_expressions_evaluate_or_are_refused(#[case] open: &str, #[case] middle: &str, #[case] close: &str) {
+    let nested = |depth| Cel::parse(&format!("{}{middle}{}", open.repeat(depth), close.repeat(depth)));
+    assert!(nested(8).is_ok());
+    for cel in [15, 31, 190, 600, 4900].into_iter().filter_map(|depth| nested(depth).ok()) {
+        assert_ne!(cel.evaluate(&[("object", &json!({})), ("objects", &json!([1]))]), Ok(false));
+    }
+    assert_eq!(nested(10_000).unwrap_err(), "the expression is longer than 10000 bytes");
+}
+
+#[rstest]
+#[case("!has(object.spec.tpyo)", "spec.tpyo")]
+#[case("object.metadata.labels['a/b'] == vars.x.y", r#"metadata.labels["a/b"]"#)]
+#[case("object.?spec.?a.orValue([]).all(i, !has(i.b))", "spec.a spec.a[*].b")]
+#[case("object.a[0].b.size() > 0", "a a[*].b")]
+#[case("objects.all(o, o.a.exists(o, has(o.b)))", "a a[*].b")]
+#[case("objects.filter(o, o.a).map(o, o.b).all(x, x.c)", "a b.c")]
+#[case("objects[size(objects) - 1].a", "a")]
+#[case("object.labels.all(k, k.startsWith('a') && object.labels[k] != '')", "labels")]
+#[case("'a' in object.finalizers", "finalizers")]
+#[case("[{'a': 1}].all(object, object.a == 1)", "")]
+#[case("(vars.x ? object.a : object.b).c", "a b")]
+fn finds_the_fields_that_it_selects(#[case] source: &str, #[case] paths: &str) {
+    assert_eq!(joined(Cel::parse(source).unwrap().paths()), paths);
+}
+
+#[test]
+fn a_comprehension_variable_is_not_a_use() {
+    let cel = Cel::parse("objects.all(object, object.a)").unwrap();
+    assert!(cel.uses("objects") && !cel.uses("object"));
+    assert_eq!(cel.source(), "objects.all(object, object.a)");
+}
