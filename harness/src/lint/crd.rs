@@ -1,0 +1,90 @@
+//! Finds the CRDs among manifests, and the parts of their schemas.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::Report;
+use crate::matcher::{FieldPath, Segment};
+use crate::yaml::Manifest;
+
+pub(super) const LIST_TYPE: &str = "x-kubernetes-list-type";
+
+pub(super) struct Crd<'a> {
+    pub spec: &'a Value,
+    pub versions: Vec<Version<'a>>,
+}
+
+pub(super) struct Version<'a> {
+    pub name: &'a str,
+    pub served: bool,
+    pub schema: &'a Value,
+}
+
+/// The CRDs by name. What cannot be checked goes in the report, so that it does not pass as clean.
+pub(super) fn by_name<'a>(manifests: &'a [Manifest], what: &str, report: &mut Report) -> BTreeMap<&'a str, Crd<'a>> {
+    let mut manifests =
+        manifests.iter().filter(|manifest| manifest.object["kind"] == "CustomResourceDefinition").peekable();
+    if manifests.peek().is_none() {
+        report.problem(format!("there is no CustomResourceDefinition in {what}"));
+    }
+    let mut crds = BTreeMap::<_, Crd>::new();
+    for Manifest { object, location } in manifests {
+        match parse(object) {
+            Err(cause) => report.problem(format!("{location}: {cause}")),
+            Ok((name, crd)) if crds.get(name).is_some_and(|earlier| earlier.spec != crd.spec) => {
+                report.problem(format!("{location}: {name} is already defined, differently"));
+            }
+            Ok((name, crd)) => _ = crds.insert(name, crd),
+        }
+    }
+    crds
+}
+
+fn parse(object: &Value) -> Result<(&str, Crd<'_>), String> {
+    let name = object["metadata"]["name"].as_str().ok_or("the CRD has no `metadata.name`")?;
+    let spec = &object["spec"];
+    let versions = spec["versions"].as_array().filter(|versions| !versions.is_empty());
+    let versions = versions.ok_or_else(|| format!("{name} has no `spec.versions`"))?.iter().map(|version| {
+        let version_name = version["name"].as_str().ok_or_else(|| format!("a version of {name} has no name"))?;
+        let schema = Some(&version["schema"]["openAPIV3Schema"]).filter(|schema| schema.is_object());
+        let schema = schema.ok_or_else(|| format!("{name} {version_name} has no `schema.openAPIV3Schema`"))?;
+        Ok(Version { name: version_name, served: version["served"] == true, schema })
+    });
+    Ok((name, Crd { spec, versions: versions.collect::<Result<_, String>>()? }))
+}
+
+/// How a schema holds another.
+#[derive(Clone, Copy)]
+pub(super) enum Part<'a> {
+    Property(&'a str),
+    Items,
+    MapValues,
+}
+
+impl Part<'_> {
+    pub(super) fn of(self, schema: &Value) -> Option<&Value> {
+        let part = match self {
+            Self::Property(name) => &schema["properties"][name],
+            Self::Items => &schema["items"],
+            Self::MapValues => &schema["additionalProperties"],
+        };
+        Some(part).filter(|part| part.is_object())
+    }
+
+    pub(super) fn under(self, path: &FieldPath) -> FieldPath {
+        match self {
+            Self::Property(name) => path.key(name),
+            Self::Items => path.join(Segment::Each),
+            Self::MapValues => path.key("*"),
+        }
+    }
+}
+
+/// The schemas directly inside this one. `allOf` and its kin only add validation to fields declared here.
+pub(super) fn parts(schema: &Value) -> Vec<(Part<'_>, &Value)> {
+    let mut names: Vec<_> = schema["properties"].as_object().into_iter().flat_map(|map| map.keys()).collect();
+    names.sort_unstable();
+    let all = names.into_iter().map(|name| Part::Property(name)).chain([Part::Items, Part::MapValues]);
+    all.filter_map(|part| Some((part, part.of(schema)?))).collect()
+}
