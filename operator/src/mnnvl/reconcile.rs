@@ -119,10 +119,12 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// Gives nothing if the name belongs to someone else.
+    /// Gives nothing if the object is not ours to make.
     async fn ensure(&mut self, cache: &Cache, mut child: Child, owner: &OwnerReference) -> Result<Option<Arc<Object>>> {
         let live = match self.claim(cache, &child) {
             Claim::Taken => return Ok(None),
+            // After a conflict, a new clique could end up claiming another set's domain.
+            Claim::Free if !self.conflicts.is_empty() => return Ok(None),
             Claim::Free => None,
             Claim::Ours(live) => {
                 // The template only gives the first count; from then on the object is scaled by itself.

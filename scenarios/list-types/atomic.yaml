@@ -1,0 +1,43 @@
+description: An atomic list has one value, so a second manager conflicts or replaces it
+behaviour: list-types
+tags: [core]
+steps:
+  - apply:
+      apiVersion: cluster.x-k8s.io/v1beta2
+      kind: Cluster
+      metadata: {name: shop}
+      spec: {paused: false, clusterNetwork: {pods: {cidrBlocks: [10.1.0.0/16]}}}
+    manager: alice
+  - apply:
+      apiVersion: cluster.x-k8s.io/v1beta2
+      kind: Cluster
+      metadata: {name: shop}
+      spec: {paused: false, clusterNetwork: {pods: {cidrBlocks: [10.1.0.0/16, 10.2.0.0/16]}}}
+    manager: bob
+    rejected: {code: 409, message: .spec.clusterNetwork.pods.cidrBlocks}
+  - expect: cluster/shop
+    match: {spec: {clusterNetwork: {pods: {cidrBlocks: {$exact: [10.1.0.0/16]}}}}}
+  - apply:
+      apiVersion: cluster.x-k8s.io/v1beta2
+      kind: Cluster
+      metadata: {name: shop}
+      spec: {paused: false, clusterNetwork: {pods: {cidrBlocks: [10.2.0.0/16]}}}
+    manager: bob
+    force: true
+  - expect: cluster/shop
+    match: {spec: {clusterNetwork: {pods: {cidrBlocks: {$exact: [10.2.0.0/16]}}}}}
+  - apply:
+      apiVersion: cluster.x-k8s.io/v1beta2
+      kind: Cluster
+      metadata: {name: shop}
+      spec: {paused: false, clusterNetwork: {pods: {cidrBlocks: [10.1.0.0/16]}}}
+    manager: alice
+    rejected: {code: 409, message: bob}
+  - apply:
+      apiVersion: cluster.x-k8s.io/v1beta2
+      kind: Cluster
+      metadata: {name: shop}
+      spec: {paused: false}
+    manager: alice
+  - expect: cluster/shop
+    match: {spec: {clusterNetwork: {pods: {cidrBlocks: {$exact: [10.2.0.0/16]}}}}}

@@ -1,0 +1,26 @@
+description: Two managers each own their items of a map list
+behaviour: list-types
+tags: [core]
+steps:
+  - apply:
+      apiVersion: cluster.x-k8s.io/v1beta2
+      kind: Cluster
+      metadata: {name: shop}
+      spec: {paused: false, availabilityGates: [{conditionType: A}]}
+    manager: alice
+  - apply:
+      apiVersion: cluster.x-k8s.io/v1beta2
+      kind: Cluster
+      metadata: {name: shop}
+      spec: {paused: false, availabilityGates: [{conditionType: B}]}
+    manager: bob
+  - expect: cluster/shop
+    match: {spec: {availabilityGates: {$exact: [{conditionType: A}, {conditionType: B}]}}}
+  - apply:
+      apiVersion: cluster.x-k8s.io/v1beta2
+      kind: Cluster
+      metadata: {name: shop}
+      spec: {paused: false}
+    manager: alice
+  - expect: cluster/shop
+    match: {spec: {availabilityGates: {$exact: [{conditionType: B}]}}}
