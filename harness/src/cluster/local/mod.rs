@@ -8,7 +8,8 @@ mod cache;
 mod download;
 mod gate;
 mod servers;
-#[cfg(all(test, target_os = "linux", target_arch = "x86_64", feature = "download"))]
+#[cfg(test)]
+#[cfg(all(target_os = "linux", target_arch = "x86_64", feature = "download"))]
 mod tests;
 
 use std::{

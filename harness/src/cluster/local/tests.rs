@@ -95,3 +95,39 @@ async fn simulated_workloads_have_their_controllers_and_a_dead_manager_is_report
         );
     }
 }
+
+/// No destructor runs, as for a fixture in a `static`, so it is the guards alone that clear up.
+#[tokio::test]
+async fn nothing_outlives_a_process_that_leaks_its_cluster_and_panics() {
+    const ROLE: &str = "TOWTANK_TEST_LEAK_INTO";
+    let pids_in = |dir: &Path| -> Vec<u32> {
+        let text = std::fs::read_to_string(dir.join("pids")).unwrap_or_default();
+        text.lines().map(|pid| pid.parse().unwrap()).collect()
+    };
+    if let Some(dir) = std::env::var_os(ROLE).map(PathBuf::from) {
+        let cluster = crate::cluster::start(&ClusterSpec::default(), &dir, Arc::new(drop)).await.unwrap().cluster;
+        cluster.kinds_changed().await.unwrap();
+        let servers: String = cluster.pids().iter().map(|(_, pid)| format!("{pid}\n")).collect();
+        std::fs::write(dir.join("pids"), servers).unwrap();
+        let mut controller = std::process::Command::new("sh");
+        let script = "(sleep 600 & echo $! >>pids); setsid sh -c 'echo $$ >>pids; exec sleep 600' & wait";
+        controller.args(["-c", script]).current_dir(&dir);
+        std::mem::forget((cluster, Process::spawn("controller", controller, &dir.join("log")).unwrap()));
+        while pids_in(&dir).len() < 5 {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+        panic!("on purpose");
+    }
+
+    let dir = WorkDir::create().unwrap();
+    let mut again = std::process::Command::new(std::env::current_exe().unwrap());
+    let output = again.arg("leaks_its_cluster_and_panics").env(ROLE, dir.path()).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("on purpose"), "{output:?}");
+    let pids = pids_in(dir.path());
+    assert_eq!(pids.len(), 5);
+    let deadline = std::time::Instant::now() + Duration::from_secs(3);
+    while let Some(pid) = pids.iter().find(|&&pid| os::procfs::stat(pid).is_some_and(|stat| stat.state != 'Z')) {
+        assert!(std::time::Instant::now() < deadline, "{pid} is left, of {pids:?}");
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+}
