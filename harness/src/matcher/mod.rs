@@ -20,7 +20,7 @@ pub(crate) use mismatch::Mismatch;
 pub(crate) use path::{FieldPath, Segment};
 pub(crate) use pattern::{Pattern, PatternError};
 pub(crate) use schema::Schema;
-pub(crate) use secret::{LAST_APPLIED, digest, is_secret, redacted};
+pub(crate) use secret::{is_secret, redacted};
 pub(crate) use selector::{FieldSelector, LabelSelector};
 pub(crate) use text::TextPattern;
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{FieldPath, Segment};
 
 /// The annotation in which `kubectl apply` repeats the whole object.
-pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 const SENSITIVE: [&[&str]; 3] = [&["data"], &["stringData"], &["metadata", "annotations", LAST_APPLIED]];
 
@@ -14,7 +14,7 @@ pub(crate) fn is_secret(object: &Value) -> bool {
 }
 
 /// Stands for `bytes` without showing them.
-pub(crate) fn digest(bytes: &[u8]) -> String {
+fn digest(bytes: &[u8]) -> String {
     let hash = ring::digest::digest(&ring::digest::SHA256, bytes);
     let hex: String = hash.as_ref().iter().take(8).map(|byte| format!("{byte:02x}")).collect();
     format!("<sha256:{hex}>")

@@ -18,6 +18,10 @@ struct Part {
     content: Vec<Option<u8>>,
 }
 
+fn within_half(link: Option<usize>, offset: usize) -> Option<usize> {
+    link.map(|target| target % (SIZE / 2) + offset)
+}
+
 fn parts() -> impl Strategy<Value = Vec<Part>> {
     let link = || prop::option::weighted(0.2, 0..SIZE);
     let content = vec(prop::option::weighted(0.8, prop_oneof![4 => Just(0), 1 => Just(1)]), 3);
@@ -30,9 +34,8 @@ fn parts() -> impl Strategy<Value = Vec<Part>> {
     (vec(part, SIZE), any::<bool>()).prop_map(|(mut parts, mirrored)| {
         for index in (0..SIZE).filter(|_| mirrored) {
             let (model, offset) = (parts[index % (SIZE / 2)].clone(), index / (SIZE / 2) * (SIZE / 2));
-            let within_half = |link: Option<usize>| link.map(|target| target % (SIZE / 2) + offset);
-            parts[index].parent = within_half(model.parent);
-            parts[index].links = model.links.map(within_half);
+            parts[index].parent = within_half(model.parent, offset);
+            parts[index].links = model.links.map(|link| within_half(link, offset));
             parts[index].content[0] = model.content[0];
         }
         parts
