@@ -9,6 +9,8 @@ mod selector;
 mod step;
 mod substitute;
 mod template;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

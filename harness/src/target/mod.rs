@@ -5,6 +5,8 @@ mod controller;
 mod install;
 mod keys;
 mod launch;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::path::{self, Path, PathBuf};

@@ -94,7 +94,7 @@ pub(crate) fn unknown<'a>(
     match nearest {
         Some(nearest) if similarity(nearest) >= 0.5 => error.hint(format!("did you mean `{nearest}`?")),
         Some(_) => error.hint(format!("expected {}", listed(valid))),
-        None => error.hint("there are none here"),
+        None => error,
     }
 }
 

@@ -3,12 +3,18 @@
 mod error;
 mod location;
 mod manifest;
+mod mapping;
 mod node;
 mod parse;
 mod record;
 mod scalar;
 mod shape;
+mod slips;
 mod template;
+#[cfg(test)]
+pub(crate) mod testing;
+#[cfg(test)]
+mod tests;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -54,6 +60,6 @@ pub(crate) fn read_documents(path: &Path) -> Result<Vec<Value>, InputError> {
 /// YAML that reads back as `value`, here and in kubectl.
 pub(crate) fn to_yaml(value: &Value) -> String {
     let reads_back = |text: &String| matches!(parse(Path::new(""), text.clone()).as_deref(), Ok([document]) if document.to_json() == *value);
-    // The writer leaves a few odd strings bare that YAML 1.1 reads as something else. JSON is always safe.
+    // The writer leaves a few odd strings bare, such as one that starts with a non-breaking space. JSON quotes them all.
     serde_saphyr::to_string(value).ok().filter(reads_back).unwrap_or_else(|| format!("{value:#}\n"))
 }

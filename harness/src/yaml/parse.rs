@@ -10,6 +10,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use serde_saphyr::granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, ScanError, Span, StrInput, Tag};
 
+use super::mapping::{check_unique, merge_into};
+use super::slips::{has_misplaced_space, with_syntax_hint};
 use super::{Content, Entry, InputError, Location, Node, not_utf8, scalar};
 
 const MAX_DEPTH: usize = 100;
@@ -17,10 +19,14 @@ const MAX_VALUES: usize = 5_000_000;
 const MAX_ALIASED_VALUES: usize = 1_000_000;
 const MAX_ALIASED_MIB: usize = 64;
 
-const NO_BREAK_SPACE: char = '\u{a0}';
+const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
 
 /// Every document of `text` that is not empty.
 pub(crate) fn parse(file: &Path, text: String) -> Result<Vec<Node>, InputError> {
+    parse_within(file, text, MAX_VALUES)
+}
+
+pub(super) fn parse_within(file: &Path, text: String, max_values: usize) -> Result<Vec<Node>, InputError> {
     // UTF-16 without a byte-order mark is valid UTF-8, and the parser would stop at its first zero.
     if text.contains('\0') {
         return Err(not_utf8(file));
@@ -31,7 +37,7 @@ pub(crate) fn parse(file: &Path, text: String) -> Result<Vec<Node>, InputError> 
     options.block_scalar_eof_without_line_feed = true;
     let parser = Parser::new_from_str_with_options(start.text(), options);
     let (total, aliased) = Default::default();
-    Builder { parser, start: &start, anchors: HashMap::new(), total, aliased, deepest: 0 }.documents()
+    Builder { parser, start: &start, anchors: HashMap::new(), max_values, total, aliased, deepest: 0 }.documents()
 }
 
 /// The only document of `text`; an empty map if it has none.
@@ -64,6 +70,7 @@ struct Builder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     start: &'a Location,
     anchors: HashMap<usize, Anchored>,
+    max_values: usize,
     /// Everything so far, with aliases expanded.
     total: Size,
     aliased: Size,
@@ -98,6 +105,11 @@ impl<'a> Builder<'a> {
             return Ok(None);
         }
         let location = self.start.with_line(span.start.line());
+        // kubectl drops these in silence, which would turn `cel: ! object.ready` into its opposite.
+        if let Some(tag) = event.tag().filter(|tag| tag.suffix_in_namespace(STANDARD_TAGS).is_none()) {
+            let error = InputError::at(&location, format!("YAML reads `{}` as a tag", tag.original()));
+            return Err(error.hint("put a value that starts with `!` in quotes"));
+        }
         let (before, deepest_outside) = (self.total, self.deepest);
         self.deepest = depth;
         self.total.values += 1;
@@ -129,8 +141,8 @@ impl<'a> Builder<'a> {
             format!("aliases expand to more than the limit of {MAX_ALIASED_VALUES} values")
         } else if self.aliased.bytes > MAX_ALIASED_MIB << 20 {
             format!("aliases expand to more than the limit of {MAX_ALIASED_MIB} MiB")
-        } else if self.total.values > MAX_VALUES {
-            format!("the file has more than the limit of {MAX_VALUES} values")
+        } else if self.total.values > self.max_values {
+            format!("the file has more than the limit of {} values", self.max_values)
         } else {
             return Ok(());
         };
@@ -186,42 +198,6 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn check_unique(entries: &[Entry]) -> Result<(), InputError> {
-    let mut keys: Vec<_> = entries.iter().map(|entry| (entry.json_key(), entry)).collect();
-    keys.sort_by(|a, b| a.0.cmp(&b.0));
-    let Some([(key, first), (_, second)]) = keys.windows(2).find(|pair| pair[0].0 == pair[1].0) else { return Ok(()) };
-    let error = second.key.error(format!("duplicate key `{}`", second.name()));
-    let line = first.key.location.line();
-    Err(error.hint(if first.name() == second.name() {
-        format!("it is also on line {line}")
-    } else {
-        format!("YAML reads both it and `{}` on line {line} as `{key}`; put them in quotes", first.name())
-    }))
-}
-
-/// Applies a `<<` that was written after the first `position` entries.
-fn merge_into(entries: &mut Vec<Entry>, position: usize, sources: &Node) -> Result<(), InputError> {
-    let mut index: HashMap<String, usize> =
-        entries.iter().enumerate().map(|(index, entry)| (entry.json_key().into(), index)).collect();
-    for source in sources.items().unwrap_or(std::slice::from_ref(sources)) {
-        let merged = source.entries().ok_or_else(|| source.error("`<<` takes a map or a list of maps"))?;
-        for entry in merged {
-            let own = *index.entry(entry.json_key().into()).or_insert(entries.len());
-            match entries.get(own) {
-                None => entries.push(entry.clone()),
-                Some(earlier) if own < position && earlier.value.to_json() != entry.value.to_json() => {
-                    let error = earlier.key.error(format!("`{}` is set again by the `<<` after it", entry.name()));
-                    return Err(
-                        error.hint("kubectl would use the merged value, and other tools this one; put `<<` first")
-                    );
-                }
-                Some(_) => {}
-            }
-        }
-    }
-    Ok(())
-}
-
 fn scalar_content(text: Cow<'_, str>, style: ScalarStyle, tag: Option<&Tag>) -> Result<Content, String> {
     let Some(tag) = tag else {
         if style != ScalarStyle::Plain {
@@ -236,7 +212,7 @@ fn scalar_content(text: Cow<'_, str>, style: ScalarStyle, tag: Option<&Tag>) -> 
         });
     };
     let mismatch = || format!("the value is not a valid `{}`", tag.original());
-    let fits: fn(&Value) -> bool = match tag.suffix_in_namespace("tag:yaml.org,2002:").as_deref() {
+    let fits: fn(&Value) -> bool = match tag.suffix_in_namespace(STANDARD_TAGS).as_deref() {
         Some("null") => Value::is_null,
         Some("bool") => Value::is_boolean,
         Some("int") => |value| value.is_i64() || value.is_u64(),
@@ -251,14 +227,6 @@ fn scalar_content(text: Cow<'_, str>, style: ScalarStyle, tag: Option<&Tag>) -> 
     Ok(Content::Plain { value, written: text.into_owned() })
 }
 
-/// Text pasted from a web page has these for indentation, and YAML takes them as part of a key or value.
-fn has_misplaced_space(text: &str) -> bool {
-    text.trim_start_matches('-').starts_with(NO_BREAK_SPACE)
-        || text.ends_with(NO_BREAK_SPACE)
-        || text.contains(":\u{a0}")
-        || text.contains("\u{a0}#")
-}
-
 fn syntax_error(start: &Location, error: &ScanError) -> InputError {
     let location = start.with_line(error.marker().line().min(start.text().lines().count()).max(1));
     let cause = match error.kind() {
@@ -266,21 +234,4 @@ fn syntax_error(start: &Location, error: &ScanError) -> InputError {
         _ => format!("invalid YAML: {}", error.info()),
     };
     with_syntax_hint(InputError::at(&location, cause), &location)
-}
-
-fn with_syntax_hint(error: InputError, location: &Location) -> InputError {
-    let line = location.source_line();
-    let indentation = &line[..line.len() - line.trim_start().len()];
-    let has_bare_reference = line.match_indices("${{").any(|(at, _)| line[..at].matches(['"', '\'']).count() % 2 == 0);
-    if line.contains(NO_BREAK_SPACE) {
-        error.hint("this line has a non-breaking space (U+00A0); use an ordinary one")
-    } else if indentation.contains('\t') {
-        error.hint("indent with spaces, not tabs")
-    } else if has_bare_reference {
-        error.hint("inside `{...}` and `[...]` a reference needs quotes, as in `{replicas: \"${{ case.n }}\"}`")
-    } else if line.contains("{{") && !line.contains("${{") {
-        error.hint("this looks like a template: a reference starts with `${{`, and a chart is installed with `helm`")
-    } else {
-        error
-    }
 }

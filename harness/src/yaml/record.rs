@@ -37,7 +37,7 @@ impl<'a> Field<'a> {
     pub(crate) fn expected(self, what: impl Display) -> InputError {
         if self.node.is_null() {
             let error = self.error(format!("`{}` has no value", self.name));
-            return error.hint(format!("it takes {what}; lines that belong to it are indented further than it"));
+            return error.hint(format!("it takes {what}; indent the lines that belong to it"));
         }
         self.error(format!("`{}` takes {what}, not {}", self.name, self.node.describe()))
     }

@@ -123,9 +123,15 @@ impl Reference {
                         node.items().map_or_else(|| node.describe(), |items| format!("a list of {}", items.len()));
                     return InputError::at(location, format!("`{self}` does not exist: `{parent}` is {what}"));
                 };
-                let prefix = if depth == 0 { parent } else { parent + "." };
+                let prefix = if depth == 0 { String::new() } else { format!("{parent}.") };
                 let names: Vec<_> = entries.iter().map(|entry| format!("{prefix}{}", entry.name())).collect();
-                unknown(location, "reference", &format!("{prefix}{segment}"), names.iter().map(String::as_str))
+                let error =
+                    unknown(location, "reference", &format!("{prefix}{segment}"), names.iter().map(String::as_str));
+                if names.is_empty() {
+                    error.hint(format!("nothing is defined under `{parent}` at this point"))
+                } else {
+                    error
+                }
             })?;
         }
         Ok(node)

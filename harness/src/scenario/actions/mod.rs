@@ -43,7 +43,8 @@ pub(super) fn record(node: &Node) -> Result<Record<'_>, InputError> {
     let no_action = |message: String| node.error(message).hint(format!("a step has one of {}", listed(verbs())));
     let entries = node.entries().ok_or_else(|| no_action(format!("a step is a map, not {}", node.describe())))?;
     // `settle: false` is an option of `expect`; only `settle: {}` is the action.
-    let is_option = |entry: &Entry| entry.name() == "settle" && entry.value.written().is_some() && entries.len() > 1;
+    let has_other = verbs().any(|verb| verb != "settle" && node.get(verb).is_some());
+    let is_option = |entry: &Entry| has_other && entry.name() == "settle" && entry.value.written().is_some();
     let mut actions = entries.iter().filter(|entry| !is_option(entry)).filter_map(|entry| {
         keys::ACTIONS.into_iter().find(|keys| keys[0].name == entry.name()).map(|keys| (entry, keys))
     });
@@ -67,8 +68,8 @@ pub(super) fn record(node: &Node) -> Result<Record<'_>, InputError> {
         return Err(error.hint(format!("it goes with {}", listed(owners(stray)))));
     }
     Field::new(verb, node).record(keys).map_err(|error| match entries.iter().find(|entry| entry.value.is_blank()) {
-        Some(blank) if blank.name() != "settle" => {
-            error.hint(format!("`{}` has no value; lines that belong to it are indented further than it", blank.name()))
+        Some(blank) if blank.name() != "settle" && has(keys, blank) => {
+            error.hint(format!("`{}` has no value; indent the lines that belong to it", blank.name()))
         }
         _ => error,
     })
