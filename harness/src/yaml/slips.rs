@@ -17,7 +17,8 @@ pub(super) fn has_misplaced_space(text: &str) -> bool {
 pub(super) fn with_syntax_hint(error: InputError, location: &Location) -> InputError {
     let line = location.source_line();
     let indentation = &line[..line.len() - line.trim_start().len()];
-    let has_bare_reference = line.match_indices("${{").any(|(at, _)| line[..at].matches(['"', '\'']).count() % 2 == 0);
+    let has_bare_reference =
+        line.match_indices("${{").any(|(at, _)| line[..at].matches(['"', '\'']).count().is_multiple_of(2));
     if line.contains(NO_BREAK_SPACE) {
         error.hint("this line has a non-breaking space (U+00A0); use an ordinary one")
     } else if indentation.contains('\t') {
