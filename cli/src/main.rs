@@ -1,2 +1,46 @@
-//! Entry point.
-fn main() {}
+//! The `towtank` command: arguments in, library calls out.
+
+mod common;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use towtank::commands;
+
+use common::Tests;
+
+/// Integration tests for Kubernetes operators against a real control plane.
+#[derive(Parser)]
+#[command(name = "towtank", version, after_help = EXIT_CODES)]
+enum Command {
+    /// Run scenarios
+    Run(run::Arguments),
+    /// Print the names of the tests that would run
+    List(Tests),
+    /// Validate every file, with no cluster
+    Check(Tests),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0  all passed
+  1  a scenario failed
+  2  a file or argument is wrong, or nothing was selected
+  3  the environment did not start";
+
+fn main() -> ExitCode {
+    match Command::parse() {
+        Command::Run(arguments) => arguments.run(),
+        Command::List(tests) => commands::list(&tests.setup(), &tests.selection()),
+        Command::Check(tests) => commands::check(&tests.setup(), &tests.selection()),
+        Command::Completions { shell } => {
+            // Into memory first: the generator panics if its reader goes away.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "towtank", &mut script);
+            std::io::Write::write_all(&mut std::io::stdout(), &script).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+        }
+    }
+}

@@ -30,6 +30,7 @@ pub(crate) use self::{
     error::ClusterError,
     files::{WorkDir, write_private},
     kubeconfig::write_kubeconfig,
+    os::stop_requested,
     ports::free_port,
     process::{Process, run_to_end},
 };

@@ -12,3 +12,6 @@ mod windows;
 pub(super) use unix::{Family, private_dir, private_file, unknown_failure};
 #[cfg(windows)]
 pub(super) use windows::{Family, private_dir, private_file, unknown_failure};
+
+mod signals;
+pub(crate) use signals::stop_requested;

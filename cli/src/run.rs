@@ -1,0 +1,55 @@
+//! The flags of `towtank run`.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+use towtank::commands::{self, RunOptions};
+
+use crate::common::{Jobs, Tests};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    jobs: Jobs,
+    /// Run each test N times; it passes if every run does
+    #[arg(long, value_name = "N", default_value = "1")]
+    repeat: NonZero<u16>,
+    /// Write snapshots that are missing or differ
+    #[arg(long, conflicts_with = "repeat")]
+    update: bool,
+    /// Write a JUnit report
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write a JSON report
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Write the least ClusterRole that the controller needed, and list grants that it did not use
+    #[arg(long, value_name = "FILE")]
+    rbac: Option<PathBuf>,
+    /// For `git bisect run`: exit 125 when the controller does not build or start
+    #[arg(long)]
+    bisect: bool,
+    /// Stop at the first failure, keep the cluster and print its kubeconfig
+    #[arg(long)]
+    pause_on_failure: bool,
+    #[command(flatten)]
+    tests: Tests,
+}
+
+impl Arguments {
+    pub fn run(self) -> ExitCode {
+        let options = RunOptions {
+            jobs: self.jobs.get(),
+            repeat: self.repeat.get().into(),
+            update: self.update,
+            junit: self.junit,
+            json: self.json,
+            rbac: self.rbac,
+            bisect: self.bisect,
+            pause_on_failure: self.pause_on_failure,
+        };
+        commands::run(&self.tests.setup(), &self.tests.selection(), &options)
+    }
+}

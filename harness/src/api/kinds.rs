@@ -1,0 +1,190 @@
+//! Discovery: from a kind as people spell it to the resource that the server has.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde_json::Value;
+
+use super::{Api, ApiError, Call, Object, Resource};
+
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+
+/// Every served resource, with a group's preferred version first.
+#[derive(Debug, Default)]
+pub(crate) struct Kinds(Vec<Arc<Resource>>);
+
+#[derive(Default)]
+pub(super) struct Cache(Mutex<Arc<Kinds>>);
+
+impl Kinds {
+    fn read(documents: &[Value]) -> Self {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let mut resources = Vec::new();
+        for group in documents.iter().flat_map(|document| document["items"].items()) {
+            for version in group["versions"].items() {
+                for found in version["resources"].items() {
+                    let aliases = found["shortNames"].items().iter().chain([&found["singularResource"]]);
+                    resources.push(Arc::new(Resource {
+                        group: group.name().to_owned(),
+                        version: text(&version["version"]),
+                        kind: text(&found["responseKind"]["kind"]),
+                        plural: text(&found["resource"]),
+                        aliases: aliases.map(text).collect(),
+                        namespaced: found["scope"] == "Namespaced",
+                        watchable: found["verbs"].items().iter().any(|verb| verb == "watch"),
+                        subresources: found["subresources"].items().iter().map(|s| text(&s["subresource"])).collect(),
+                    }));
+                }
+            }
+        }
+        Self(resources)
+    }
+
+    /// The kinds that a cluster would serve for these CRDs.
+    pub(crate) fn of_crds<'a>(crds: impl Iterator<Item = &'a Value>) -> Self {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let mut resources = Vec::new();
+        for spec in crds.map(|crd| &crd["spec"]) {
+            let served = spec["versions"].items().iter().filter(|version| version["served"] == true);
+            resources.extend(served.map(|version| {
+                Arc::new(Resource {
+                    group: text(&spec["group"]),
+                    version: text(&version["name"]),
+                    kind: text(&spec["names"]["kind"]),
+                    plural: text(&spec["names"]["plural"]),
+                    aliases: spec["names"]["shortNames"]
+                        .items()
+                        .iter()
+                        .chain([&spec["names"]["singular"]])
+                        .map(text)
+                        .collect(),
+                    namespaced: spec["scope"] == "Namespaced",
+                    ..Resource::default()
+                })
+            }));
+        }
+        resources
+            .sort_by_cached_key(|resource| std::cmp::Reverse(kube::core::Version::parse(&resource.version).priority()));
+        Self(resources)
+    }
+
+    pub(crate) fn all(&self) -> &[Arc<Resource>] {
+        &self.0
+    }
+
+    /// Takes `Kind`, `plural`, a short name, and any of them with `.group` or `.version.group`.
+    pub(crate) fn named(&self, spelling: &str) -> Result<Arc<Resource>, String> {
+        let lower = spelling.to_lowercase();
+        let (name, qualifier) = lower.split_once('.').map_or((&*lower, None), |(name, rest)| (name, Some(rest)));
+        let mut found: Vec<&Arc<Resource>> = Vec::new();
+        for resource in &self.0 {
+            let called = resource.plural == name
+                || resource.kind.eq_ignore_ascii_case(name)
+                || resource.aliases.iter().any(|alias| alias == name);
+            let qualified = match qualifier {
+                // Both groups of Events serve the same objects.
+                None => resource.group != "events.k8s.io",
+                Some(rest) => rest == resource.group || rest == format!("{}.{}", resource.version, resource.group),
+            };
+            if called && qualified && !found.iter().any(|other| other.id() == resource.id()) {
+                found.push(resource);
+            }
+        }
+        match found[..] {
+            [only] => Ok(Arc::clone(only)),
+            [] => Err(format!("the cluster has no kind `{spelling}`{}", self.suggestion(name))),
+            _ => {
+                let full: Vec<_> = found.iter().map(|one| format!("`{}.{}`", one.plural, one.group)).collect();
+                Err(format!("the kind `{spelling}` is ambiguous: write {}", full.join(" or ")))
+            }
+        }
+    }
+
+    pub(crate) fn typed(&self, api_version: &str, kind: &str) -> Result<Arc<Resource>, String> {
+        let of_kind = || self.0.iter().filter(|resource| resource.kind == kind);
+        of_kind().find(|resource| resource.api_version() == api_version).cloned().ok_or_else(|| {
+            let served: Vec<_> = of_kind().map(|resource| resource.api_version()).collect();
+            if served.is_empty() {
+                format!("the cluster has no kind `{kind}` in `{api_version}`{}", self.suggestion(&kind.to_lowercase()))
+            } else {
+                format!("the cluster serves `{kind}` in {}, not in {api_version}", served.join(" and "))
+            }
+        })
+    }
+
+    fn suggestion(&self, name: &str) -> String {
+        let distance = |resource: &&Arc<Resource>| {
+            let to = |candidate: &str| strsim::damerau_levenshtein(name, candidate);
+            to(&resource.plural).min(to(&resource.kind.to_lowercase()))
+        };
+        match self.0.iter().min_by_key(distance).filter(|nearest| distance(nearest) <= 2) {
+            Some(nearest) => format!("; did you mean `{}`?", nearest.kind),
+            None => "; is its CRD among the target's `install` paths?".to_owned(),
+        }
+    }
+}
+
+impl Api {
+    pub(crate) fn known_kinds(&self) -> Arc<Kinds> {
+        Arc::clone(&self.kinds.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub(crate) async fn discover(&self) -> Result<Arc<Kinds>, ApiError> {
+        let read = |root| self.call(Call::get(root).header("accept", AGGREGATED));
+        let (core, groups) = tokio::try_join!(read("/api"), read("/apis"))?;
+        let kinds = Arc::new(Kinds::read(&[core, groups]));
+        *self.kinds.0.lock().unwrap_or_else(PoisonError::into_inner) = Arc::clone(&kinds);
+        Ok(kinds)
+    }
+
+    pub(crate) async fn resource_named(&self, spelling: &str) -> Result<Arc<Resource>, ApiError> {
+        self.find(|kinds| kinds.named(spelling)).await
+    }
+
+    pub(crate) async fn resource_of(&self, object: &Value) -> Result<Arc<Resource>, ApiError> {
+        self.find(|kinds| kinds.typed(object.api_version(), object.kind())).await
+    }
+
+    async fn find(&self, look: impl Fn(&Kinds) -> Result<Arc<Resource>, String>) -> Result<Arc<Resource>, ApiError> {
+        match look(&self.known_kinds()) {
+            Ok(resource) => Ok(resource),
+            Err(_) => look(&*self.discover().await?).map_err(ApiError::Kind),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kinds() -> Kinds {
+        let widget = |group: &str, version: &str, alias: &str| {
+            Arc::new(Resource {
+                group: group.into(),
+                version: version.into(),
+                kind: "Widget".into(),
+                plural: "widgets".into(),
+                aliases: vec![alias.into()],
+                ..Resource::default()
+            })
+        };
+        Kinds(vec![widget("a.test", "v2", "wa"), widget("a.test", "v1", "wa"), widget("b.test", "v1", "wb")])
+    }
+
+    #[rstest::rstest]
+    #[case("wa", "a.test/v2")]
+    #[case("Widget.b.test", "b.test/v1")]
+    #[case("widgets.v1.a.test", "a.test/v1")]
+    fn spellings(#[case] spelling: &str, #[case] api_version: &str) {
+        assert_eq!(kinds().named(spelling).unwrap().api_version(), api_version);
+    }
+
+    #[test]
+    fn ambiguous_and_unknown_kinds_are_errors() {
+        insta::assert_snapshot!(kinds().named("widget").unwrap_err(),
+            @"the kind `widget` is ambiguous: write `widgets.a.test` or `widgets.b.test`");
+        insta::assert_snapshot!(kinds().named("wdigets").unwrap_err(),
+            @"the cluster has no kind `wdigets`; did you mean `Widget`?");
+        insta::assert_snapshot!(kinds().typed("a.test/v3", "Widget").unwrap_err(),
+            @"the cluster serves `Widget` in a.test/v2 and a.test/v1 and b.test/v1, not in a.test/v3");
+    }
+}

@@ -1,0 +1,41 @@
+//! What the `towtank` binary calls, one file per subcommand. Not part of the library's public API.
+
+mod check;
+mod list;
+mod run;
+
+use std::process::ExitCode;
+
+pub use check::check;
+pub use list::list;
+pub use run::{RunOptions, run};
+
+use crate::report::{self, Exit};
+pub use crate::suite::{DEFAULT_JOBS, Selection, Setup, Shard};
+use crate::yaml::InputError;
+
+/// What a command came to, unless its input was wrong.
+type Outcome = Result<Exit, Vec<InputError>>;
+
+fn conclude(outcome: Outcome) -> ExitCode {
+    outcome.unwrap_or_else(|errors| report::wrong_input(&errors)).into()
+}
+
+/// Runs a command that needs a cluster.
+fn block_on(command: impl Future<Output = Outcome>) -> ExitCode {
+    match crate::suite::runtime() {
+        Ok(runtime) => {
+            let code = conclude(runtime.block_on(command));
+            runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+            code
+        }
+        Err(error) => {
+            report::warn(format!("error: {error}"));
+            Exit::Environment.into()
+        }
+    }
+}
+
+fn show_notes(notes: &[String]) {
+    notes.iter().for_each(|note| report::warn(format!("note: {note}")));
+}

@@ -1,0 +1,119 @@
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::{Outcome, Selection, Setup, block_on, show_notes};
+use crate::environment::Blueprint;
+use crate::install::RoleReport;
+use crate::ledger::Permission;
+use crate::report::{Exit, Format, ReportFiles, Rerun, Summary, Terminal, say, shell_word};
+use crate::run::{Job, Status};
+use crate::snapshot::Mode;
+use crate::suite::{Executor, Interrupt, Limits, Plan};
+use crate::yaml::{InputError, to_yaml};
+
+/// The flags of `towtank run`.
+#[derive(Debug, Clone)]
+pub struct RunOptions {
+    /// How many tests run at once.
+    pub jobs: usize,
+    /// How often each test runs.
+    pub repeat: usize,
+    /// Write snapshots instead of comparing them.
+    pub update: bool,
+    /// Where to write the JUnit report.
+    pub junit: Option<PathBuf>,
+    /// Where to write the JSON report.
+    pub json: Option<PathBuf>,
+    /// Where to write the least role that the run needed.
+    pub rbac: Option<PathBuf>,
+    /// Exit as `git bisect run` expects.
+    pub bisect: bool,
+    /// Keep the cluster after the first failure.
+    pub pause_on_failure: bool,
+}
+
+/// Runs the selected tests.
+pub fn run(setup: &Setup, selection: &Selection, options: &RunOptions) -> ExitCode {
+    block_on(async {
+        let files = [(Format::Junit, options.junit.clone()), (Format::Json, options.json.clone())];
+        let (files, rerun) = (ReportFiles::create(files).map_err(|error| vec![error])?, Rerun::Command(setup.flags()));
+        let loaded = Plan::load(setup, selection).and_then(|plan| Ok((plan.blueprint()?, plan)));
+        let (blueprint, plan) = loaded.inspect_err(|errors| {
+            let mut summary = Summary::new(Vec::new());
+            summary.problems = errors.iter().map(InputError::to_string).collect();
+            // The wrong input is the error to report.
+            let _ = files.write(&summary, &rerun);
+        })?;
+        if options.rbac.is_some() && plan.target.controller.is_none() {
+            return Err(vec![InputError::plain("--rbac needs a `controller` in the target")]);
+        }
+        show_notes(&plan.notes);
+        execute(&plan, &blueprint, options, &files, rerun).await
+    })
+}
+
+async fn execute(
+    plan: &Plan,
+    blueprint: &Arc<Blueprint>,
+    options: &RunOptions,
+    files: &ReportFiles,
+    rerun: Rerun,
+) -> Outcome {
+    let start = Instant::now();
+    let snapshot_mode = if options.update { Mode::Update } else { Mode::Review };
+    let job = |job: &Job| Job { snapshot_mode, keep_on_failure: options.pause_on_failure, ..job.clone() };
+    let jobs: Vec<_> = (0..options.repeat).flat_map(|_| plan.jobs.iter().map(job)).collect();
+    let (terminal, interrupt) = (Terminal::new(jobs.len(), Some(rerun.clone())), Interrupt::listen());
+    let mut executor =
+        Executor::new(Arc::clone(blueprint), Limits::jobs(options.jobs), terminal.emit(), interrupt.clone());
+
+    let mut summary = Summary::new(executor.run(jobs).await);
+    let interrupted = interrupt.has_come();
+    if let Some(rig) = executor.rig() {
+        (summary.backend, summary.kubernetes) = (Some(rig.cluster.backend().to_string()), Some(rig.version.clone()));
+        if options.pause_on_failure && summary.failed > 0 && !interrupted {
+            terminal.close();
+            pause(rig.cluster.kubeconfig(), &summary, &interrupt).await;
+        }
+    }
+    let (permissions, all_removed) = executor.stop().await;
+    if !all_removed {
+        summary.problems.push("some of what the run created could not be removed from the cluster".to_owned());
+    }
+    summary.seconds = start.elapsed().as_secs_f64();
+    if let Some(path) = options.rbac.as_ref().filter(|_| summary.passed + summary.failed > 0) {
+        terminal.close();
+        write_role(path, &permissions, blueprint).map_err(|error| vec![error])?;
+    }
+    terminal.conclude(&summary, options.repeat);
+    files.write(&summary, &rerun).map_err(|error| vec![error])?;
+    Ok(match summary.exit() {
+        _ if interrupted => Exit::Interrupted,
+        Exit::Environment if options.bisect => Exit::Skip,
+        exit => exit,
+    })
+}
+
+async fn pause(kubeconfig: &Path, summary: &Summary, interrupt: &Interrupt) {
+    say(format!("The cluster is still up:\n\n  export KUBECONFIG={}\n", shell_word(&kubeconfig.to_string_lossy())));
+    for test in summary.tests.iter().filter(|test| test.status == Status::Failed) {
+        say(format!("{} ran in the namespace {}", test.name, test.namespace.as_deref().unwrap_or_default()));
+    }
+    say("Press Ctrl-C to end it.");
+    interrupt.wait().await;
+}
+
+fn write_role(path: &Path, used: &BTreeSet<Permission>, blueprint: &Blueprint) -> Result<(), InputError> {
+    let account = blueprint.target.controller.as_ref().and_then(|spec| spec.service_account.as_ref());
+    let RoleReport { role, unused } = RoleReport::new(used, &blueprint.bundle, account);
+    let listed: String = unused.iter().map(|line| format!("#   {line}\n")).collect();
+    let unused_part =
+        if unused.is_empty() { String::new() } else { format!("# Granted, but not used in this run:\n{listed}") };
+    ReportFiles::save(path, &format!("# The least role that this run needed.\n{unused_part}{}", to_yaml(&role)))?;
+    say(format!("\nwrote the least role that this run needed to {}", path.display()));
+    unused.iter().for_each(|line| say(format!("granted but not used: {line}")));
+    Ok(())
+}

@@ -1,0 +1,229 @@
+//! Supervises the operator under test.
+
+mod build;
+mod ready;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use tokio::sync::{mpsc, watch};
+
+pub(crate) use build::{build, command};
+
+use crate::api::{Api, Call};
+use crate::cluster::{CpuProbe, Process, write_private};
+use crate::ledger::Ledger;
+use crate::tap::{Crash, Presence, Tap};
+use crate::target::{ControllerSpec, LaunchValues};
+
+const LOG_LINES: usize = 30;
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub(crate) enum ControllerError {
+    #[error("the build `{command}` failed: {cause}")]
+    Build { command: String, cause: String },
+    #[error("the controller could not be started: {0}")]
+    Launch(String),
+    #[error("the controller exited by itself ({status}){}", with_log(.log))]
+    Exited { status: ExitStatus, log: String },
+    #[error("the controller did not become ready: {why}{}", with_log(.log))]
+    NotReady { why: String, log: String },
+}
+
+fn with_log(log: &str) -> String {
+    if log.trim().is_empty() {
+        "; its log is empty".to_owned()
+    } else {
+        format!("; the end of its log:\n{}", log.trim_end())
+    }
+}
+
+pub(crate) type Settings = BTreeMap<String, String>;
+
+pub(crate) struct ControllerOptions {
+    pub(crate) spec: ControllerSpec,
+    /// The folder that it runs in.
+    pub(crate) dir: PathBuf,
+    pub(crate) values: LaunchValues,
+    pub(crate) webhook_paths: BTreeSet<String>,
+    pub(crate) ca_pem: String,
+    pub(crate) crashes: mpsc::UnboundedReceiver<Crash>,
+}
+
+pub(crate) struct Controller {
+    spec: ControllerSpec,
+    dir: PathBuf,
+    values: LaunchValues,
+    webhook_paths: BTreeSet<String>,
+    ca_pem: String,
+    api: Api,
+    tap: Arc<Tap>,
+    ledger: Arc<Ledger>,
+    latest: Mutex<Latest>,
+    /// Set when it ends without being asked to.
+    death: watch::Sender<Option<ControllerError>>,
+}
+
+#[derive(Default)]
+struct Latest {
+    settings: Settings,
+    process: Option<Arc<Process>>,
+    /// It became ready, and nobody has stopped it since.
+    running: bool,
+}
+
+impl Controller {
+    pub(crate) fn new(api: &Api, tap: &Arc<Tap>, ledger: &Arc<Ledger>, options: ControllerOptions) -> Arc<Self> {
+        let ControllerOptions { spec, dir, values, webhook_paths, ca_pem, crashes } = options;
+        let (api, tap, ledger) = (api.clone(), Arc::clone(tap), Arc::clone(ledger));
+        let (latest, death) = (Mutex::default(), watch::Sender::new(None));
+        let controller = Arc::new(Self { spec, dir, values, webhook_paths, ca_pem, api, tap, ledger, latest, death });
+        tokio::spawn(crash_on_demand(Arc::downgrade(&controller), crashes));
+        controller
+    }
+
+    fn latest(&self) -> std::sync::MutexGuard<'_, Latest> {
+        self.latest.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
+        self.latest().running
+    }
+
+    pub(crate) fn settings(&self) -> Settings {
+        self.latest().settings.clone()
+    }
+
+    pub(crate) fn pid(&self) -> Option<u32> {
+        self.latest().process.as_ref().map(|process| process.id())
+    }
+
+    pub(crate) fn log_tail(&self, lines: usize) -> String {
+        let process = self.latest().process.clone();
+        process.map(|process| process.log_tail(lines)).unwrap_or_default()
+    }
+
+    /// Starts it and waits until it is ready. It may still have work to do then.
+    pub(crate) async fn start(self: &Arc<Self>, settings: &Settings) -> Result<(), ControllerError> {
+        let (process, ready_url) = self.launch(settings)?;
+        let ready = tokio::select! {
+            status = process.exited() => Err(ControllerError::Exited { status, log: process.log_tail(LOG_LINES) }),
+            ready = self.await_ready(ready_url.as_deref(), &self.webhook_paths) => {
+                ready.map_err(|why| ControllerError::NotReady { why, log: process.log_tail(LOG_LINES) })
+            }
+        };
+        if ready.is_err() {
+            self.stop().await;
+            return ready;
+        }
+        self.latest().running = true;
+        self.tap.presence.send_replace(Presence::Serving);
+        let (controller, exited) = (Arc::downgrade(self), process.exited());
+        tokio::spawn(async move {
+            exited.await;
+            controller.upgrade().map(|controller| controller.check_alive())
+        });
+        Ok(())
+    }
+
+    /// Starts it without waiting for readiness, and waits for it to exit.
+    pub(crate) async fn run_to_exit(&self) -> Result<(ExitStatus, String), ControllerError> {
+        let (process, _) = self.launch(&self.settings())?;
+        Ok((process.exited().await, process.log_tail(10_000)))
+    }
+
+    fn launch(&self, settings: &Settings) -> Result<(Arc<Process>, Option<String>), ControllerError> {
+        let values = LaunchValues { settings: settings.clone(), ..self.values.clone() };
+        let launch = self.spec.launch(&values).map_err(|error| ControllerError::Launch(error.to_string()))?;
+        let failed =
+            |what: &Path, error: std::io::Error| ControllerError::Launch(format!("{}: {error}", what.display()));
+        for (name, content) in &launch.files {
+            let path = values.work_dir.join(name);
+            let written = path
+                .parent()
+                .map_or(Ok(()), std::fs::create_dir_all)
+                .and_then(|()| write_private(&path, content.as_bytes()));
+            written.map_err(|error| failed(&path, error))?;
+        }
+        let (program, arguments) =
+            launch.command.split_first().ok_or(ControllerError::Launch("its command is empty".into()))?;
+        let mut command = command(program, &self.dir);
+        // These would lead it past the tap.
+        for name in ["KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT", "HTTPS_PROXY", "https_proxy"] {
+            command.env_remove(name);
+        }
+        // controller-runtime looks for its certificate under the temporary folder.
+        command.args(arguments).env("TMPDIR", &values.work_dir).envs(&launch.env).env("KUBECONFIG", &values.kubeconfig);
+        self.tap.presence.send_replace(Presence::Starting);
+        self.ledger.controller_changed();
+        let process = Process::spawn("controller", command, &values.kubeconfig.with_file_name("controller.log"));
+        let process = Arc::new(process.map_err(|error| failed(Path::new(program), error))?);
+        self.ledger.watch_cpu(CpuProbe::new(process.id()));
+        *self.latest() = Latest { settings: settings.clone(), process: Some(Arc::clone(&process)), running: false };
+        Ok((process, launch.ready_http))
+    }
+
+    /// Kills it, and clears its Leases so that the next one need not wait for them to expire.
+    pub(crate) async fn stop(&self) {
+        self.kill(Presence::Stopped).await;
+    }
+
+    async fn kill(&self, afterwards: Presence) {
+        self.tap.presence.send_replace(afterwards);
+        let process = {
+            let mut latest = self.latest();
+            latest.running = false;
+            latest.process.clone()
+        };
+        if let Some(process) = process {
+            process.kill().await;
+        }
+        self.ledger.controller_changed();
+        for lease in self.ledger.take_leases() {
+            let path = format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}", lease.namespace, lease.name);
+            // A Lease that stays only delays the next start.
+            let _ = self.api.send(Call::delete(path, &serde_json::json!({}))).await;
+        }
+    }
+
+    /// An error if it has ended by itself.
+    pub(crate) fn check_alive(&self) -> Result<(), ControllerError> {
+        let latest = self.latest();
+        let ended = latest.process.as_ref().filter(|_| latest.running).and_then(|process| {
+            let status = futures::FutureExt::now_or_never(process.exited())?;
+            Some(ControllerError::Exited { status, log: process.log_tail(LOG_LINES) })
+        });
+        if ended.is_some() {
+            self.death.send_replace(ended);
+        }
+        self.death.borrow().clone().map_or(Ok(()), Err)
+    }
+
+    pub(crate) async fn died(&self) -> ControllerError {
+        let mut death = self.death.subscribe();
+        loop {
+            if let Some(error) = death.borrow_and_update().clone() {
+                return error;
+            }
+            let _ = death.changed().await;
+        }
+    }
+}
+
+/// Kills and restarts the controller whenever a fault asks.
+async fn crash_on_demand(controller: Weak<Controller>, mut crashes: mpsc::UnboundedReceiver<Crash>) {
+    while let Some(first) = crashes.recv().await {
+        let Some(controller) = controller.upgrade() else { return };
+        controller.ledger.set_recovering(true);
+        controller.kill(Presence::Starting).await;
+        // One death serves every fault that struck this process.
+        drop(first);
+        while crashes.try_recv().is_ok() {}
+        if let Err(error) = controller.start(&controller.settings()).await {
+            controller.death.send_replace(Some(error));
+        }
+        controller.ledger.set_recovering(false);
+    }
+}

@@ -1,0 +1,75 @@
+//! Decides when a controller that has been started is ready.
+
+use std::collections::BTreeSet;
+use std::convert::Infallible;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::Controller;
+use crate::api::{Api, Call, poll, until};
+use crate::tap::loopback_client;
+
+/// A controller that says it is ready may still be about to open its watches, or may have none.
+const WATCH_GRACE: Duration = Duration::from_secs(2);
+
+impl Controller {
+    /// On failure, what the controller never did.
+    pub(super) async fn await_ready(&self, url: Option<&str>, webhook_paths: &BTreeSet<String>) -> Result<(), String> {
+        let deadline = Instant::now() + self.spec.ready_timeout;
+        let left = || deadline.saturating_duration_since(Instant::now());
+        if let Some(url) = url {
+            let uri: http::Uri = url.parse().map_err(|error| format!("`ready.http` is not a URL: {error}"))?;
+            let path = uri.path_and_query().map_or("/", |path| path.as_str());
+            let origin = format!(
+                "{}://{}",
+                uri.scheme_str().unwrap_or("http"),
+                uri.authority().map_or("", |host| host.as_str())
+            );
+            let client = loopback_client(&origin, &self.ca_pem).map_err(|error| error.to_string())?;
+            let succeeds = |code| (200..300).contains(&code);
+            if !answers(&client, Call::get(path), left(), succeeds).await {
+                return Err(format!("{url} never answered with success"));
+            }
+            self.opens_a_watch(WATCH_GRACE).await;
+        } else if !self.opens_a_watch(left()).await {
+            return Err("it never opened a watch; if it needs none, give it `ready: {http: URL}`".to_owned());
+        }
+        for path in webhook_paths {
+            let path = if path.is_empty() { "/" } else { path };
+            // A GET reviews nothing, and any answer but 404 shows that the path is served.
+            if !answers(&self.tap.webhooks, Call::get(path), left(), |_| true).await {
+                let port = self.values.webhook_port;
+                return Err(format!(
+                    "nothing answers on its webhook port {port} with the certificate in `webhook.certDir`"
+                ));
+            }
+            let probes = [Call::get(path), Call::post(path, &serde_json::json!({}))];
+            if !self.any_is_served(&probes, left().min(WATCH_GRACE)).await {
+                return Err(format!("it answers 404 at {path}, where an installed webhook points"));
+            }
+        }
+        Ok(())
+    }
+
+    async fn opens_a_watch(&self, limit: Duration) -> bool {
+        until(limit, || self.ledger.controller_is_watching()).await
+    }
+
+    async fn any_is_served(&self, probes: &[Call], limit: Duration) -> bool {
+        let served = || async {
+            for probe in probes {
+                if !self.tap.webhooks.send(probe.clone()).await.is_ok_and(|reply| reply.code == 404) {
+                    return Ok(Some(()));
+                }
+            }
+            Ok::<_, Infallible>(None)
+        };
+        poll(limit, served).await.is_ok_and(|served| served.is_some())
+    }
+}
+
+async fn answers(client: &Api, call: Call, limit: Duration, wanted: impl Fn(u16) -> bool) -> bool {
+    let ask = || async { Ok::<_, Infallible>(client.send(call.clone()).await.ok().filter(|reply| wanted(reply.code))) };
+    tokio::time::timeout(limit, poll(limit, ask)).await.is_ok_and(|reply| reply.is_ok_and(|reply| reply.is_some()))
+}

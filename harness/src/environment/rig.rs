@@ -1,0 +1,138 @@
+//! The running environment that scenarios share.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use futures::future::join_all;
+use tokio::sync::OnceCell;
+
+use super::schemas::Schemas;
+use super::{Blueprint, StartError};
+use crate::api::{Api, ApiError, Call, poll};
+use crate::cluster::{Cluster, WorkDir};
+use crate::controller::{Controller, ControllerError, Settings};
+use crate::install::Installer;
+use crate::ledger::{Budget, Ledger, ScopeOptions};
+
+/// The death of something that every scenario needs.
+#[derive(Debug, Clone, thiserror::Error)]
+pub(crate) enum Fatal {
+    #[error("{0}")]
+    Cluster(String),
+    #[error(transparent)]
+    Controller(ControllerError),
+}
+
+pub(crate) struct Rig {
+    pub(crate) api: Api,
+    pub(crate) ledger: Arc<Ledger>,
+    pub(crate) installer: Installer,
+    pub(crate) schemas: Schemas,
+    pub(crate) blueprint: Arc<Blueprint>,
+    /// Starts the name of every namespace of this run.
+    pub(crate) prefix: String,
+    /// The API server's version, as in `v1.34.3`.
+    pub(crate) version: String,
+    pub(super) controller: OnceLock<Arc<Controller>>,
+    pub(super) sequence: AtomicUsize,
+    pub(super) following_everything: OnceCell<()>,
+    pub(super) fully_started: OnceCell<()>,
+    pub(super) tap: Arc<crate::tap::Tap>,
+    pub(crate) cluster: Box<dyn Cluster>,
+    /// Last, so that it is removed after the processes that use it are gone.
+    pub(super) work_dir: WorkDir,
+}
+
+impl Rig {
+    pub(crate) fn controller(&self) -> Option<&Arc<Controller>> {
+        self.controller.get()
+    }
+
+    /// What the names of one scenario's namespaces start with. Its length never varies.
+    pub(crate) fn next_namespace_stem(&self) -> String {
+        format!("{}{:05}-", self.prefix, self.sequence.fetch_add(1, Ordering::Relaxed) + 1)
+    }
+
+    /// Starts the controller, or restarts it if its settings differ, and waits until it is settled.
+    pub(crate) async fn configure(&self, settings: &Settings) -> Result<(), StartError> {
+        let Some(controller) = self.controller() else { return Ok(()) };
+        if controller.is_running() && controller.settings() == *settings {
+            return Ok(());
+        }
+        controller.stop().await;
+        let patience = self.blueprint.target.controller.as_ref().map_or(Duration::MAX, |spec| spec.ready_timeout);
+        let scope = self.ledger.open(ScopeOptions { namespaces: Vec::new(), alone: true, patience });
+        let unfit = |why: crate::ledger::Trouble| ControllerError::NotReady {
+            why: why.to_string(),
+            log: controller.log_tail(30),
+        };
+        let start = async {
+            controller.start(settings).await?;
+            scope.caused();
+            scope.settle(&mut Budget::new(patience)).await.map_err(unfit)
+        };
+        let started = tokio::select! {
+            started = start => started,
+            trouble = scope.troubled() => Err(unfit(trouble)),
+            death = controller.died() => Err(death),
+        };
+        // A refused request explains an exit better than the exit does.
+        Ok(started.map_err(|error| scope.trouble().map_or(error, unfit))?)
+    }
+
+    /// Watches every namespaced kind, for when something that the tap cannot see writes to the cluster.
+    pub(crate) async fn follow_everything(&self) {
+        let follow = || async {
+            let kinds = self.api.known_kinds();
+            let wanted = kinds.all().iter().filter(|resource| resource.namespaced && resource.plural != "events");
+            // A kind that cannot be watched, such as one of an absent extension server, is passed over.
+            join_all(wanted.map(|resource| self.ledger.follow(resource))).await;
+        };
+        self.following_everything.get_or_init(follow).await;
+    }
+
+    /// Waits for the built-in roles, which a new server creates only after it has begun to serve.
+    pub(crate) async fn await_built_in_roles(&self) -> Result<(), ApiError> {
+        let ready = || async { Ok::<_, ApiError>(self.api.send(Call::get("/readyz")).await?.accepted().then_some(())) };
+        let wait = || async {
+            poll(Duration::from_secs(60), ready).await?.ok_or(ApiError::Unreachable("it never became ready".into()))
+        };
+        self.fully_started.get_or_try_init(wait).await.copied()
+    }
+
+    /// Resolves when a server or the controller ends by itself.
+    pub(crate) async fn died(&self) -> Fatal {
+        let controller = async {
+            match self.controller() {
+                Some(controller) => controller.died().await,
+                None => std::future::pending().await,
+            }
+        };
+        tokio::select! {
+            biased;
+            error = self.cluster.died() => Fatal::Cluster(error.to_string()),
+            error = controller => Fatal::Controller(error),
+        }
+    }
+
+    /// The death, if there has been one. `grace` lets the news of it overtake a broken connection.
+    pub(crate) async fn death(&self, grace: Duration) -> Option<Fatal> {
+        let _ = self.controller().map(|controller| controller.check_alive());
+        tokio::time::timeout(grace, self.died()).await.ok()
+    }
+
+    /// Ends everything. Gives what could not be removed from a cluster that is not ours.
+    pub(crate) async fn stop(&self) -> Vec<String> {
+        if let Some(controller) = self.controller() {
+            controller.stop().await;
+        }
+        let left = if self.cluster.is_throwaway() {
+            Vec::new()
+        } else {
+            self.installer.uninstall(self.ledger.take_made_outside()).await
+        };
+        self.cluster.stop().await;
+        left
+    }
+}

@@ -1,0 +1,216 @@
+//! Installs the target's manifests in a working order, and proves them in force.
+
+mod canary;
+mod crd;
+mod rbac;
+mod sources;
+mod wiring;
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use futures::future::try_join_all;
+use serde_json::{Value, json};
+
+pub(crate) use canary::Proof;
+pub(crate) use crd::is_crd;
+pub(crate) use rbac::RoleReport;
+pub(crate) use sources::Bundle;
+
+use crate::api::{Api, ApiError, Call, MANAGER, Object};
+use crate::tap::WebhookRoute;
+use crate::yaml::Manifest;
+
+/// How long anything may take to come into force, on a busy machine.
+const IN_FORCE: Duration = Duration::from_secs(30);
+/// On every namespace of a run, with the run's prefix as its value.
+pub(crate) const RUN_LABEL: &str = "towtank-run";
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum InstallError {
+    #[error("{location}: {object} could not be installed: {cause}")]
+    Manifest { location: String, object: String, cause: String },
+    #[error("{0}")]
+    NotInForce(String),
+    #[error(transparent)]
+    Api(#[from] ApiError),
+}
+
+impl InstallError {
+    fn about(manifest: &Manifest, cause: impl ToString) -> Self {
+        Self::Manifest {
+            location: manifest.location.to_string(),
+            object: manifest.object.title(),
+            cause: cause.to_string(),
+        }
+    }
+}
+
+pub(crate) struct Installer {
+    api: Api,
+    route: WebhookRoute,
+    /// Starts the name of everything that the harness makes for itself.
+    prefix: String,
+    /// Whether a controller of ours serves the webhooks.
+    served: bool,
+    /// Whether the cluster is ours alone.
+    throwaway: bool,
+    books: Mutex<Books>,
+}
+
+#[derive(Default)]
+struct Books {
+    created: Vec<Value>,
+    webhook_paths: BTreeSet<String>,
+    notes: Vec<String>,
+    canaries: usize,
+}
+
+impl Installer {
+    pub(crate) fn new(api: Api, route: WebhookRoute, prefix: &str, served: bool, throwaway: bool) -> Self {
+        Self { api, route, prefix: prefix.to_owned(), served, throwaway, books: Mutex::default() }
+    }
+
+    fn books(&self) -> std::sync::MutexGuard<'_, Books> {
+        self.books.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The paths on the controller's webhook port that the API server will call.
+    pub(crate) fn webhook_paths(&self) -> BTreeSet<String> {
+        self.books().webhook_paths.clone()
+    }
+
+    pub(crate) fn take_notes(&self) -> Vec<String> {
+        std::mem::take(&mut self.books().notes)
+    }
+
+    fn own_namespace(&self) -> String {
+        format!("{}harness", self.prefix)
+    }
+
+    pub(crate) async fn create_namespace(&self, name: &str) -> Result<Value, ApiError> {
+        let metadata = json!({"name": name, "labels": {RUN_LABEL: self.prefix.trim_end_matches('-')}});
+        self.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})).await
+    }
+
+    /// Creates an object, and on a cluster that is not ours remembers to delete it.
+    async fn create(&self, object: &Value) -> Result<Value, ApiError> {
+        let resource = self.api.resource_of(object).await?;
+        let call = Call::post(resource.path(object.namespace(), None), object).query("fieldManager", MANAGER);
+        let created = self.api.call(call.query("fieldValidation", "Strict").metadata_only()).await?;
+        let created =
+            json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": created["metadata"]});
+        if !self.throwaway {
+            self.books().created.push(created.clone());
+        }
+        Ok(created)
+    }
+
+    /// Whether the run made this object on a cluster that is not ours.
+    pub(crate) fn has_created(&self, object: &Value) -> bool {
+        self.books().created.iter().any(|created| created.uid() == object.uid())
+    }
+
+    /// An object that the run made has been deleted and made again.
+    pub(crate) fn note_replacement(&self, object: &Value) {
+        let is_it =
+            |created: &&mut Value| created.title() == object.title() && created.namespace() == object.namespace();
+        self.books()
+            .created
+            .iter_mut()
+            .filter(is_it)
+            .for_each(|created| created["metadata"]["uid"] = object.uid().into());
+    }
+
+    /// Installs one manifest, and tells whether the cluster's copy is ours.
+    async fn put(&self, manifest: &Manifest) -> Result<bool, InstallError> {
+        let fail = |cause: ApiError| InstallError::about(manifest, cause);
+        let mut object = manifest.object.clone();
+        let paths = self.wire(&mut object).map_err(|cause| InstallError::about(manifest, cause))?;
+        let namespaced = self.api.resource_of(&object).await.map_err(fail)?.namespaced;
+        object["metadata"]["namespace"] = namespaced.then(|| object.namespace().unwrap_or("default")).into();
+        if !self.throwaway && object.kind().ends_with("WebhookConfiguration") && !paths.is_empty() {
+            // Beside the configuration of an operator that is deployed there, not in its place.
+            object["metadata"]["name"] = format!("{}{}", self.prefix, object.name()).into();
+        }
+        match self.create(&object).await {
+            Ok(_) => {}
+            Err(error) if error.code() != Some(409) => return Err(fail(error)),
+            Err(_) if self.throwaway => drop(self.api.apply(&object).await.map_err(fail)?),
+            Err(_) => {
+                self.books().notes.push(format!("{} is already in the cluster and is left as it is", object.title()));
+                return Ok(false);
+            }
+        }
+        self.books().webhook_paths.extend(paths);
+        Ok(true)
+    }
+
+    async fn put_all(&self, manifests: impl Iterator<Item = &Manifest>) -> Result<Vec<bool>, InstallError> {
+        try_join_all(manifests.map(|manifest| self.put(manifest))).await
+    }
+
+    /// Installs the CRDs and waits until they are served. Tells whether any of them is new.
+    pub(crate) async fn install_kinds(&self, bundle: &Bundle) -> Result<bool, InstallError> {
+        self.api.discover().await?;
+        let crds: Vec<_> = bundle.manifests.iter().filter(|manifest| is_crd(&manifest.object)).collect();
+        let ours = self.put_all(crds.iter().copied()).await?;
+        let ours: Vec<_> = crds.iter().zip(ours).filter(|(_, ours)| *ours).map(|(crd, _)| &crd.object).collect();
+        self.establish(&ours).await?;
+        Ok(!ours.is_empty())
+    }
+
+    /// Installs everything else: namespaces, then ordinary objects, then what judges requests.
+    pub(crate) async fn install_objects(&self, bundle: &Bundle) -> Result<(), InstallError> {
+        let stage = |object: &Value| match (object.group(), object.kind()) {
+            _ if is_crd(object) => None,
+            ("", "Namespace") => Some(0),
+            ("", "ServiceAccount") | ("rbac.authorization.k8s.io", _) => Some(1),
+            ("admissionregistration.k8s.io", _) => Some(3),
+            _ => Some(2),
+        };
+        self.create_namespace(&self.own_namespace()).await?;
+        self.await_system_namespaces(bundle).await?;
+        for now in 0..=3 {
+            self.put_all(bundle.manifests.iter().filter(|manifest| stage(&manifest.object) == Some(now))).await?;
+        }
+        Ok(())
+    }
+
+    /// A server that has only just started may not have made `default` and `kube-system` yet.
+    async fn await_system_namespaces(&self, bundle: &Bundle) -> Result<(), InstallError> {
+        let used = bundle.manifests.iter().filter_map(|manifest| {
+            let namespaced =
+                self.api.known_kinds().typed(manifest.object.api_version(), manifest.object.kind()).ok()?.namespaced;
+            namespaced.then(|| manifest.object.namespace().unwrap_or("default"))
+        });
+        let system = used.filter(|namespace| matches!(*namespace, "default" | "kube-system" | "kube-public"));
+        for namespace in system.collect::<BTreeSet<_>>() {
+            let path = format!("/api/v1/namespaces/{namespace}");
+            crate::api::poll(IN_FORCE, || self.api.call_if_found(Call::get(&path))).await?;
+        }
+        Ok(())
+    }
+
+    /// Deletes what was created on a cluster that is not ours, latest first. Gives what it could not.
+    pub(crate) async fn uninstall(&self, also: Vec<Value>) -> Vec<String> {
+        let mut created = std::mem::take(&mut self.books().created);
+        // Webhooks go first: with the controller gone they would refuse the other deletions.
+        created.extend(also);
+        created.sort_by_key(|object| object.group() == "admissionregistration.k8s.io");
+        let mut left = Vec::new();
+        for object in created.iter().rev() {
+            if let Err(error) = self.api.remove(object).await {
+                left.push(format!("{} could not be deleted: {error}", object.title()));
+            }
+        }
+        // A run that follows at once must not find CRDs that are still going.
+        for crd in created.iter().filter(|object| is_crd(object)) {
+            if let Err(error) = self.await_removal(crd).await {
+                left.push(error.to_string());
+            }
+        }
+        left
+    }
+}

@@ -1,0 +1,118 @@
+//! The controller's service account: making its roles work, and comparing them with what it used.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::{Bundle, IN_FORCE, InstallError, Installer};
+use crate::api::{ApiError, Call, Object, poll};
+use crate::ledger::Permission;
+
+const GROUP: &str = "rbac.authorization.k8s.io";
+
+/// The roles that the bundle binds to the account, as `(kind, name)`.
+fn bound_roles<'a>(bundle: &'a Bundle, (namespace, name): &(String, String)) -> BTreeSet<(&'a str, &'a str)> {
+    let binds = |binding: &&Value| {
+        let is_account = |subject: &Value| {
+            let home = subject["namespace"].as_str().or(binding.namespace());
+            subject.kind() == "ServiceAccount" && subject["name"] == **name && home == Some(namespace)
+        };
+        binding.group() == GROUP && binding["subjects"].items().iter().any(is_account)
+    };
+    let role = |binding: &'a Value| Some((binding["roleRef"].kind(), binding["roleRef"]["name"].as_str()?));
+    bundle.objects().filter(binds).filter_map(role).collect()
+}
+
+impl Installer {
+    /// Gives the account what every account has on a cluster that has finished starting.
+    pub(crate) async fn prepare_account(
+        &self,
+        bundle: &Bundle,
+        account: &(String, String),
+    ) -> Result<(), InstallError> {
+        let metadata = json!({"name": format!("{}discovery", self.prefix)});
+        let api_version = format!("{GROUP}/v1");
+        let urls = [
+            "/api",
+            "/api/*",
+            "/apis",
+            "/apis/*",
+            "/openapi",
+            "/openapi/*",
+            "/version",
+            "/version/",
+            "/healthz",
+            "/livez",
+            "/readyz",
+        ];
+        let rules = json!([{"nonResourceURLs": urls, "verbs": ["get"]},
+            {"apiGroups": ["authorization.k8s.io"], "resources": ["selfsubjectaccessreviews", "selfsubjectrulesreviews"], "verbs": ["create"]}]);
+        let role = json!({"apiVersion": api_version, "kind": "ClusterRole", "metadata": metadata, "rules": rules});
+        let binding = json!({"apiVersion": api_version, "kind": "ClusterRoleBinding", "metadata": metadata,
+            "roleRef": {"apiGroup": GROUP, "kind": "ClusterRole", "name": metadata["name"]},
+            "subjects": [{"kind": "ServiceAccount", "namespace": account.0, "name": account.1}]});
+        tokio::try_join!(self.create(&role), self.create(&binding))?;
+
+        // Built-in roles appear a moment after start-up, and aggregated ones are filled in later still.
+        let shipped = |name: &str| {
+            bundle
+                .objects()
+                .any(|role| role.kind() == "ClusterRole" && role.name() == name && role["aggregationRule"].is_null())
+        };
+        for (_, name) in
+            bound_roles(bundle, account).into_iter().filter(|(kind, name)| *kind == "ClusterRole" && !shipped(name))
+        {
+            let path = format!("/apis/{GROUP}/v1/clusterroles/{name}");
+            let filled = || async {
+                let role = self.api.call_if_found(Call::get(&path)).await?;
+                Ok::<_, ApiError>(role.filter(|role| !role["rules"].items().is_empty()))
+            };
+            // If it never is, the controller's first refused request says so.
+            poll(IN_FORCE / 3, filled).await?;
+        }
+        Ok(())
+    }
+}
+
+/// What `--rbac` writes.
+#[derive(Debug)]
+pub(crate) struct RoleReport {
+    /// The least ClusterRole that allows every request of the run.
+    pub(crate) role: Value,
+    /// `resource.group: verb, verb` for each grant that no request needed.
+    pub(crate) unused: Vec<String>,
+}
+
+impl RoleReport {
+    pub(crate) fn new(used: &BTreeSet<Permission>, bundle: &Bundle, account: Option<&(String, String)>) -> Self {
+        let mut verbs = BTreeMap::<(&str, &str), BTreeSet<&str>>::new();
+        for permission in used {
+            verbs.entry((&permission.group, &permission.resource)).or_default().insert(permission.verb);
+        }
+        let rules = verbs
+            .iter()
+            .map(|((group, resource), verbs)| json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}));
+        let role = json!({"apiVersion": format!("{GROUP}/v1"), "kind": "ClusterRole",
+            "metadata": {"name": account.map_or("controller", |(_, name)| name)}, "rules": Vec::from_iter(rules)});
+
+        let bound = account.map(|account| bound_roles(bundle, account)).unwrap_or_default();
+        let roles =
+            bundle.objects().filter(|role| role.group() == GROUP && bound.contains(&(role.kind(), role.name())));
+        let mut unused = BTreeMap::<String, BTreeSet<&str>>::new();
+        for rule in roles.flat_map(|role| role["rules"].items()) {
+            let each = |field: &'static str| rule[field].items().iter().filter_map(Value::as_str);
+            let covers = |granted: &str, needed: &str| granted == "*" || granted == needed;
+            for (group, resource) in each("apiGroups").flat_map(|group| each("resources").map(move |one| (group, one)))
+            {
+                let on_it =
+                    || used.iter().filter(|used| covers(group, &used.group) && covers(resource, &used.resource));
+                for verb in each("verbs").filter(|verb| !on_it().any(|used| covers(verb, used.verb))) {
+                    unused.entry(crate::api::Resource::id_of(group, resource)).or_default().insert(verb);
+                }
+            }
+        }
+        let line =
+            |(resource, verbs): (String, BTreeSet<&str>)| format!("{resource}: {}", Vec::from_iter(verbs).join(", "));
+        Self { role, unused: unused.into_iter().map(line).collect() }
+    }
+}

@@ -1,0 +1,76 @@
+//! A request of the controller, in the terms of the Kubernetes API.
+
+use std::fmt;
+
+use crate::api::Key;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Request {
+    /// As RBAC names it: `get`, `list`, `watch`, `create`, `update`, `patch`, `delete`, `deletecollection`.
+    pub(crate) verb: &'static str,
+    /// The resource is empty outside the resource API, as in discovery. The name is then the path.
+    pub(crate) key: Key,
+    pub(crate) subresource: Option<String>,
+    /// The name is the `generateName` of an object that has none yet.
+    pub(crate) generated: bool,
+    /// The write names the resource version that it expects, so it can meet a conflict.
+    pub(crate) conditional: bool,
+    pub(crate) dry_run: bool,
+}
+
+impl Request {
+    pub(crate) fn is_write(&self) -> bool {
+        !matches!(self.verb, "get" | "list" | "watch") && !self.dry_run && !self.is_review()
+    }
+
+    pub(crate) fn is_background(&self) -> bool {
+        is_background(&self.key)
+    }
+
+    /// Reviews are posted, but store nothing.
+    fn is_review(&self) -> bool {
+        self.key.resource.ends_with("reviews.authorization.k8s.io")
+            || self.key.resource.ends_with("reviews.authentication.k8s.io")
+    }
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.key.resource.is_empty() {
+            return write!(f, "{} {}", self.verb, self.key.name);
+        }
+        write!(f, "{} {}", self.verb, self.key)?;
+        self.subresource.iter().try_for_each(|subresource| write!(f, "/{subresource}"))
+    }
+}
+
+/// Traffic that the target declares to be periodic.
+#[derive(Debug, Clone)]
+pub(crate) struct Ignored {
+    pub(crate) verb: Option<String>,
+    pub(crate) resource: Option<String>,
+    pub(crate) name: Option<String>,
+}
+
+impl Ignored {
+    fn covers_object(&self, key: &Key) -> bool {
+        self.resource.as_ref().is_none_or(|resource| *resource == key.resource)
+            && self.name.as_ref().is_none_or(|name| *name == key.name)
+    }
+
+    pub(super) fn covers(&self, request: &Request) -> bool {
+        self.verb.as_ref().is_none_or(|verb| verb == request.verb) && self.covers_object(&request.key)
+    }
+
+    /// Whether the changes that such requests make to the object are periodic too.
+    pub(super) fn covers_changes(&self, key: &Key) -> bool {
+        !matches!(self.verb.as_deref(), Some("get" | "list" | "watch")) && self.covers_object(key)
+    }
+}
+
+pub(super) const LEASES: &str = "leases.coordination.k8s.io";
+
+/// Leases and Events never count as work.
+pub(super) fn is_background(key: &Key) -> bool {
+    matches!(key.resource.as_str(), LEASES | "events" | "events.events.k8s.io")
+}

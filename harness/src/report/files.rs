@@ -1,0 +1,41 @@
+//! The report files that a run was asked for.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::{Rerun, Summary, junit};
+use crate::yaml::InputError;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Format {
+    Junit,
+    Json,
+}
+
+pub(crate) struct ReportFiles(Vec<(Format, PathBuf)>);
+
+impl ReportFiles {
+    /// Empties the files now: a path that cannot be written is found before the run, and a run
+    /// that is killed leaves no earlier run's verdict.
+    pub(crate) fn create(files: impl IntoIterator<Item = (Format, Option<PathBuf>)>) -> Result<Self, InputError> {
+        let files: Vec<_> = files.into_iter().filter_map(|(format, path)| Some((format, path?))).collect();
+        files.iter().try_for_each(|(_, path)| Self::save(path, ""))?;
+        Ok(Self(files))
+    }
+
+    pub(crate) fn write(&self, summary: &Summary, rerun: &Rerun) -> Result<(), InputError> {
+        self.0.iter().try_for_each(|(format, path)| {
+            let text = match format {
+                Format::Junit => junit::render(summary, rerun).map_err(io::Error::other),
+                Format::Json => serde_json::to_string_pretty(summary).map_err(io::Error::other),
+            };
+            Self::save(path, &text.map_err(|error| InputError::in_file(path, error.to_string()))?)
+        })
+    }
+
+    /// Writes a file that the user named, with its folders.
+    pub(crate) fn save(path: &Path, text: &str) -> Result<(), InputError> {
+        let written = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, text));
+        written.map_err(|error| InputError::in_file(path, format!("it cannot be written: {error}")))
+    }
+}

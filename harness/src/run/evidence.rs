@@ -1,0 +1,104 @@
+//! Gathers what explains a failure: the controller's requests, its Events and its log.
+
+use serde_json::Value;
+
+use super::{Activity, Session, TestResult};
+use crate::api::{Call, Object};
+use crate::ledger::Entry;
+use crate::matcher::redacted;
+
+const LOG_LINES: usize = 20;
+/// How far back to look for lines that are not about other scenarios.
+const LOG_LINES_SEARCHED: usize = 2000;
+
+pub(super) struct Evidence {
+    timeline: Vec<Activity>,
+    events: Vec<String>,
+    log: String,
+    objects: Vec<Value>,
+}
+
+impl Session {
+    pub(super) async fn evidence(&self) -> Evidence {
+        let timeline = self.scope.timeline().into_iter().map(|entry| self.activity(entry)).collect();
+        let objects = self.scope.objects().values().map(|object| redacted(object)).collect();
+        Evidence { timeline, objects, log: self.log(), events: self.events().await }
+    }
+
+    /// Adds the evidence to the result, and takes every Secret value out of it.
+    pub(super) fn finish(&self, result: &mut TestResult, evidence: Option<Evidence>) {
+        result.namespace = Some(self.bindings.namespace.clone());
+        if let Some(Evidence { timeline, events, log, objects }) = evidence {
+            (result.timeline, result.events, result.log, result.objects) = (timeline, events, log, objects);
+        }
+        let failure = result.failure.iter_mut().flat_map(|failure| failure.texts());
+        let titles = result.steps.iter_mut().map(|step| &mut step.title);
+        let mut in_objects = Vec::new();
+        result.objects.iter_mut().for_each(|object| payload_texts(object, &mut in_objects));
+        self.rig
+            .ledger
+            .hide_secrets(failure.chain(titles).chain(&mut result.events).chain([&mut result.log]).chain(in_objects));
+    }
+
+    fn activity(&self, Entry { at, step, request, status, fault, changed, .. }: Entry) -> Activity {
+        Activity {
+            at: at.as_secs_f64(),
+            step,
+            write: request.is_write(),
+            conditional: request.conditional,
+            verb: request.verb.to_owned(),
+            namespace: self.aliases.get(&request.key.namespace).cloned().unwrap_or(request.key.namespace),
+            resource: request.key.resource,
+            name: request.key.name,
+            subresource: request.subresource,
+            status,
+            changed,
+            fault: fault.map(str::to_owned),
+        }
+    }
+
+    fn log(&self) -> String {
+        let log = self.rig.controller().map(|controller| controller.log_tail(LOG_LINES_SEARCHED)).unwrap_or_default();
+        let lines: Vec<_> =
+            log.lines().filter(|line| line.contains(&self.stem) || !line.contains(&self.rig.prefix)).collect();
+        lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")
+    }
+
+    async fn events(&self) -> Vec<String> {
+        let mut events = Vec::new();
+        for namespace in self.aliases.keys() {
+            // Without the server there are none to show, and the failure says so.
+            let list =
+                self.api().call(Call::get(format!("/api/v1/namespaces/{namespace}/events"))).await.unwrap_or_default();
+            events.extend_from_slice(list["items"].items());
+        }
+        events.sort_by_key(Object::revision);
+        let describe = |event: &Value| {
+            let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+            let about = &event["involvedObject"];
+            format!(
+                "{} {} {}/{}: {}",
+                text(&event["type"]),
+                text(&event["reason"]),
+                about.kind(),
+                text(&about["name"]),
+                text(&event["message"])
+            )
+        };
+        events.iter().map(describe).collect()
+    }
+}
+
+/// Every string of an object but those that say which object it is.
+fn payload_texts<'a>(value: &'a mut Value, texts: &mut Vec<&'a mut String>) {
+    match value {
+        Value::String(text) => texts.push(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| payload_texts(item, texts)),
+        Value::Object(map) => {
+            let fields =
+                map.iter_mut().filter(|(key, _)| !matches!(key.as_str(), "apiVersion" | "kind" | "name" | "namespace"));
+            fields.for_each(|(_, field)| payload_texts(field, texts));
+        }
+        _ => {}
+    }
+}

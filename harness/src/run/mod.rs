@@ -1,0 +1,130 @@
+//! Carries out one scenario.
+
+mod cleanup;
+mod evidence;
+mod isolation;
+mod outside;
+mod query;
+mod result;
+mod session;
+mod steps;
+mod wait;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub(crate) use isolation::writes_outside;
+pub(crate) use result::{Activity, Cause, Failure, Place, Status, StepResult, TestResult};
+pub(crate) use session::{Session, SessionOptions};
+
+use crate::controller::Settings;
+use crate::environment::Rig;
+use crate::ledger::Budget;
+use crate::scenario::Scenario;
+use crate::snapshot::Mode;
+
+/// How long the news of a death may lag behind the broken connection that it causes.
+const DEATH_NOTICE: Duration = Duration::from_secs(2);
+
+/// One test to run.
+#[derive(Debug, Clone)]
+pub(crate) struct Job {
+    pub(crate) scenario: Arc<Scenario>,
+    /// All of the controller's settings for it.
+    pub(crate) settings: Settings,
+    /// For each waiting step that names none.
+    pub(crate) timeout: Duration,
+    pub(crate) snapshot_dir: PathBuf,
+    pub(crate) snapshot_mode: Mode,
+    /// Run it alone, even if it writes only to its own namespaces.
+    pub(crate) serial: bool,
+    /// Keep the timeline, log and objects of a pass too.
+    pub(crate) detailed: bool,
+    /// Leave its objects in the cluster if it fails.
+    pub(crate) keep_on_failure: bool,
+}
+
+pub(crate) async fn run(rig: &Arc<Rig>, job: &Job, alone: bool) -> TestResult {
+    let (began, scenario) = (Instant::now(), &job.scenario);
+    let timeouts = scenario.steps.iter().filter_map(|step| step.outline().timeout);
+    let options = SessionOptions {
+        aliases: scenario.namespaces.clone(),
+        case: scenario.case.clone(),
+        alone,
+        patience: timeouts.fold(job.timeout, Duration::max),
+        snapshot_dir: job.snapshot_dir.clone(),
+        snapshot_mode: job.snapshot_mode,
+        source: scenario.file.clone(),
+    };
+    let mut session = match Session::open(rig, options).await {
+        Ok(session) => session,
+        Err(failure) => return TestResult::new(scenario, Some(explain(rig, failure).await)),
+    };
+    let mut steps = Vec::new();
+    let mut failure = match perform(&mut session, job, began, &mut steps).await {
+        Ok(()) => rig.death(Duration::ZERO).await.map(Failure::from),
+        Err(failure) => Some(explain(rig, failure).await),
+    };
+    let mut evidence = None;
+    if failure.is_some() || job.detailed {
+        evidence = Some(session.evidence().await);
+    }
+    if !(failure.is_some() && job.keep_on_failure) {
+        let cleaned = tokio::select! {
+            biased;
+            death = rig.died() => Err(death.into()),
+            cleaned = session.clean_up(job.timeout) => cleaned,
+        };
+        match (cleaned, &mut failure) {
+            (Err(late), None) => {
+                failure = Some(explain(rig, late).await);
+                evidence = Some(session.evidence().await);
+            }
+            (Err(late), Some(first)) if late.cause == Cause::Cleanup => {
+                first.message += &format!("\nalso, {}", late.message)
+            }
+            _ => {}
+        }
+    }
+    let mut result = TestResult { steps, seconds: began.elapsed().as_secs_f64(), ..TestResult::new(scenario, failure) };
+    result.snapshots_written = std::mem::take(&mut session.snapshots_written);
+    session.finish(&mut result, evidence);
+    result
+}
+
+/// A death, if there was one, is the real cause.
+async fn explain(rig: &Rig, failure: Failure) -> Failure {
+    let broken = matches!(failure.cause, Cause::Environment | Cause::Webhook);
+    match rig.death(if broken { DEATH_NOTICE } else { Duration::ZERO }).await {
+        Some(death) => Failure { step: failure.step, ..death.into() },
+        None => failure,
+    }
+}
+
+async fn perform(session: &mut Session, job: &Job, began: Instant, steps: &mut Vec<StepResult>) -> Result<(), Failure> {
+    let templates = &job.scenario.steps;
+    let place = |number: usize| {
+        let step = templates[number - 1].outline();
+        Box::new(Place::new(number, step.name.clone().unwrap_or_else(|| step.title.clone()), &step.location))
+    };
+    for (template, number) in templates.iter().zip(1..) {
+        let (place, start) = (place(number), began.elapsed());
+        session.scope.enter_step(number);
+        let outcome = match template.resolve(&session.bindings) {
+            Ok(step) => session.perform(&step, number, step.timeout.unwrap_or(job.timeout)).await,
+            Err(error) => Err(error.into()),
+        };
+        let seconds = (began.elapsed() - start).as_secs_f64();
+        steps.push(StepResult { title: place.title.clone(), line: place.line, start: start.as_secs_f64(), seconds });
+        outcome.map_err(|failure| Failure { step: Some(place), ..failure })?;
+    }
+    // What the last step set off can still fail the scenario: a hot loop, a refused request, a crash.
+    let mut budget = Budget::new(job.timeout);
+    let rig = Arc::clone(&session.rig);
+    let finished = tokio::select! {
+        finished = session.await_faults(&mut budget) => finished,
+        death = rig.died() => Err((None, death.into())),
+    };
+    finished.map_err(|(step, failure)| Failure { step: Some(place(step.unwrap_or(templates.len()))), ..failure })
+}

@@ -1,0 +1,143 @@
+//! `expect` and `absent`.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::api::Object;
+use crate::ledger::Budget;
+use crate::matcher::{Cel, FieldPath, Mismatch, Pattern};
+use crate::run::query::{Query, found};
+use crate::run::wait::Check;
+use crate::run::{Failure, Session};
+use crate::scenario::{Absent, Expect};
+
+impl Session {
+    pub(super) async fn expect(&mut self, expect: &Expect, budget: &mut Budget) -> Result<(), Failure> {
+        let query = self.query(&expect.selector).await?;
+        let patterns = || [&expect.matches, &expect.all, &expect.any].into_iter().flatten();
+        let paths: Vec<_> = patterns().flat_map(Pattern::paths).chain(expect.cel.iter().flat_map(Cel::paths)).collect();
+        // A positive match proves its own paths, so the schema is only needed if it misses.
+        if !expect.cel.is_empty() || !expect.settle || patterns().any(Pattern::can_match_missing) {
+            self.check_paths(&query.resource, &paths).await?;
+        }
+        let bindings = &self.bindings;
+        let context = json!({"vars": bindings.vars, "case": bindings.case, "namespaces": bindings.namespaces, "namespace": bindings.namespace});
+        let check = |objects: &[Value]| judge(expect, &query, &context, objects);
+        self.wait_and_hold(&query, &paths, (expect.settle, expect.hold), budget, check).await
+    }
+
+    pub(super) async fn absent(&mut self, absent: &Absent, budget: &mut Budget) -> Result<(), Failure> {
+        let query = self.query(&absent.selector).await?;
+        let check = |objects: &[Value]| match objects {
+            [] => Ok(()),
+            [only] if query.name.is_some() && only.is_terminating() => {
+                Err(Failure::check(format!("it still exists: {}", crate::run::cleanup::stuck([only]))))
+            }
+            _ if query.name.is_some() => Err(Failure::check(format!("{query} exists"))),
+            _ => Err(Failure::check(format!("{query}: expected none, {}", found(objects)))),
+        };
+        self.wait_and_hold(&query, &[], (true, absent.hold), budget, check).await
+    }
+
+    async fn wait_and_hold(
+        &mut self,
+        query: &Query,
+        paths: &[FieldPath],
+        (settle, hold): (bool, Option<Duration>),
+        budget: &mut Budget,
+        check: impl Check,
+    ) -> Result<(), Failure> {
+        let already = if hold.is_some() { self.holds_already(query, &check).await? } else { None };
+        if settle {
+            self.wait_for_fields(query, paths, budget, &check).await?;
+        } else {
+            self.wait_unsettled(query, budget, &check).await?;
+        }
+        match hold {
+            Some(duration) => self.hold(query, already.unwrap_or(self.anchor), duration, &check).await,
+            None => Ok(()),
+        }
+    }
+}
+
+fn judge(expect: &Expect, query: &Query, context: &Value, objects: &[Value]) -> Result<(), Failure> {
+    let subject = if query.name.is_some() {
+        let object = query.only(objects)?;
+        let mismatches = expect.matches.as_ref().map(|pattern| pattern.mismatches(object)).unwrap_or_default();
+        if !mismatches.is_empty() {
+            return Err(Failure::check(format!("{query} does not match")).with(mismatches));
+        }
+        ("object", object.clone())
+    } else {
+        judge_collection(expect, query, objects)?;
+        ("objects", if expect.cel.is_empty() { Value::Null } else { objects.into() })
+    };
+    let mut variables: Vec<_> =
+        context.as_object().into_iter().flatten().map(|(name, value)| (name.as_str(), value)).collect();
+    variables.push((subject.0, &subject.1));
+    expect.cel.iter().try_for_each(|cel| match cel.evaluate(&variables) {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(Failure::check(format!("{query}: `{}` is false", cel.source())).with(seen_by(cel, objects))),
+        Err(why) => Err(Failure::check(format!("{query}: `{}` could not be evaluated: {why}", cel.source()))),
+    })
+}
+
+/// The plain values that a false expression read.
+fn seen_by(cel: &Cel, objects: &[Value]) -> Vec<Mismatch> {
+    let objects: Vec<_> = objects.iter().take(12).map(crate::matcher::redacted).collect();
+    let seen = |path: FieldPath| {
+        let values = objects.iter().flat_map(|object| path.select(object));
+        let values: Vec<_> =
+            values.filter(|value| !value.is_object() && !value.is_array()).map(Value::to_string).collect();
+        let mismatch = Mismatch {
+            path: path.to_string(),
+            expected: "what makes it true".into(),
+            seen: values.join(", "),
+            hint: None,
+        };
+        (!values.is_empty()).then_some(mismatch)
+    };
+    cel.paths().into_iter().filter_map(seen).collect()
+}
+
+fn judge_collection(expect: &Expect, query: &Query, objects: &[Value]) -> Result<(), Failure> {
+    let fail = |what: String| Failure::check(format!("{query}: {what}"));
+    if let Some(count) = expect.count.filter(|count| *count != objects.len()) {
+        return Err(fail(format!("expected {count}, {}", found(objects))));
+    }
+    if let Some(names) = &expect.names {
+        let (wanted, seen): (BTreeSet<_>, BTreeSet<_>) =
+            (names.iter().map(String::as_str).collect(), objects.iter().map(Object::name).collect());
+        let list = |label: &str, names: Vec<&str>| (!names.is_empty()).then(|| format!("{label} {}", names.join(", ")));
+        let wrong = [
+            list("missing", wanted.difference(&seen).copied().collect()),
+            list("unexpected", seen.difference(&wanted).copied().collect()),
+        ];
+        if wanted != seen {
+            return Err(fail(wrong.into_iter().flatten().collect::<Vec<_>>().join("; ")));
+        }
+    }
+    if objects.is_empty() && (expect.all.is_some() || expect.any.is_some()) {
+        return Err(fail("found none to match".to_owned()));
+    }
+    let misses = |pattern: &Pattern| {
+        let each = objects.iter().map(|object| (object.name(), pattern.mismatches(object)));
+        each.filter(|(_, mismatches)| !mismatches.is_empty()).collect::<Vec<_>>()
+    };
+    let mut failing = expect.all.as_ref().map(misses).unwrap_or_default();
+    if let count @ 1.. = failing.len() {
+        let (name, mismatches) = failing.swap_remove(0);
+        return Err(
+            fail(format!("{count} of {} do not match `all`; the first is {name}", objects.len())).with(mismatches)
+        );
+    }
+    let failing = expect.any.as_ref().map(misses).filter(|failing| failing.len() == objects.len());
+    match failing.and_then(|failing| failing.into_iter().min_by_key(|(_, mismatches)| mismatches.len())) {
+        Some((name, mismatches)) => {
+            Err(fail(format!("none of {} matches `any`; the closest is {name}", objects.len())).with(mismatches))
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,55 @@
+//! `patch`.
+
+use super::write::Subject;
+use crate::api::{Call, MANAGER, Object};
+use crate::install::Proof;
+use crate::ledger::Budget;
+use crate::run::{Failure, Session};
+use crate::scenario::{Patch, Selector, Write};
+
+/// Whether the patch changes this top-level field.
+fn touches(patch: &Patch, field: &str) -> bool {
+    match patch {
+        Patch::Merge(fields) => {
+            fields.get(field).is_some_and(|value| value.as_object().is_none_or(|map| !map.is_empty()))
+        }
+        Patch::Json(operations) => operations.items().iter().any(|operation| {
+            operation["op"] != "test"
+                && operation["path"].as_str().is_some_and(|path| path.split('/').nth(1) == Some(field))
+        }),
+    }
+}
+
+impl Session {
+    pub(super) async fn patch(
+        &mut self,
+        write: &Write,
+        selector: &Selector,
+        patch: &Patch,
+        (subresource, manager): (Option<&str>, Option<&str>),
+        budget: &mut Budget,
+    ) -> Result<(), Failure> {
+        let query = self.query(selector).await?;
+        if let (Patch::Merge(fields), "secrets") = (patch, query.resource.id().as_str()) {
+            self.rig.ledger.learn_secret_fields(fields);
+        }
+        let attempt = |name: &str| {
+            let subject = Subject::new(&query.resource, query.namespace.as_deref(), name);
+            subject.refuse_discarded_status(touches(patch, "status"), subresource)?;
+            if subresource == Some("status") && touches(patch, "spec") {
+                return Err(Failure::step(format!(
+                    "the server would discard the `spec` in a status patch of {}",
+                    subject.title
+                )));
+            }
+            let call = match patch {
+                Patch::Merge(fields) => Call::merge(subject.path(subresource)?, fields),
+                Patch::Json(operations) => Call::json_patch(subject.path(subresource)?, operations),
+            };
+            Ok((subject, call.query("fieldManager", manager.unwrap_or(MANAGER)).query("fieldValidation", "Strict")))
+        };
+        let changed =
+            self.write_selected(write, &query, budget, |objects| query.only(objects).map(drop), attempt).await?;
+        Ok(self.rig.installer.prove(changed.iter().filter_map(|(_, answer)| Proof::of(answer)).collect()).await?)
+    }
+}

@@ -1,0 +1,184 @@
+//! `snapshot`.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::api::{Call, Object};
+use crate::ledger::Budget;
+use crate::run::query::Query;
+use crate::run::{Cause, Failure, Session};
+use crate::scenario::Snapshot;
+use crate::snapshot::{self, Fields, Group, Mode, Normaliser, Request};
+
+/// One selector of the step: a query for each namespace that it covers, and what its view records.
+struct Part {
+    title: String,
+    queries: Vec<Query>,
+    view: Fields,
+}
+
+impl Session {
+    pub(super) async fn snapshot(&mut self, step: &Snapshot, budget: &mut Budget) -> Result<(), Failure> {
+        let parts = self.parts(step).await?;
+        let queries: Vec<_> = parts.iter().flat_map(|part| part.queries.clone()).collect();
+        let path = self.options.snapshot_dir.join(format!("{}.snap", step.name));
+        let mode = self.options.snapshot_mode;
+        let stored = match snapshot::stored(&path) {
+            Err(_) if mode == Mode::Update => None,
+            stored => stored.map_err(Failure::step)?,
+        };
+        let (rendered, stored) = loop {
+            let (read, mut mark) = self.read_settled(&queries, budget).await?;
+            let mut normaliser = self.normaliser.clone();
+            let rendered = self.render(&mut normaliser, step, &parts, read).await?;
+            if stored.as_ref().is_some_and(|stored| snapshot::same(stored, &rendered)) {
+                self.normaliser = normaliser;
+                if mode != Mode::Strict {
+                    snapshot::clear_pending(&path);
+                }
+                return Ok(());
+            }
+            // A controller's timer may yet bring the stored state about.
+            if mode == Mode::Update || stored.is_none() || !self.next_change(&mut mark, budget).await {
+                self.normaliser = normaliser;
+                break (rendered, stored);
+            }
+        };
+        self.record(&path, &rendered)?;
+        let shown = crate::yaml::display_path(&path);
+        match stored {
+            _ if mode == Mode::Update => Ok(()),
+            None => Err(Failure {
+                diff: Some(snapshot::diff("", &rendered)),
+                ..Failure::new(Cause::Snapshot, format!("there is no snapshot {shown}"))
+            }),
+            Some(stored) => {
+                let failure =
+                    Failure::new(Cause::Snapshot, format!("the objects differ from {shown}")).after(budget.total);
+                Err(Failure { diff: Some(snapshot::diff(&stored, &rendered)), ..failure })
+            }
+        }
+    }
+
+    fn record(&mut self, path: &Path, rendered: &str) -> Result<(), Failure> {
+        let source = source_name(&self.options.source, path);
+        let written = match self.options.snapshot_mode {
+            Mode::Update => {
+                snapshot::write(path, &source, rendered).map(|()| self.snapshots_written.push(path.to_owned()))
+            }
+            Mode::Review => snapshot::write_pending(path, &source, rendered).map(drop),
+            Mode::Strict => Ok(()),
+        };
+        written.map_err(|error| Failure::step(format!("{} could not be written: {error}", path.display())))
+    }
+
+    async fn parts(&self, step: &Snapshot) -> Result<Vec<Part>, Failure> {
+        let mut views = Vec::new();
+        for (kind, fields, location) in &step.view {
+            let resource =
+                self.api().resource_named(kind).await.map_err(|error| Failure::step(format!("{location}: {error}")))?;
+            views.push((resource.id(), fields));
+        }
+        let mut parts = Vec::new();
+        for selector in &step.of {
+            let query = self.query(selector).await?;
+            let mut view = Fields::default();
+            for (_, fields) in views.iter().filter(|(resource, _)| *resource == query.resource.id()) {
+                view = joined(&view, fields);
+            }
+            let queries = if selector.namespace.is_none() && query.resource.namespaced {
+                self.scope.namespaces().into_iter().map(|namespace| query.in_namespace(namespace)).collect()
+            } else {
+                vec![query]
+            };
+            parts.push(Part { title: selector.to_string(), queries, view });
+        }
+        Ok(parts)
+    }
+
+    async fn render(
+        &self,
+        normaliser: &mut Normaliser,
+        step: &Snapshot,
+        parts: &[Part],
+        read: Vec<Vec<Value>>,
+    ) -> Result<String, Failure> {
+        let mut read = read.into_iter();
+        let mut group = |part: &Part| Group {
+            title: part.title.clone(),
+            objects: read.by_ref().take(part.queries.len()).flatten().collect(),
+            fields: joined(&part.view, &step.fields),
+        };
+        let groups: Vec<_> = parts.iter().map(&mut group).collect();
+        self.check_fields(step, parts, &groups).await?;
+        let shown: HashSet<_> = groups.iter().flat_map(|group| &group.objects).map(Object::uid).collect();
+        let others = self.scope.objects().into_values().filter(|object| !shown.contains(object.uid()));
+        let context: Vec<_> = others.map(|object| Value::clone(&object)).collect();
+        let live_owners = self.live_owners(&groups, &context).await?;
+        Ok(normaliser.render(&Request {
+            groups,
+            context: &context,
+            live_owners: &live_owners,
+            generated: &step.generated,
+        }))
+    }
+
+    /// A path that selects nothing must at least be in the schema; one of the step's own, for one of its kinds.
+    async fn check_fields(&self, step: &Snapshot, parts: &[Part], groups: &[Group]) -> Result<(), Failure> {
+        let unproven = |fields: &Fields, groups: &[Group]| {
+            let selects = |path: &&crate::matcher::FieldPath| {
+                groups.iter().flat_map(|group| &group.objects).any(|object| !path.select(object).is_empty())
+            };
+            fields.keep.iter().chain(&fields.drop).filter(|path| !selects(path)).cloned().collect::<Vec<_>>()
+        };
+        for (part, group) in parts.iter().zip(groups) {
+            self.check_paths(&part.queries[0].resource, &unproven(&part.view, std::slice::from_ref(group))).await?;
+        }
+        for path in unproven(&step.fields, groups) {
+            let mut outcome = Ok(());
+            for part in parts.iter().rev() {
+                outcome = self.check_paths(&part.queries[0].resource, std::slice::from_ref(&path)).await;
+                if outcome.is_ok() {
+                    break;
+                }
+            }
+            outcome?;
+        }
+        Ok(())
+    }
+
+    /// The owners that exist as the garbage collector sees it: in the dependant's namespace, or in none.
+    async fn live_owners(&self, groups: &[Group], context: &[Value]) -> Result<HashSet<String>, Failure> {
+        let objects: Vec<_> = groups.iter().flat_map(|group| &group.objects).collect();
+        let owned: Vec<_> =
+            objects.iter().flat_map(|object| object.owners().iter().map(move |owner| (*object, owner))).collect();
+        let known: HashSet<_> =
+            objects.into_iter().chain(context).map(|object| (object.namespace(), object.uid())).collect();
+        let (mut live, mut asked) = (HashSet::new(), HashSet::new());
+        for (object, owner) in owned {
+            let uid = owner["uid"].as_str().unwrap_or_default();
+            if known.contains(&(object.namespace(), uid)) {
+                live.insert(uid.to_owned());
+            } else if asked.insert(uid)
+                && let Ok(resource) = self.api().resource_of(owner).await
+            {
+                let path = resource.path(object.namespace(), owner["name"].as_str());
+                let found = self.api().call_if_found(Call::get(path).metadata_only()).await?;
+                live.extend(found.filter(|found| found.uid() == uid).map(|_| uid.to_owned()));
+            }
+        }
+        Ok(live)
+    }
+}
+
+fn joined(first: &Fields, second: &Fields) -> Fields {
+    Fields { keep: [&first.keep[..], &second.keep].concat(), drop: [&first.drop[..], &second.drop].concat() }
+}
+
+/// The scenario's path from the folder that it shares with the snapshot: the same on every machine.
+fn source_name(source: &Path, snapshot: &Path) -> String {
+    let shared = source.components().zip(snapshot.components()).take_while(|(ours, theirs)| ours == theirs).count();
+    source.components().skip(shared).map(|part| part.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/")
+}

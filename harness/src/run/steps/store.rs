@@ -1,0 +1,63 @@
+//! `apply` and `create`.
+
+use std::collections::BTreeSet;
+
+use super::write::{Subject, judge};
+use crate::api::{Call, MANAGER, Object};
+use crate::install::Proof;
+use crate::run::{Failure, Session};
+use crate::scenario::{Operation, Write};
+use crate::yaml::Manifest;
+
+impl Session {
+    pub(super) async fn store(&mut self, write: &Write, manifests: &[Manifest]) -> Result<(), Failure> {
+        manifests.iter().for_each(|manifest| self.rig.ledger.learn_secret(&manifest.object));
+        let mut proofs = BTreeSet::new();
+        for manifest in manifests {
+            // A policy and its binding share one proof, but an object after them must meet them.
+            let proof = Proof::of(&manifest.object);
+            if proof.is_none() {
+                self.rig.installer.prove(std::mem::take(&mut proofs)).await?;
+            }
+            let located = |failure: Failure| match manifests.len() {
+                1 => failure,
+                _ => Failure { message: format!("{}: {}", manifest.location, failure.message), ..failure },
+            };
+            self.store_one(write, manifest).await.map_err(located)?;
+            proofs.extend(proof.filter(|_| write.rejected.is_none()));
+        }
+        Ok(self.rig.installer.prove(proofs).await?)
+    }
+
+    async fn store_one(&mut self, write: &Write, manifest: &Manifest) -> Result<(), Failure> {
+        let mut object = manifest.object.clone();
+        let resource = self.api().resource_of(&object).await?;
+        let namespace = resource.namespaced.then(|| self.namespace(object.namespace()));
+        if let Some(namespace) = &namespace {
+            self.require_namespace(namespace).await?;
+        }
+        let subject = Subject { title: object.title(), ..Subject::new(&resource, namespace.as_deref(), object.name()) };
+        if let Some(metadata) = object["metadata"].as_object_mut() {
+            metadata.remove("namespace");
+            metadata.extend(namespace.clone().map(|namespace| ("namespace".to_owned(), namespace.into())));
+        }
+        self.rig.installer.wire(&mut object).map_err(|cause| Failure::step(format!("{}: {cause}", subject.title)))?;
+        let has_status = !object["status"].is_null();
+        let call = if let Operation::Apply { manager, force, subresource, .. } = &write.operation {
+            if object.name().is_empty() {
+                return Err(Failure::step(format!(
+                    "{} has no name; `generateName` needs a `create` step",
+                    subject.title
+                )));
+            }
+            subject.refuse_discarded_status(has_status, subresource.as_deref())?;
+            Call::apply(subject.path(subresource.as_deref())?, &object, manager.as_deref().unwrap_or(MANAGER), *force)
+        } else {
+            // A Node alone keeps the status that it is created with.
+            subject.refuse_discarded_status(has_status && subject.key.resource != "nodes", None)?;
+            Call::post(resource.path(namespace.as_deref(), None), &object).query("fieldManager", MANAGER)
+        };
+        let reply = self.send(write, &subject, call.query("fieldValidation", "Strict")).await?;
+        judge(write, &subject, &reply)
+    }
+}

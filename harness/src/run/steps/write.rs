@@ -1,0 +1,172 @@
+//! What all writing steps share: the gate, the user, and the verdict on the server's answer.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::api::{Call, Key, Object, Reply, Resource};
+use crate::ledger::Budget;
+use crate::run::query::Query;
+use crate::run::wait::Check;
+use crate::run::{Cause, Failure, Session};
+use crate::scenario::{Operation, Rejected, Write};
+
+/// The object that a write is about.
+pub(super) struct Subject {
+    pub(super) resource: Arc<Resource>,
+    /// The name is empty if the server is to choose it.
+    pub(super) key: Key,
+    /// `Kind/name`, for messages.
+    pub(super) title: String,
+}
+
+impl Subject {
+    pub(super) fn new(resource: &Arc<Resource>, namespace: Option<&str>, name: &str) -> Self {
+        let key =
+            Key { resource: resource.id(), namespace: namespace.unwrap_or_default().to_owned(), name: name.to_owned() };
+        Self { resource: Arc::clone(resource), key, title: format!("{}/{name}", resource.kind) }
+    }
+
+    pub(super) fn path(&self, subresource: Option<&str>) -> Result<String, Failure> {
+        let path = self.resource.path(Some(&self.key.namespace), Some(&self.key.name));
+        match subresource {
+            None => Ok(path),
+            Some(name) if self.resource.has_subresource(name) => Ok(format!("{path}/{name}")),
+            Some(name) => Err(Failure::step(format!("{} has no `{name}` subresource", self.resource.kind))),
+        }
+    }
+
+    /// The server takes a status only through the subresource, and says nothing when it drops one.
+    pub(super) fn refuse_discarded_status(&self, has_status: bool, subresource: Option<&str>) -> Result<(), Failure> {
+        if has_status && subresource != Some("status") && self.resource.has_subresource("status") {
+            let fix = "write it in a step of its own with `subresource: status`";
+            return Err(Failure::step(format!("the server would discard the `status` of {}; {fix}", self.title)));
+        }
+        Ok(())
+    }
+}
+
+impl Session {
+    pub(super) async fn prepare_write(&mut self, write: &Write, budget: &mut Budget) -> Result<(), Failure> {
+        if write.user.is_some() {
+            self.rig.await_built_in_roles().await?;
+        }
+        // A webhook that answers from a cache must have seen the writes before this one.
+        if self.wrote_since_settled && (write.rejected.is_some() || write.warns.is_some()) {
+            self.settle(budget).await?;
+        }
+        Ok(())
+    }
+
+    /// Writes to each object that the query selects, and gives the accepted writes with their answers.
+    ///
+    /// A named object is tried at once. Otherwise, or if it is not there, the controller may yet make
+    /// it: the step waits for a settled moment at which the selection is `ready`.
+    pub(super) async fn write_selected(
+        &mut self,
+        write: &Write,
+        query: &Query,
+        budget: &mut Budget,
+        ready: impl Check,
+        attempt: impl Fn(&str) -> Result<(Subject, Call), Failure> + Sync,
+    ) -> Result<Vec<(Subject, Value)>, Failure> {
+        let mut replies = Vec::new();
+        if let Some(name) = query.sole_name() {
+            let (subject, call) = attempt(name)?;
+            let reply = self.send(write, &subject, call).await?;
+            if reply.code != 404 || write.rejected.as_ref().is_some_and(|rejected| rejected.code == Some(404)) {
+                replies.push((subject, reply));
+            }
+        }
+        if replies.is_empty() {
+            for object in self.wait_settled(query, budget, ready).await? {
+                let (subject, call) = attempt(object.name())?;
+                let reply = self.send(write, &subject, call).await?;
+                // Deleting one of a collection may take others with it.
+                if reply.code != 404 || replies.is_empty() {
+                    replies.push((subject, reply));
+                }
+            }
+        }
+        replies.iter().try_for_each(|(subject, reply)| judge(write, subject, reply))?;
+        Ok(replies
+            .into_iter()
+            .filter(|(_, reply)| reply.accepted())
+            .map(|(subject, reply)| (subject, reply.body))
+            .collect())
+    }
+
+    /// Sends a write when it is this scenario's turn, and books it if it is accepted.
+    pub(super) async fn send(&mut self, write: &Write, subject: &Subject, mut call: Call) -> Result<Reply, Failure> {
+        if let Some(user) = &write.user {
+            call = user.groups.iter().fold(call.header("impersonate-user", &user.name), |call, group| {
+                call.header("impersonate-group", group)
+            });
+        }
+        self.rig.ledger.follow(&subject.resource).await?;
+        let before = self.before_write(&subject.resource, &subject.key).await?;
+        let writing = self.scope.admit_write().await;
+        let reply = self.api().send(call).await?;
+        if !reply.accepted() {
+            return Ok(reply);
+        }
+        let deleting = matches!(write.operation, Operation::Delete { .. });
+        let key =
+            if subject.key.name.is_empty() { Key::of(&subject.key.resource, &reply.body) } else { subject.key.clone() };
+        let uid = reply.body["details"]["uid"].as_str().unwrap_or(reply.body.uid());
+        self.scope.wrote(&key, &reply.body, deleting.then_some(uid));
+        drop(writing);
+        self.anchor = self.anchor.max(reply.body.revision());
+        self.wrote_since_settled = true;
+        self.after_write(&subject.resource, &key, before, (!deleting).then_some(&reply.body)).await?;
+        self.written.push(key);
+        Ok(reply)
+    }
+}
+
+/// Compares the server's answer with what the step expects of it.
+pub(super) fn judge(write: &Write, subject: &Subject, reply: &Reply) -> Result<(), Failure> {
+    let (title, code, message) = (&subject.title, reply.code, || reply.message());
+    match &write.rejected {
+        _ if !reply.accepted() && message().contains("failed calling webhook") => {
+            let text = format!("a webhook could not be reached, which is not a rejection of {title}: {}", message());
+            return Err(Failure::new(Cause::Webhook, text));
+        }
+        None if !reply.accepted() => {
+            return Err(Failure::check(format!("{title} was refused with {code}: {}", message())));
+        }
+        None => {}
+        Some(_) if reply.accepted() => {
+            return Err(Failure::check(format!("{title} was accepted, but should have been rejected")));
+        }
+        Some(rejected) => judge_rejection(rejected, title, code, &message())?,
+    }
+    match &write.warns {
+        Some(wanted) if !reply.warnings.iter().any(|warning| wanted.matches(warning)) => {
+            let drawn = if reply.warnings.is_empty() {
+                "none".to_owned()
+            } else {
+                Value::from(reply.warnings.clone()).to_string()
+            };
+            Err(Failure::check(format!("{title} should have drawn the warning {wanted}, and drew {drawn}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn judge_rejection(rejected: &Rejected, title: &str, code: u16, message: &str) -> Result<(), Failure> {
+    let wrong = |expected: String| {
+        Err(Failure::check(format!("{title} was rejected, but {expected}; the server answered {code}: {message}")))
+    };
+    let is_slip = ["unknown field", "field not declared in schema", "cannot be handled as"]
+        .iter()
+        .any(|sign| message.contains(sign));
+    match (rejected.code, &rejected.message) {
+        (Some(wanted), _) if wanted != code => wrong(format!("not with code {wanted}")),
+        (_, Some(wanted)) if !wanted.matches(message) => wrong(format!("not with the message {wanted}")),
+        (wanted, None) if is_slip || (wanted.is_none() && (code == 404 || code >= 500)) => {
+            wrong("for what looks like a mistake in the step; if it is meant, give the `message`".to_owned())
+        }
+        _ => Ok(()),
+    }
+}

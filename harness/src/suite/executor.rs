@@ -1,0 +1,240 @@
+//! Runs tests on one shared environment: as many at once as can be, grouped by settings.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+
+use super::Interrupt;
+use crate::controller::Settings;
+use crate::environment::{Blueprint, Fatal, Progress, Rig, StartError, Update};
+use crate::ledger::Permission;
+use crate::report::{Emit, Event};
+use crate::run::{self, Cause, Failure, Job, Status, TestResult};
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Limits {
+    /// How many tests run at once.
+    pub(crate) jobs: usize,
+    /// How often the environment is built again after its controller has died.
+    pub(crate) revivals: usize,
+}
+
+impl Limits {
+    pub(crate) fn jobs(jobs: usize) -> Self {
+        Self { jobs, revivals: 3 }
+    }
+}
+
+pub(crate) struct Executor {
+    blueprint: Arc<Blueprint>,
+    limits: Limits,
+    emit: Emit,
+    interrupt: Interrupt,
+    rig: Option<Arc<Rig>>,
+    /// Why no more tests can run.
+    broken: Option<String>,
+    permissions: BTreeSet<Permission>,
+    leftovers: Vec<String>,
+}
+
+struct Queued<T> {
+    ticket: T,
+    job: Job,
+    /// Known once the cluster can say which kinds are cluster-scoped.
+    alone: Option<bool>,
+}
+
+/// What the tests that are running have in common.
+struct Batch {
+    settings: Settings,
+    alone: bool,
+}
+
+impl Executor {
+    pub(crate) fn new(blueprint: Arc<Blueprint>, limits: Limits, emit: Emit, interrupt: Interrupt) -> Self {
+        Self {
+            blueprint,
+            limits,
+            emit,
+            interrupt,
+            rig: None,
+            broken: None,
+            permissions: BTreeSet::new(),
+            leftovers: Vec::new(),
+        }
+    }
+
+    /// The environment, if it is up.
+    pub(crate) fn rig(&self) -> Option<&Arc<Rig>> {
+        self.rig.as_ref()
+    }
+
+    /// Runs the jobs, and gives their results in the same order. The environment stays up for more.
+    pub(crate) async fn run(&mut self, jobs: Vec<Job>) -> Vec<TestResult> {
+        let (sender, inbox) = mpsc::unbounded_channel();
+        jobs.into_iter().enumerate().for_each(|queued| drop(sender.send(queued)));
+        drop(sender);
+        let mut results = Vec::new();
+        self.serve(inbox, |position, result| results.push((position, result))).await;
+        results.sort_by_key(|(position, _)| *position);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// Runs jobs as they come in, until there will be no more. Each gets exactly one result.
+    pub(crate) async fn serve<T>(
+        &mut self,
+        mut inbox: mpsc::UnboundedReceiver<(T, Job)>,
+        mut deliver: impl FnMut(T, TestResult),
+    ) {
+        let (mut queue, mut batch, mut open) = (VecDeque::new(), None, true);
+        let (mut running, mut tickets) = (JoinSet::new(), HashMap::new());
+        let (emit, interrupt) = (Arc::clone(&self.emit), self.interrupt.clone());
+        let mut finish = |ticket, result: TestResult| {
+            emit(Event::Finished(&result));
+            deliver(ticket, result);
+        };
+        loop {
+            while let Ok((ticket, job)) = inbox.try_recv() {
+                queue.push_back(Queued { ticket, job, alone: None });
+            }
+            if running.is_empty() {
+                batch = self.next_batch(&mut queue, &mut finish).await;
+            }
+            while running.len() < self.limits.jobs
+                && let Some((rig, batch)) = self.rig.as_ref().zip(batch.as_ref())
+                && (running.is_empty()
+                    || (!batch.alone && self.broken.is_none() && rig.death(Duration::ZERO).await.is_none()))
+                && let Some(Queued { ticket, job, .. }) = take(&mut queue, rig, &batch.settings, batch.alone)
+            {
+                (self.emit)(Event::Started(&job.scenario.name));
+                let (rig, alone, kept) =
+                    (Arc::clone(rig), batch.alone, (Arc::clone(&job.scenario), job.keep_on_failure));
+                tickets.insert(running.spawn(async move { run::run(&rig, &job, alone).await }).id(), (ticket, kept));
+            }
+            if running.is_empty() && !open {
+                return;
+            }
+            tokio::select! {
+                Some(ended) = running.join_next_with_id() => {
+                    let id = ended.as_ref().map_or_else(tokio::task::JoinError::id, |(id, _)| *id);
+                    let Some((ticket, (scenario, pauses))) = tickets.remove(&id) else { continue };
+                    let lost = |error: tokio::task::JoinError| {
+                        let why = if error.is_cancelled() { StartError::Interrupted.to_string() } else { format!("a bug in towtank: {error}") };
+                        TestResult::new(&scenario, Some(Failure::new(Cause::Environment, why)))
+                    };
+                    let result = ended.map_or_else(lost, |(_, result)| result);
+                    if pauses && result.status == Status::Failed {
+                        self.broken.get_or_insert_with(|| "not run, as the run pauses at its first failure".to_owned());
+                    }
+                    finish(ticket, result);
+                }
+                received = inbox.recv(), if open => match received {
+                    Some((ticket, job)) => queue.push_back(Queued { ticket, job, alone: None }),
+                    None => open = false,
+                },
+                () = interrupt.wait(), if !interrupt.has_come() || self.broken.is_none() => {
+                    self.broken = Some(StartError::Interrupted.to_string());
+                    running.abort_all();
+                }
+            }
+        }
+    }
+
+    /// With nothing running, gets the environment ready for the next tests. Those that it cannot be
+    /// got ready for are finished as errors.
+    async fn next_batch<T>(
+        &mut self,
+        queue: &mut VecDeque<Queued<T>>,
+        finish: &mut impl FnMut(T, TestResult),
+    ) -> Option<Batch> {
+        loop {
+            let current = self.rig.as_ref().and_then(|rig| rig.controller()).map(|controller| controller.settings());
+            let having = |settings: &Settings| queue.iter().find(|queued| queued.job.settings == *settings);
+            let next =
+                current.as_ref().and_then(having).or_else(|| having(&self.blueprint.target.settings)).or(queue.front());
+            let settings = next?.job.settings.clone();
+            let why = match self.ready_rig(&settings).await {
+                Ok(rig) => {
+                    let shared =
+                        queue.iter_mut().any(|queued| queued.job.settings == settings && !is_alone(queued, &rig));
+                    return Some(Batch { settings, alone: !shared });
+                }
+                Err(why) => why,
+            };
+            let (lost, kept) = std::mem::take(queue)
+                .into_iter()
+                .partition(|queued| self.broken.is_some() || queued.job.settings == settings);
+            *queue = kept;
+            for Queued { ticket, job, .. } in lost {
+                finish(ticket, TestResult::new(&job.scenario, Some(Failure::new(Cause::Environment, &why))));
+            }
+        }
+    }
+
+    async fn ready_rig(&mut self, settings: &Settings) -> Result<Arc<Rig>, String> {
+        if let Some(rig) = self.rig.clone().filter(|_| self.broken.is_none())
+            && let Some(death) = rig.death(Duration::ZERO).await
+        {
+            // What killed the controller is still in the cluster, so the cluster goes too.
+            self.stop_rig().await;
+            match death {
+                Fatal::Controller(_) if self.limits.revivals > 0 => self.limits.revivals -= 1,
+                Fatal::Controller(_) => self.broken = Some("not run, as the controller keeps exiting".to_owned()),
+                Fatal::Cluster(why) => self.broken = Some(why),
+            }
+        }
+        if let Some(why) = &self.broken {
+            return Err(why.clone());
+        }
+        if let Some(rig) = &self.rig {
+            let configured = tokio::select! {
+                configured = rig.configure(settings) => configured,
+                () = self.interrupt.wait() => Err(StartError::Interrupted),
+            };
+            let mut configured = configured.map(|()| Arc::clone(rig)).map_err(|error| error.to_string());
+            rig.ledger.hide_secrets(configured.as_mut().err());
+            return configured;
+        }
+        let (emit, start) = (Arc::clone(&self.emit), Instant::now());
+        let progress: Progress = Arc::new(move |update| emit(Event::Update(update)));
+        match Rig::start(&self.blueprint, settings, &progress, self.interrupt.wait()).await {
+            Ok(rig) => {
+                (self.emit)(Event::Ready {
+                    backend: rig.cluster.backend(),
+                    version: &rig.version,
+                    took: start.elapsed(),
+                });
+                Ok(Arc::clone(self.rig.insert(rig)))
+            }
+            Err(error) => Err(self.broken.insert(error.to_string()).clone()),
+        }
+    }
+
+    async fn stop_rig(&mut self) {
+        if let Some(rig) = self.rig.take() {
+            self.permissions.extend(rig.ledger.permissions_used());
+            self.leftovers.extend(rig.stop().await);
+        }
+    }
+
+    /// Ends the environment. Gives the rights that the controller used, and whether all was removed.
+    pub(crate) async fn stop(mut self) -> (BTreeSet<Permission>, bool) {
+        self.stop_rig().await;
+        self.leftovers.iter().for_each(|left| (self.emit)(Event::Update(Update::Note(left.clone()))));
+        (self.permissions, self.leftovers.is_empty())
+    }
+}
+
+fn is_alone<T>(queued: &mut Queued<T>, rig: &Rig) -> bool {
+    let job = &queued.job;
+    *queued.alone.get_or_insert_with(|| job.serial || run::writes_outside(&job.scenario, &rig.api.known_kinds()))
+}
+
+fn take<T>(queue: &mut VecDeque<Queued<T>>, rig: &Rig, settings: &Settings, alone: bool) -> Option<Queued<T>> {
+    let position =
+        queue.iter_mut().position(|queued| queued.job.settings == *settings && is_alone(queued, rig) == alone);
+    queue.remove(position?)
+}

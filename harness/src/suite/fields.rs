@@ -1,0 +1,89 @@
+//! Finds wrong field paths from the target's CRDs, with no cluster.
+
+use std::collections::HashMap;
+
+use super::Plan;
+use crate::api::{Kinds, Object};
+use crate::install::{Bundle, is_crd};
+use crate::matcher::{Cel, FieldPath, Pattern, Schema};
+use crate::scenario::{Action, Operation, Step};
+use crate::snapshot::Fields;
+use crate::yaml::InputError;
+
+struct Checker<'a> {
+    bundle: &'a Bundle,
+    kinds: Kinds,
+    schemas: HashMap<String, Option<(String, Schema)>>,
+}
+
+/// Kinds that no installed CRD defines are left for the run to check.
+pub(crate) fn field_errors(plan: &Plan, bundle: &Bundle) -> Vec<InputError> {
+    let kinds = Kinds::of_crds(bundle.objects().filter(|object| is_crd(object)));
+    let mut checker = Checker { bundle, kinds, schemas: HashMap::new() };
+    let mut errors = Vec::new();
+    for job in &plan.jobs {
+        // After a scenario has written a CRD, the target's may no longer be the ones in force.
+        for step in job.scenario.steps.iter().map(|step| step.outline()).take_while(|step| !changes_crds(step)) {
+            errors.extend(checker.step(step).err().map(|message| InputError::at(&step.location, message)));
+        }
+    }
+    let mut seen = std::collections::HashSet::new();
+    errors.retain(|error| seen.insert(error.to_string()));
+    errors
+}
+
+fn changes_crds(step: &Step) -> bool {
+    let Action::Write(write) = &step.action else { return false };
+    match &write.operation {
+        Operation::Apply { objects, .. } | Operation::Create { objects } => {
+            objects.iter().any(|manifest| is_crd(&manifest.object))
+        }
+        Operation::Patch { selector, .. } | Operation::Delete { selector, .. } => ["crd", "customresourcedefinition"]
+            .iter()
+            .any(|spelling| selector.kind.to_lowercase().starts_with(spelling)),
+    }
+}
+
+fn paths_of(fields: &Fields) -> impl Iterator<Item = &FieldPath> {
+    fields.keep.iter().chain(&fields.drop)
+}
+
+impl Checker<'_> {
+    fn step(&mut self, step: &Step) -> Result<(), String> {
+        match &step.action {
+            Action::Expect(expect) => {
+                let patterns = [&expect.matches, &expect.all, &expect.any].into_iter().flatten();
+                let mut paths = patterns.flat_map(Pattern::paths).chain(expect.cel.iter().flat_map(Cel::paths));
+                paths.try_for_each(|path| self.path(&expect.selector.kind, &path))
+            }
+            Action::Capture(capture) => self.path(&capture.selector.kind, &capture.path),
+            Action::Snapshot(snapshot) => {
+                for (kind, fields, location) in &snapshot.view {
+                    paths_of(fields)
+                        .try_for_each(|path| self.path(kind, path))
+                        .map_err(|why| format!("{location}: {why}"))?;
+                }
+                // One of the step's kinds must have each of its own paths.
+                paths_of(&snapshot.fields).try_for_each(|path| {
+                    snapshot
+                        .of
+                        .iter()
+                        .map(|selector| self.path(&selector.kind, path))
+                        .reduce(|first, next| first.or_else(|why| next.map_err(|_| why)))
+                        .unwrap_or(Ok(()))
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn path(&mut self, spelling: &str, path: &FieldPath) -> Result<(), String> {
+        let schema = self.schemas.entry(spelling.to_owned()).or_insert_with(|| {
+            let resource = self.kinds.named(spelling).ok()?;
+            let crd = self.bundle.objects().find(|object| is_crd(object) && object.name() == resource.id())?;
+            Some((resource.kind.clone(), Schema::from_crd(crd, &resource.version)?))
+        });
+        let Some((kind, schema)) = schema else { return Ok(()) };
+        schema.check(path).map_err(|why| format!("`{path}` is not a field path of {kind}: {why}"))
+    }
+}

@@ -1,0 +1,95 @@
+//! The entry point under `cargo test`: each scenario is a named test, and all share one cluster.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::mpsc;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+
+use super::options::variable;
+use super::{DEFAULT_JOBS, Executor, Interrupt, Limits, Plan, Selection, Setup};
+use crate::report::{self, Exit, Rerun, Terminal};
+use crate::run::{Job, TestResult};
+use crate::snapshot::Mode;
+use crate::yaml::InputError;
+
+/// The [`Suite`] in the folder of the calling crate's `Cargo.toml`, or in a folder relative to it.
+#[macro_export]
+macro_rules! suite {
+    () => {
+        $crate::Suite::new(::std::env!("CARGO_MANIFEST_DIR"))
+    };
+    ($dir:expr) => {
+        $crate::Suite::new(::std::path::Path::new(::std::env!("CARGO_MANIFEST_DIR")).join($dir))
+    };
+}
+
+/// A folder of scenarios, run as the tests of a target with `harness = false`.
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     towtank::suite!().run()
+/// }
+/// ```
+#[derive(Debug)]
+#[must_use]
+pub struct Suite {
+    setup: Setup,
+}
+
+impl Suite {
+    /// The suite in `dir`, which holds `scenarios/`, `snapshots/` and `towtank.yaml`.
+    pub fn new(dir: impl Into<PathBuf>) -> Self {
+        Self { setup: Setup { suite: Some(dir.into()), ..Setup::default() } }
+    }
+
+    /// Runs or lists the tests that the command line selects. Return the result from `main`.
+    #[must_use]
+    pub fn run(self) -> ExitCode {
+        self.try_run(&Arguments::from_args()).unwrap_or_else(|errors| report::wrong_input(&errors).into())
+    }
+
+    fn try_run(&self, arguments: &Arguments) -> Result<ExitCode, Vec<InputError>> {
+        let plan = Plan::load(&self.setup, &Selection::default())?;
+        let update = variable::<String>("TOWTANK_UPDATE")
+            .map_err(|error| vec![error])?
+            .is_some_and(|value| value == "1" || value == "true");
+        let (mut trials, mut selected) = (Vec::new(), Vec::new());
+        for job in &plan.jobs {
+            let (sender, receiver) = mpsc::channel();
+            let trial = Trial::test(&job.scenario.name, move || verdict(receiver.recv().ok()));
+            if !arguments.list && !arguments.is_filtered_out(&trial) && !arguments.is_ignored(&trial) {
+                selected.push((
+                    sender,
+                    Job { snapshot_mode: if update { Mode::Update } else { Mode::Review }, ..job.clone() },
+                ));
+            }
+            trials.push(trial);
+        }
+        let unclaimed =
+            |name| Trial::test(name, || Err("the target does not claim this behaviour".into())).with_ignored_flag(true);
+        trials.extend(plan.unclaimed.iter().map(|scenario| unclaimed(&scenario.name)));
+        if selected.is_empty() {
+            return Ok(libtest_mimic::run(arguments, trials).exit_code());
+        }
+
+        let (blueprint, limits) =
+            (plan.blueprint()?, Limits::jobs(arguments.test_threads.unwrap_or(DEFAULT_JOBS).max(1)));
+        let (queue, inbox) = tokio::sync::mpsc::unbounded_channel();
+        selected.into_iter().for_each(|job| drop(queue.send(job)));
+        drop(queue);
+        let serve = async move {
+            let mut executor = Executor::new(blueprint, limits, Terminal::start_up_only(), Interrupt::listen());
+            executor.serve(inbox, |sender: mpsc::Sender<TestResult>, result| drop(sender.send(result))).await;
+            executor.stop().await.1
+        };
+        let executor = std::thread::spawn(move || super::runtime().is_ok_and(|runtime| runtime.block_on(serve)));
+        let conclusion = libtest_mimic::run(arguments, trials);
+        Ok(if executor.join().unwrap_or(false) { conclusion.exit_code() } else { Exit::Environment.into() })
+    }
+}
+
+fn verdict(result: Option<TestResult>) -> Result<(), Failed> {
+    let result = result.ok_or("the environment ended before this test did")?;
+    report::failure(&result, &Rerun::CargoTest).map_or(Ok(()), |text| Err(text.into()))
+}

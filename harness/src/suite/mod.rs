@@ -1,0 +1,23 @@
+//! Finds and selects a suite's tests, and runs them.
+
+mod executor;
+mod fields;
+mod interrupt;
+mod libtest;
+mod options;
+mod plan;
+
+pub(crate) use executor::{Executor, Limits};
+pub(crate) use fields::field_errors;
+pub(crate) use interrupt::Interrupt;
+pub use libtest::Suite;
+pub use options::{Selection, Setup, Shard};
+pub(crate) use plan::Plan;
+
+/// How many scenarios run at once, unless the user says otherwise.
+pub const DEFAULT_JOBS: usize = 16;
+
+/// The runtime that a run lives on.
+pub(crate) fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_multi_thread().enable_all().build()
+}

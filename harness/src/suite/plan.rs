@@ -1,0 +1,152 @@
+//! Reads a suite and decides what runs. Everything that can be wrong without a cluster is found here.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::options::undeclared_setting;
+use super::{Selection, Setup};
+use crate::environment::Blueprint;
+use crate::install::Bundle;
+use crate::run::Job;
+use crate::scenario::{self, Action, Scenario};
+use crate::snapshot::Mode;
+use crate::target::Target;
+use crate::yaml::InputError;
+
+pub(crate) struct Plan {
+    pub(crate) dir: PathBuf,
+    pub(crate) target: Target,
+    pub(crate) jobs: Vec<Job>,
+    /// Selected, but of a behaviour that the target does not claim.
+    pub(crate) unclaimed: Vec<Scenario>,
+    pub(crate) notes: Vec<String>,
+}
+
+/// The values, or every distinct error.
+fn all<T>(results: impl Iterator<Item = Result<T, InputError>>) -> Result<Vec<T>, Vec<InputError>> {
+    let (mut values, mut errors) = (Vec::new(), Vec::new());
+    results.for_each(|result| result.map_or_else(|error| errors.push(error), |value| values.push(value)));
+    errors.dedup_by_key(|error| error.to_string());
+    if errors.is_empty() { Ok(values) } else { Err(errors) }
+}
+
+impl Plan {
+    pub(crate) fn load(setup: &Setup, selection: &Selection) -> Result<Self, Vec<InputError>> {
+        let (dir, mut notes) = (setup.suite_dir().map_err(|error| vec![error])?, Vec::new());
+        let files = scenario::discover(&dir).map_err(|error| vec![error])?;
+        let scenarios = all(files.iter().map(|(name, file)| scenario::load_file(file, name)));
+        let (target, scenarios) = match (setup.load_target(&mut notes), scenarios) {
+            (Ok(target), Ok(scenarios)) => (target, scenarios.into_iter().flatten().collect::<Vec<_>>()),
+            (target, scenarios) => {
+                return Err(target.err().into_iter().chain(scenarios.err().into_iter().flatten()).collect());
+            }
+        };
+        check_claims(&target, &scenarios).map_err(|error| vec![error])?;
+        let selected = select(scenarios, selection).map_err(|error| vec![error])?;
+        let (claimed, unclaimed): (Vec<_>, Vec<_>) =
+            selected.into_iter().partition(|scenario| is_claimed(&target, scenario));
+        let behaviours: BTreeSet<_> = unclaimed.iter().filter_map(|scenario| scenario.behaviour.as_deref()).collect();
+        if !behaviours.is_empty() {
+            let behaviours = Vec::from_iter(behaviours).join(", ");
+            notes.push(format!(
+                "{} left out, as the target does not claim {behaviours}",
+                crate::report::count(unclaimed.len(), "test")
+            ));
+        }
+        let shared = claimed
+            .into_iter()
+            .enumerate()
+            .filter(|(position, _)| selection.shard.is_none_or(|shard| shard.has(*position)));
+        let jobs = all(shared.map(|(_, scenario)| Self::job(&dir, &target, scenario)))?;
+        if jobs.is_empty() {
+            let why =
+                notes.last().filter(|_| !unclaimed.is_empty()).map(|note| format!(": {note}")).unwrap_or_default();
+            return Err(vec![InputError::plain(format!("no test is selected{why}"))]);
+        }
+        Ok(Self { dir, target, jobs, unclaimed, notes })
+    }
+
+    /// The job that runs a scenario of the suite in `dir` against the target.
+    pub(crate) fn job(dir: &Path, target: &Target, scenario: Scenario) -> Result<Job, InputError> {
+        let mut settings = target.settings.clone();
+        for (name, (value, location)) in &scenario.settings {
+            value.clone_into(
+                settings.get_mut(name).ok_or_else(|| InputError::at(location, undeclared_setting(name, target)))?,
+            );
+        }
+        let needs_controller = |action: &Action| match action {
+            Action::Settle(settle) => settle.max_writes.is_some(),
+            action => matches!(action, Action::Controller(_) | Action::Fault(_)),
+        };
+        let mut steps = scenario.steps.iter().map(|step| step.outline());
+        if let Some(step) = steps.find(|step| target.controller.is_none() && needs_controller(&step.action)) {
+            return Err(InputError::at(&step.location, "this step needs a `controller` in the target"));
+        }
+        let misses_events = |step: &scenario::StepTemplate| matches!(&step.outline().action, Action::Fault(fault) if fault.verb == "watch");
+        Ok(Job {
+            settings,
+            timeout: scenario.timeout.unwrap_or(target.timeout),
+            snapshot_dir: scenario.snapshot_dir(dir),
+            snapshot_mode: Mode::Review,
+            // Ending a watch makes the controller read every scenario's objects again.
+            serial: scenario.serial || scenario.steps.iter().any(misses_events),
+            detailed: false,
+            keep_on_failure: false,
+            scenario: Arc::new(scenario),
+        })
+    }
+
+    /// Reads the manifests to install. Listing tests does without.
+    pub(crate) fn blueprint(&self) -> Result<Arc<Blueprint>, Vec<InputError>> {
+        let bundle = Bundle::load(&self.target).map_err(|error| vec![error])?;
+        Ok(Arc::new(Blueprint { target: self.target.clone(), bundle }))
+    }
+}
+
+fn is_claimed(target: &Target, scenario: &Scenario) -> bool {
+    target.claims.as_ref().zip(scenario.behaviour.as_ref()).is_none_or(|(claims, behaviour)| claims.contains(behaviour))
+}
+
+/// A misspelt claim or behaviour would leave tests out of a run that then passes.
+fn check_claims(target: &Target, scenarios: &[Scenario]) -> Result<(), InputError> {
+    for scenario in scenarios.iter().filter(|scenario| !is_claimed(target, scenario)) {
+        let behaviour = scenario.behaviour.as_deref().unwrap_or_default();
+        let letters = |word: &str| word.to_lowercase().replace(char::is_numeric, "");
+        let is_slip = |claim: &&String| {
+            let distance = strsim::damerau_levenshtein(&letters(claim), &letters(behaviour));
+            claim.eq_ignore_ascii_case(behaviour) || (distance == 1 && claim.len() > 4)
+        };
+        if let Some(claim) = target.claims.iter().flatten().find(is_slip) {
+            let message =
+                format!("its behaviour is `{behaviour}` and the target claims `{claim}`; is one of them misspelt?");
+            return Err(InputError::at(&scenario.location, message));
+        }
+    }
+    Ok(())
+}
+
+fn select(scenarios: Vec<Scenario>, selection: &Selection) -> Result<Vec<Scenario>, InputError> {
+    let matcher = |filter: &'_ String| {
+        let (filter, path) = (filter.clone(), std::fs::canonicalize(filter).ok());
+        move |scenario: &Scenario| {
+            let under = |path: &PathBuf| std::fs::canonicalize(&scenario.file).is_ok_and(|file| file.starts_with(path));
+            scenario.name.contains(&filter) || path.as_ref().is_some_and(under)
+        }
+    };
+    let filters: Vec<_> = selection.filters.iter().map(matcher).collect();
+    if let Some((_, text)) = filters.iter().zip(&selection.filters).find(|(matches, _)| !scenarios.iter().any(matches))
+    {
+        return Err(InputError::plain(format!("no test matches `{text}`; `towtank list` shows their names")));
+    }
+    if let Some(tag) = selection.tags.iter().find(|tag| !scenarios.iter().any(|scenario| scenario.tags.contains(tag))) {
+        return Err(InputError::plain(format!("no test has the tag `{tag}`")));
+    }
+    let wanted = |scenario: &Scenario| {
+        let has_any = |tags: &[String]| tags.iter().any(|tag| scenario.tags.contains(tag));
+        (filters.is_empty() || filters.iter().any(|matches| matches(scenario)))
+            && (selection.tags.is_empty() || has_any(&selection.tags))
+            && !has_any(&selection.skip_tags)
+    };
+    Ok(scenarios.into_iter().filter(wanted).collect())
+}

@@ -1,0 +1,97 @@
+//! A TLS proxy between the controller and the API server, in both directions.
+
+mod body;
+mod forward;
+mod parse;
+mod relay;
+pub(crate) mod serve;
+mod webhook;
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::Path;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use tokio::sync::{mpsc, oneshot, watch};
+
+pub(crate) use webhook::{CANARY_LABEL, WebhookRoute, loopback_client};
+
+use crate::api::{Api, ApiError};
+use crate::cluster::{self, Authority, Callback, ClusterError};
+use crate::ledger::Ledger;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum TapError {
+    #[error("the tap could not start: {0}")]
+    Io(#[from] std::io::Error),
+    #[error(transparent)]
+    Certificate(#[from] ClusterError),
+    #[error(transparent)]
+    Api(#[from] ApiError),
+}
+
+/// Whether the controller is there to take webhook calls.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Presence {
+    /// Calls are held until it answers.
+    Starting,
+    Serving,
+    /// A step has stopped it, so a failed call is no surprise.
+    Stopped,
+}
+
+/// A fault's demand that the controller be killed; answered once it is dead.
+pub(crate) type Crash = oneshot::Sender<()>;
+
+pub(crate) struct TapOptions<'a> {
+    pub(crate) authority: &'a Authority,
+    pub(crate) callback: Callback,
+    /// Where to write the controller's kubeconfig.
+    pub(crate) kubeconfig: &'a Path,
+    pub(crate) webhook_port: u16,
+    /// The user that the controller's requests are made as, if not the admin.
+    pub(crate) user: Option<String>,
+    pub(crate) crashes: mpsc::UnboundedSender<Crash>,
+}
+
+/// Serves until it is dropped.
+pub(crate) struct Tap {
+    pub(crate) route: WebhookRoute,
+    pub(crate) presence: watch::Sender<Presence>,
+    /// A client for the controller's own webhook port.
+    pub(crate) webhooks: Api,
+    _servers: [serve::Server; 2],
+}
+
+impl Tap {
+    pub(crate) fn start(api: &Api, ledger: &Arc<Ledger>, options: TapOptions<'_>) -> Result<Self, TapError> {
+        let TapOptions { authority, callback, kubeconfig, webhook_port, user, crashes } = options;
+        let tls = authority.server(&["127.0.0.1", "localhost", &callback.host])?.server_config()?;
+
+        let (token, listener) = (cluster::random_token(), TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?);
+        let url = format!("https://{}", listener.local_addr()?);
+        cluster::write_kubeconfig(kubeconfig, &url, authority.ca_pem(), &token)?;
+        let authorization = format!("Bearer {token}");
+        let proxy =
+            Arc::new(forward::Proxy { api: api.clone(), ledger: Arc::clone(ledger), authorization, user, crashes });
+        let outbound = serve::start(listener, Arc::clone(&tls), move |request| Arc::clone(&proxy).handle(request))?;
+
+        // The API server has no credential for us, so the secret is part of the URL.
+        let secret = format!("/{}", cluster::random_token());
+        let route = WebhookRoute {
+            base: format!("https://{}:{}{secret}", callback.host, callback.listener.local_addr()?.port()),
+            ca_bundle: BASE64_STANDARD.encode(authority.ca_pem()),
+        };
+        let presence = watch::Sender::new(Presence::Starting);
+        let webhooks = loopback_client(&format!("https://127.0.0.1:{webhook_port}"), authority.ca_pem())?;
+        let relay = Arc::new(webhook::Relay {
+            secret,
+            controller: webhooks.clone(),
+            presence: presence.subscribe(),
+            ledger: Arc::clone(ledger),
+        });
+        let inbound = serve::start(callback.listener, tls, move |request| Arc::clone(&relay).handle(request))?;
+        Ok(Self { route, presence, webhooks, _servers: [outbound, inbound] })
+    }
+}

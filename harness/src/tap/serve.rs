@@ -1,0 +1,96 @@
+//! An HTTPS server for one handler.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::{Request, Response, StatusCode, header};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper_util::rt::TokioIo;
+use serde_json::{Value, json};
+use tokio::task::{JoinHandle, JoinSet};
+
+pub(crate) type Body = UnsyncBoxBody<Bytes, Infallible>;
+
+/// Closes the connection with no answer.
+#[derive(Debug, thiserror::Error)]
+#[error("the connection was cut")]
+pub(crate) struct Cut;
+
+pub(crate) type Answer = Result<Response<Body>, Cut>;
+
+/// Dropping it closes the port and every connection.
+pub(crate) struct Server(JoinHandle<()>);
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+pub(crate) fn start<H, F>(
+    listener: std::net::TcpListener,
+    tls: Arc<rustls::ServerConfig>,
+    handle: H,
+) -> std::io::Result<Server>
+where
+    H: Fn(Request<Incoming>) -> F + Clone + Send + 'static,
+    F: Future<Output = Answer> + Send + 'static,
+{
+    listener.set_nonblocking(true)?;
+    let listener = tokio::net::TcpListener::from_std(listener)?;
+    let acceptor = tokio_rustls::TlsAcceptor::from(tls);
+    Ok(Server(tokio::spawn(async move {
+        let mut connections = JoinSet::new();
+        loop {
+            let Ok((socket, _)) = listener.accept().await else {
+                tokio::task::yield_now().await;
+                continue;
+            };
+            while connections.try_join_next().is_some() {}
+            let (acceptor, service) = (acceptor.clone(), hyper::service::service_fn(handle.clone()));
+            connections.spawn(async move {
+                // Otherwise small watch events wait for an acknowledgement.
+                socket.set_nodelay(true).ok()?;
+                let stream = TokioIo::new(acceptor.accept(socket).await.ok()?);
+                hyper::server::conn::http1::Builder::new().serve_connection(stream, service).await.ok()
+            });
+        }
+    })))
+}
+
+pub(crate) fn whole(bytes: impl Into<Bytes>) -> Body {
+    Full::new(bytes.into()).boxed_unsync()
+}
+
+pub(crate) fn json_response(code: u16, body: &Value) -> Response<Body> {
+    let mut response = Response::new(whole(body.to_string()));
+    *response.status_mut() = StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    response.headers_mut().insert(header::CONTENT_TYPE, header::HeaderValue::from_static("application/json"));
+    response
+}
+
+/// A failure as the API server would word it; clients decide by the reason.
+pub(crate) fn status(code: u16, message: &str) -> Value {
+    let reason = match code {
+        400 => "BadRequest",
+        401 => "Unauthorized",
+        403 => "Forbidden",
+        404 => "NotFound",
+        409 => "Conflict",
+        410 => "Expired",
+        422 => "Invalid",
+        429 => "TooManyRequests",
+        503 => "ServiceUnavailable",
+        504 => "Timeout",
+        _ => "InternalError",
+    };
+    json!({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure",
+        "reason": reason, "code": code, "message": message})
+}
+
+pub(crate) fn refusal(code: u16, message: &str) -> Response<Body> {
+    json_response(code, &status(code, message))
+}

@@ -1,0 +1,165 @@
+//! Passes the API server's webhook calls on to the controller.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::request::Parts;
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::sync::watch;
+
+use super::forward::{respond, strip_hop_headers};
+use super::serve::{Answer, Cut, json_response, refusal, whole};
+use super::{Presence, parse};
+use crate::api::{Api, ApiError, Key, Resource, poll};
+use crate::ledger::Ledger;
+
+/// Marks the objects that prove a configuration in force. No webhook of the user's sees them.
+pub(crate) const CANARY_LABEL: &str = "towtank-canary";
+/// The API server's own limit, where it names none.
+const LONGEST_CALL: Duration = Duration::from_secs(30);
+
+/// How the API server reaches the controller's webhooks.
+#[derive(Debug, Clone)]
+pub(crate) struct WebhookRoute {
+    pub(super) base: String,
+    pub(crate) ca_bundle: String,
+}
+
+impl WebhookRoute {
+    pub(crate) fn url(&self, path: &str) -> String {
+        format!("{}/controller{path}", self.base)
+    }
+
+    /// A webhook that allows everything, with its name as a warning.
+    pub(crate) fn canary_url(&self, name: &str) -> String {
+        format!("{}/canary/{name}", self.base)
+    }
+}
+
+/// A client for a port of the controller, which trusts only our authority.
+pub(crate) fn loopback_client(url: &str, ca_pem: &str) -> Result<Api, ApiError> {
+    let invalid = |error: &dyn std::fmt::Display| ApiError::Unreachable(format!("{url}: {error}"));
+    let mut config = kube::Config::new(url.parse().map_err(|error| invalid(&error))?);
+    config.root_cert = Some(vec![CertificateDer::from_pem_slice(ca_pem.as_bytes()).map_err(|e| invalid(&e))?.to_vec()]);
+    config.default_retry = false;
+    Api::new(config)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Review {
+    request: Subject,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Subject {
+    uid: String,
+    name: String,
+    namespace: String,
+    resource: GroupResource,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct GroupResource {
+    group: String,
+    resource: String,
+}
+
+pub(super) struct Relay {
+    pub(super) secret: String,
+    pub(super) controller: Api,
+    pub(super) presence: watch::Receiver<Presence>,
+    pub(super) ledger: Arc<Ledger>,
+}
+
+impl Relay {
+    pub(super) async fn handle(self: Arc<Self>, request: http::Request<Incoming>) -> Answer {
+        let (mut head, body) = request.into_parts();
+        let Some(path) = head.uri.path().strip_prefix(&self.secret).map(str::to_owned) else {
+            return Ok(refusal(401, "Unauthorized"));
+        };
+        let body = body.collect().await.map_err(|_| Cut)?.to_bytes();
+        let Subject { uid, name, namespace, resource } =
+            serde_json::from_slice::<Review>(&body).unwrap_or_default().request;
+        let Some(path) = path.strip_prefix("/controller").filter(|_| !name.contains(CANARY_LABEL)) else {
+            let response =
+                json!({"uid": uid, "allowed": true, "warnings": Vec::from_iter(path.strip_prefix("/canary/"))});
+            let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
+            return Ok(json_response(200, &review));
+        };
+        let path = if path.is_empty() { "/" } else { path };
+        let key = Key { resource: Resource::id_of(&resource.group, &resource.resource), namespace, name };
+        let _in_flight = self.ledger.begin_webhook(&key);
+
+        // Give up just before the API server does, to be able to say so.
+        let allowed = humantime::parse_duration(parse::Query::of(&head.uri).get("timeout")).unwrap_or(LONGEST_CALL);
+        let allowed = allowed.saturating_sub(Duration::from_millis(100));
+        head.uri = head
+            .uri
+            .query()
+            .map_or_else(|| path.to_owned(), |query| format!("{path}?{query}"))
+            .parse()
+            .map_err(|_| Cut)?;
+        strip_hop_headers(&mut head.headers);
+        let fault = match tokio::time::timeout(allowed, self.call_when_present(&head, &body)).await {
+            Ok(Ok((head, answer))) => match flaw(&head, &answer, &uid) {
+                None => return Ok(respond(head, whole(answer))),
+                Some(flaw) => flaw,
+            },
+            Ok(Err(_)) => "could not be reached".to_owned(),
+            Err(_) => "did not answer in time".to_owned(),
+        };
+        let message = format!("the controller's webhook at {path} {fault}");
+        // A failed conversion has no failure policy to hide behind: the request itself fails.
+        if *self.presence.borrow() != Presence::Stopped && !key.resource.is_empty() {
+            self.ledger.webhook_failed(&key, &format!("{message}, when asked about {key}"));
+        }
+        Ok(refusal(502, &message))
+    }
+
+    /// A controller that is starting, or that a fault has just killed, is waited for.
+    async fn call_when_present(&self, head: &Parts, body: &Bytes) -> Result<(http::response::Parts, Bytes), ApiError> {
+        let attempt = || async {
+            let mut presence = self.presence.clone();
+            let before = *presence.borrow_and_update();
+            let answer = self.call(head.clone(), body.clone()).await;
+            let passing = before == Presence::Starting || presence.has_changed().unwrap_or(false);
+            Ok::<_, Infallible>((answer.is_ok() || !passing).then_some(answer))
+        };
+        let Ok(answer) = poll(LONGEST_CALL, attempt).await;
+        answer.unwrap_or_else(|| Err(ApiError::Unreachable("it never started".into())))
+    }
+
+    async fn call(&self, head: Parts, body: Bytes) -> Result<(http::response::Parts, Bytes), ApiError> {
+        let (head, body) = self.controller.forward(http::Request::from_parts(head, body.into())).await?.into_parts();
+        Ok((head, body.collect_bytes().await.map_err(|error| ApiError::Unreachable(error.to_string()))?))
+    }
+}
+
+/// What would make the API server treat the call as failed, which `failurePolicy: Ignore` hides.
+fn flaw(head: &http::response::Parts, answer: &[u8], uid: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Answered {
+        #[serde(rename = "apiVersion")]
+        _api_version: String,
+        #[serde(rename = "kind")]
+        _kind: String,
+        response: Subject,
+    }
+    if !head.status.is_success() {
+        return Some(format!("answered {}", head.status));
+    }
+    match serde_json::from_slice::<Answered>(answer) {
+        Ok(answered) => (answered.response.uid != uid).then(|| "answered with another request's uid".to_owned()),
+        Err(error) => Some(format!("did not answer with a review ({error})")),
+    }
+}

@@ -1,0 +1,5 @@
+//! The shipped suite against the reference operator.
+
+fn main() -> std::process::ExitCode {
+    towtank::suite!().run()
+}
