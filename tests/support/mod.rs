@@ -14,9 +14,13 @@ pub const SPECIMEN: &str = env!("CARGO_BIN_EXE_specimen");
 /// The binary belongs to another package, so cargo does not build it for these tests unless asked.
 static BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--workspace", "--bin", "towtank", "--message-format=json-render-diagnostics"]).current_dir(ROOT);
+    cargo
+        .args(["build", "--workspace", "--bin", "towtank", "--message-format=json-render-diagnostics"])
+        .current_dir(ROOT);
     // Cargo sets these for tests; a nested cargo would see them change, and rebuild.
-    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+    for (name, _) in
+        std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+    {
         cargo.env_remove(name);
     }
     let output = cargo.output().unwrap();
@@ -33,7 +37,8 @@ pub fn binary() -> &'static Path {
 pub fn towtank(dir: impl AsRef<Path>) -> Command {
     let mut command = Command::new(binary());
     command.current_dir(dir);
-    let chosen = ["BACKEND", "KUBE_VERSION", "TARGET", "CONTEXT", "TIMEOUT", "UPDATE"].map(|name| format!("TOWTANK_{name}"));
+    let chosen =
+        ["BACKEND", "KUBE_VERSION", "TARGET", "CONTEXT", "TIMEOUT", "UPDATE"].map(|name| format!("TOWTANK_{name}"));
     for name in chosen.iter().map(String::as_str).chain(["CI", "GITHUB_ACTIONS", "USE_EXISTING_CLUSTER"]) {
         command.env_remove(name);
     }
@@ -175,9 +180,15 @@ impl Run {
         let failure = &self.test(name)["failure"];
         assert!(failure.is_object(), "{name} passed");
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let mut lines = format!("step {} [{}] {}", failure["step"]["number"], text(&failure["cause"]), text(&failure["message"]));
+        let mut lines =
+            format!("step {} [{}] {}", failure["step"]["number"], text(&failure["cause"]), text(&failure["message"]));
         for one in failure["mismatches"].as_array().unwrap() {
-            lines += &format!("\n  {}: expected {}, seen {}", text(&one["path"]), text(&one["expected"]), text(&one["seen"]));
+            lines += &format!(
+                "\n  {}: expected {}, seen {}",
+                text(&one["path"]),
+                text(&one["expected"]),
+                text(&one["seen"])
+            );
         }
         stable(&lines)
     }
@@ -185,14 +196,26 @@ impl Run {
 
 /// Masks the names, ports and counts that differ between runs.
 pub fn stable(text: &str) -> String {
-    let masks = [(r"tt-[a-z0-9]{6}-(\d{5}-)?", "tt-"), (r"https://[^\s\\]+", "URL"), (r"\d{2,} times", "N times"), (r"\d+\.\d+s", "T")];
-    masks.iter().fold(text.to_owned(), |text, (pattern, mask)| regex::Regex::new(pattern).unwrap().replace_all(&text, *mask).into())
+    let masks = [
+        (r"tt-[a-z0-9]{6}-(\d{5}-)?", "tt-"),
+        (r"https://[^\s\\]+", "URL"),
+        (r"\d{2,} times", "N times"),
+        (r"\d+\.\d+s", "T"),
+    ];
+    masks.iter().fold(text.to_owned(), |text, (pattern, mask)| {
+        regex::Regex::new(pattern).unwrap().replace_all(&text, *mask).into()
+    })
 }
 
 impl From<Output> for Run {
     fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr), report: Value::Null }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+            report: Value::Null,
+        }
     }
 }
 

@@ -26,7 +26,7 @@ pub(crate) use self::{
     callback::Callback,
     certificates::{Authority, KeyPair, install_crypto_provider, random_token},
     check::check,
-    cpu::{Busy, CpuProbe},
+    cpu::CpuProbe,
     error::ClusterError,
     files::{WorkDir, write_private},
     kubeconfig::write_kubeconfig,

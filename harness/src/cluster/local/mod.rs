@@ -138,7 +138,11 @@ impl Cluster for Local {
         Box::pin(async {
             let death = tokio::select! {
                 biased;
-                status = self.etcd.exited() => self.etcd.death(status),
+                status = self.etcd.exited() => {
+                    // Without etcd it would hold each request for a minute.
+                    self.api_server.process.kill().await;
+                    self.etcd.death(status)
+                }
                 status = self.api_server.process.exited() => self.api_server.process.death(status),
                 death = self.manager_death() => death,
             };

@@ -97,7 +97,7 @@ async fn the_probe_sees_rest_and_then_the_work_of_a_new_descendant() {
     let dir = WorkDir::create().unwrap();
     let process = spawn("mkfifo go; echo $$ >pid; read -r _ <go; sh -c 'while :; do :; done' & wait", &dir);
     let mut probe = CpuProbe::new(written_pid(&dir).await);
-    until("it rests", || (probe.busy() == crate::cluster::Busy::default()).then_some(())).await;
+    until("it rests", || (probe.busy() == crate::cluster::cpu::Busy::default()).then_some(())).await;
 
     fs::write(dir.path().join("go"), "\n").unwrap();
     // Far more than the parent spends on starting it.
