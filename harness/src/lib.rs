@@ -6,6 +6,7 @@ mod cluster;
 pub mod commands;
 mod controller;
 mod environment;
+mod facade;
 mod install;
 mod ledger;
 mod lint;
@@ -19,5 +20,6 @@ mod tap;
 mod target;
 mod yaml;
 
+pub use facade::{Builder, Environment, Error, Namespace, Result, Snapshot};
 pub use suite::Suite;
 pub use target::Backend;

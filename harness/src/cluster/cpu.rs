@@ -26,23 +26,36 @@ pub(crate) struct CpuProbe {
     seen: HashSet<u32>,
     newest_pid: Option<u32>,
     threads: HashMap<u32, Duration>,
+    /// Set where only our own threads of this name count.
+    thread_name: Option<String>,
 }
 
 impl CpuProbe {
     pub(crate) fn new(pid: u32) -> Self {
         let group_of = |pid| procfs::stat(pid).map(|stat| stat.group);
         let group = group_of(pid).filter(|&group| Some(group) != group_of(std::process::id()));
-        let mut probe =
-            Self { family: vec![pid], group, seen: HashSet::new(), newest_pid: None, threads: HashMap::new() };
+        Self::start(pid, group, None)
+    }
+
+    /// A probe of this process's threads with this name. A thread that is given none takes its parent's.
+    pub(crate) fn of_threads(name: &str) -> Self {
+        Self::start(std::process::id(), None, Some(name.to_owned()))
+    }
+
+    fn start(pid: u32, group: Option<u32>, thread_name: Option<String>) -> Self {
+        let (seen, threads) = (HashSet::new(), HashMap::new());
+        let mut probe = Self { family: vec![pid], group, seen, newest_pid: None, threads, thread_name };
         probe.busy();
         probe
     }
 
     pub(crate) fn busy(&mut self) -> Busy {
-        self.find_newcomers();
+        if self.thread_name.is_none() {
+            self.find_newcomers();
+        }
         let mut busy = Busy::default();
         let mut threads = HashMap::with_capacity(self.threads.len());
-        for thread in self.family.iter().flat_map(|&pid| procfs::threads(pid)) {
+        for thread in self.family.iter().flat_map(|&pid| procfs::threads(pid, self.thread_name.as_deref())) {
             busy.time += thread.time.saturating_sub(self.threads.get(&thread.id).copied().unwrap_or_default());
             busy.runnable |= matches!(thread.state, 'R' | 'D' | 'T' | 't');
             threads.insert(thread.id, thread.time);

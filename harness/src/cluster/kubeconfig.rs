@@ -23,7 +23,7 @@ pub(crate) fn write_kubeconfig(path: impl AsRef<Path>, server_url: &str, ca_pem:
 }
 
 /// The configuration for a kubeconfig's current context. `HTTPS_PROXY` is not used: kube would apply it even to loopback.
-pub(super) async fn load_config(path: &Path) -> Result<kube::Config, ClusterError> {
+pub(crate) async fn load_config(path: &Path) -> Result<kube::Config, ClusterError> {
     let kubeconfig = Kubeconfig::read_from(path).map_err(|error| ClusterError::Client(with_causes(&error)))?;
     let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
         .await

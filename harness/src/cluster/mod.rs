@@ -29,8 +29,8 @@ pub(crate) use self::{
     cpu::CpuProbe,
     error::ClusterError,
     files::{WorkDir, write_private},
-    kubeconfig::write_kubeconfig,
-    os::stop_requested,
+    kubeconfig::{load_config, write_kubeconfig},
+    os::{FolderGuard, stop_requested},
     ports::free_port,
     process::{Process, run_to_end},
 };

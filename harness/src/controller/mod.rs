@@ -1,19 +1,22 @@
 //! Supervises the operator under test.
 
 mod build;
+mod instance;
 mod ready;
+mod thread;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::process::ExitStatus;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use tokio::sync::{mpsc, watch};
 
 pub(crate) use build::{build, command};
+use instance::{Ending, Instance};
+use thread::Thread;
 
 use crate::api::{Api, Call};
-use crate::cluster::{CpuProbe, Process, write_private};
+use crate::cluster::{Process, write_private};
 use crate::ledger::Ledger;
 use crate::tap::{Crash, Presence, Tap};
 use crate::target::{ControllerSpec, LaunchValues};
@@ -27,7 +30,7 @@ pub(crate) enum ControllerError {
     #[error("the controller could not be started: {0}")]
     Launch(String),
     #[error("the controller exited by itself ({status}){}", with_log(.log))]
-    Exited { status: ExitStatus, log: String },
+    Exited { status: Ending, log: String },
     #[error("the controller did not become ready: {why}{}", with_log(.log))]
     NotReady { why: String, log: String },
 }
@@ -69,7 +72,7 @@ pub(crate) struct Controller {
 #[derive(Default)]
 struct Latest {
     settings: Settings,
-    process: Option<Arc<Process>>,
+    process: Option<Arc<Instance>>,
     /// It became ready, and nobody has stopped it since.
     running: bool,
 }
@@ -97,7 +100,7 @@ impl Controller {
     }
 
     pub(crate) fn pid(&self) -> Option<u32> {
-        self.latest().process.as_ref().map(|process| process.id())
+        self.latest().process.as_ref().and_then(|process| process.pid())
     }
 
     pub(crate) fn log_tail(&self, lines: usize) -> String {
@@ -129,12 +132,28 @@ impl Controller {
     }
 
     /// Starts it without waiting for readiness, and waits for it to exit.
-    pub(crate) async fn run_to_exit(&self) -> Result<(ExitStatus, String), ControllerError> {
+    pub(crate) async fn run_to_exit(&self) -> Result<(Ending, String), ControllerError> {
         let (process, _) = self.launch(&self.settings())?;
         Ok((process.exited().await, process.log_tail(10_000)))
     }
 
-    fn launch(&self, settings: &Settings) -> Result<(Arc<Process>, Option<String>), ControllerError> {
+    fn launch(&self, settings: &Settings) -> Result<(Arc<Instance>, Option<String>), ControllerError> {
+        self.tap.presence.send_replace(Presence::Starting);
+        self.ledger.controller_changed();
+        let (process, ready_url) = match self.spec.in_process() {
+            Some(code) => {
+                let thread = Thread::spawn(code, &self.values);
+                (Instance::Thread(thread.map_err(|error| ControllerError::Launch(error.to_string()))?), None)
+            }
+            None => self.launch_command(settings)?,
+        };
+        let process = Arc::new(process);
+        self.ledger.watch_cpu(process.cpu_probe());
+        *self.latest() = Latest { settings: settings.clone(), process: Some(Arc::clone(&process)), running: false };
+        Ok((process, ready_url))
+    }
+
+    fn launch_command(&self, settings: &Settings) -> Result<(Instance, Option<String>), ControllerError> {
         let values = LaunchValues { settings: settings.clone(), ..self.values.clone() };
         let launch = self.spec.launch(&values).map_err(|error| ControllerError::Launch(error.to_string()))?;
         let failed =
@@ -156,13 +175,8 @@ impl Controller {
         }
         // controller-runtime looks for its certificate under the temporary folder.
         command.args(arguments).env("TMPDIR", &values.work_dir).envs(&launch.env).env("KUBECONFIG", &values.kubeconfig);
-        self.tap.presence.send_replace(Presence::Starting);
-        self.ledger.controller_changed();
         let process = Process::spawn("controller", command, &values.kubeconfig.with_file_name("controller.log"));
-        let process = Arc::new(process.map_err(|error| failed(Path::new(program), error))?);
-        self.ledger.watch_cpu(CpuProbe::new(process.id()));
-        *self.latest() = Latest { settings: settings.clone(), process: Some(Arc::clone(&process)), running: false };
-        Ok((process, launch.ready_http))
+        Ok((Instance::Process(process.map_err(|error| failed(Path::new(program), error))?), launch.ready_http))
     }
 
     /// Kills it, and clears its Leases so that the next one need not wait for them to expire.

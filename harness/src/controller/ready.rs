@@ -32,6 +32,10 @@ impl Controller {
                 return Err(format!("{url} never answered with success"));
             }
             self.opens_a_watch(WATCH_GRACE).await;
+        } else if let Some(code) = self.spec.in_process() {
+            if code.controller.is_some() && !self.opens_a_watch(left()).await {
+                return Err("it never opened a watch with the client that it was given".to_owned());
+            }
         } else if !self.opens_a_watch(left()).await {
             return Err("it never opened a watch; if it needs none, give it `ready: {http: URL}`".to_owned());
         }

@@ -49,6 +49,11 @@ impl Rig {
         self.controller.get()
     }
 
+    /// The run's private folder.
+    pub(crate) fn folder(&self) -> &std::path::Path {
+        self.work_dir.path()
+    }
+
     /// What the names of one scenario's namespaces start with. Its length never varies.
     pub(crate) fn next_namespace_stem(&self) -> String {
         format!("{}{:05}-", self.prefix, self.sequence.fetch_add(1, Ordering::Relaxed) + 1)

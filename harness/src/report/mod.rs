@@ -59,6 +59,11 @@ pub(crate) fn warn(text: impl AsRef<str>) {
     let _ = writeln!(std::io::stderr().lock(), "{}", printable(text.as_ref()));
 }
 
+/// Adds to the output of the Rust test that is running, which its runner shows if it fails.
+pub(crate) fn add_to_test_output(text: impl AsRef<str>) {
+    eprintln!("{}", printable(text.as_ref()));
+}
+
 pub(crate) fn wrong_input(errors: &[InputError]) -> Exit {
     for error in errors {
         warn(format!("error: {error}"));

@@ -1,5 +1,6 @@
 //! Carries out one scenario.
 
+mod by_hand;
 mod cleanup;
 mod evidence;
 mod isolation;

@@ -20,14 +20,14 @@ pub(super) struct Journal {
 }
 
 /// What an outside object was just before a write.
-pub(super) struct Before {
+pub(crate) struct Before {
     object: Option<Value>,
     published_schema: Vec<Value>,
 }
 
 impl Session {
     /// `None` for a write inside the scenario's namespaces.
-    pub(super) async fn before_write(&self, resource: &Resource, key: &Key) -> Result<Option<Before>, Failure> {
+    pub(crate) async fn before_write(&self, resource: &Resource, key: &Key) -> Result<Option<Before>, Failure> {
         if self.is_inside(key) || !resource.watchable {
             return Ok(None);
         }
@@ -60,7 +60,7 @@ impl Session {
     }
 
     /// Notes an accepted write. `stored` is the server's answer, unless the object was deleted.
-    pub(super) async fn after_write(
+    pub(crate) async fn after_write(
         &mut self,
         resource: &Resource,
         key: &Key,

@@ -51,18 +51,13 @@ impl Suite {
 
     fn try_run(&self, arguments: &Arguments) -> Result<ExitCode, Vec<InputError>> {
         let plan = Plan::load(&self.setup, &Selection::default())?;
-        let update = variable::<String>("TOWTANK_UPDATE")
-            .map_err(|error| vec![error])?
-            .is_some_and(|value| value == "1" || value == "true");
+        let snapshot_mode = snapshot_mode().map_err(|error| vec![error])?;
         let (mut trials, mut selected) = (Vec::new(), Vec::new());
         for job in &plan.jobs {
             let (sender, receiver) = mpsc::channel();
             let trial = Trial::test(&job.scenario.name, move || verdict(receiver.recv().ok()));
             if !arguments.list && !arguments.is_filtered_out(&trial) && !arguments.is_ignored(&trial) {
-                selected.push((
-                    sender,
-                    Job { snapshot_mode: if update { Mode::Update } else { Mode::Review }, ..job.clone() },
-                ));
+                selected.push((sender, Job { snapshot_mode, ..job.clone() }));
             }
             trials.push(trial);
         }
@@ -87,6 +82,12 @@ impl Suite {
         let conclusion = libtest_mimic::run(arguments, trials);
         Ok(if executor.join().unwrap_or(false) { conclusion.exit_code() } else { Exit::Environment.into() })
     }
+}
+
+/// Under `cargo test` there is no `--update`, so a variable says it.
+pub(crate) fn snapshot_mode() -> Result<Mode, InputError> {
+    let update = variable::<String>("TOWTANK_UPDATE")?.is_some_and(|value| value == "1" || value == "true");
+    Ok(if update { Mode::Update } else { Mode::Review })
 }
 
 fn verdict(result: Option<TestResult>) -> Result<(), Failed> {

@@ -11,6 +11,7 @@ pub(crate) use executor::{Executor, Limits};
 pub(crate) use fields::field_errors;
 pub(crate) use interrupt::Interrupt;
 pub use libtest::Suite;
+pub(crate) use libtest::snapshot_mode;
 pub use options::{Selection, Setup, Shard};
 pub(crate) use plan::Plan;
 

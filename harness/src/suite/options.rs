@@ -84,7 +84,7 @@ impl Setup {
     pub(crate) fn load_target(&self, notes: &mut Vec<String>) -> Result<Target, InputError> {
         let dir = self.suite_dir()?;
         let misnamed = dir.join("towtank.yml");
-        let mut target = match self.target.clone().or(variable("TOWTANK_TARGET")?) {
+        let target = match self.target.clone().or(variable("TOWTANK_TARGET")?) {
             Some(file) => Target::load(&file)?,
             None if dir.join(TARGET_FILE).symlink_metadata().is_ok() => Target::load(&dir.join(TARGET_FILE))?,
             None if misnamed.exists() => {
@@ -95,6 +95,11 @@ impl Setup {
                 Target::empty(&dir)
             }
         };
+        self.overridden(target)
+    }
+
+    /// The target with the flags and variables applied.
+    pub(crate) fn overridden(&self, mut target: Target) -> Result<Target, InputError> {
         let existing =
             variable::<String>("USE_EXISTING_CLUSTER")?.is_some_and(|value| value.eq_ignore_ascii_case("true"));
         let cluster = &mut target.cluster;

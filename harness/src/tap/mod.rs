@@ -15,6 +15,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use tokio::sync::{mpsc, oneshot, watch};
 
+pub(crate) use parse::request as parse_request;
 pub(crate) use webhook::{CANARY_LABEL, WebhookRoute, loopback_client};
 
 use crate::api::{Api, ApiError};

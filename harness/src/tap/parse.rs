@@ -30,7 +30,7 @@ fn decode(segment: &str) -> String {
         .collect()
 }
 
-pub(super) fn request(method: &Method, uri: &Uri, content: &[u8]) -> Request {
+pub(crate) fn request(method: &Method, uri: &Uri, content: &[u8]) -> Request {
     let query = Query::of(uri);
     let segments: Vec<_> = uri.path().split('/').filter(|segment| !segment.is_empty()).collect();
     let (group, rest) = match &segments[..] {

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::keys;
 use super::launch::{Launch, LaunchTemplate, LaunchValues};
+use super::{InProcess, keys};
 use crate::yaml::{Field, InputError, Location, Template};
 
 const DEFAULT_READY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -19,7 +19,13 @@ pub(crate) struct ControllerSpec {
     pub(crate) ready_timeout: Duration,
     /// Set for an operator that always listens on the same port.
     pub(crate) webhook_port: Option<u16>,
-    template: LaunchTemplate,
+    program: Program,
+}
+
+#[derive(Clone, Debug)]
+enum Program {
+    Command(Box<LaunchTemplate>),
+    InProcess(InProcess),
 }
 
 /// Requests that do not count against settling. At least one field is set; the others match anything.
@@ -44,17 +50,49 @@ impl ControllerSpec {
             ignore: ignore.into_iter().map(Ignore::parse).collect::<Result<_, _>>()?,
             ready_timeout: ready_timeout.unwrap_or(DEFAULT_READY_TIMEOUT),
             webhook_port: controller.optional("webhookPort", |port| port.integer(1..=u16::MAX))?,
-            template: LaunchTemplate::parse(controller, ready.and_then(|ready| ready.get("http")), settings)?,
+            program: Program::Command(
+                LaunchTemplate::parse(controller, ready.and_then(|ready| ready.get("http")), settings)?.into(),
+            ),
         })
+    }
+
+    pub(crate) fn of_code(code: InProcess) -> Self {
+        Self {
+            build: None,
+            service_account: None,
+            quiet: None,
+            ignore: Vec::new(),
+            ready_timeout: DEFAULT_READY_TIMEOUT,
+            webhook_port: None,
+            program: Program::InProcess(code),
+        }
+    }
+
+    /// Runs what `other` runs, with the rights and habits that are declared here.
+    pub(crate) fn running(self, other: Self) -> Self {
+        Self { build: other.build, program: other.program, ..self }
+    }
+
+    pub(crate) fn in_process(&self) -> Option<&InProcess> {
+        match &self.program {
+            Program::Command(_) => None,
+            Program::InProcess(code) => Some(code),
+        }
     }
 
     /// Each `ports.<name>` that the target mentions.
     pub(crate) fn port_names(&self) -> BTreeSet<String> {
-        self.template.port_names.clone()
+        match &self.program {
+            Program::Command(template) => template.port_names.clone(),
+            Program::InProcess(_) => BTreeSet::new(),
+        }
     }
 
     pub(crate) fn launch(&self, values: &LaunchValues) -> Result<Launch, InputError> {
-        self.template.render(values)
+        match &self.program {
+            Program::Command(template) => template.render(values),
+            Program::InProcess(_) => Err(InputError::plain("an in-process controller has no command")),
+        }
     }
 }
 

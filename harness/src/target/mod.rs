@@ -2,6 +2,7 @@
 
 mod cluster;
 mod controller;
+mod in_process;
 mod install;
 mod keys;
 mod launch;
@@ -17,6 +18,7 @@ use serde_json::Value;
 pub use cluster::Backend;
 pub(crate) use cluster::ClusterSpec;
 pub(crate) use controller::{ControllerSpec, Ignore};
+pub(crate) use in_process::{Admit, InProcess};
 pub(crate) use install::{InstallKind, InstallSource};
 pub(crate) use launch::{Launch, LaunchValues};
 

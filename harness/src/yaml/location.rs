@@ -22,7 +22,7 @@ impl Location {
         Self { source: Arc::new(Source { file: file.to_owned(), text }), line: 1 }
     }
 
-    pub(super) fn with_line(&self, line: usize) -> Self {
+    pub(crate) fn with_line(&self, line: usize) -> Self {
         Self { source: Arc::clone(&self.source), line }
     }
 

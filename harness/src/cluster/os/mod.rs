@@ -2,6 +2,7 @@
 
 #[cfg(feature = "k3s")]
 pub(super) mod container_guard;
+mod folder_guard;
 pub(super) mod procfs;
 #[cfg(unix)]
 mod unix;
@@ -14,4 +15,5 @@ pub(super) use unix::{Family, private_dir, private_file, unknown_failure};
 pub(super) use windows::{Family, private_dir, private_file, unknown_failure};
 
 mod signals;
+pub(crate) use folder_guard::FolderGuard;
 pub(crate) use signals::stop_requested;

@@ -31,9 +31,12 @@ pub(crate) fn stat(pid: u32) -> Option<Stat> {
     parse_stat(&read(&format!("/proc/{pid}/stat"))?)
 }
 
-pub(crate) fn threads(pid: u32) -> impl Iterator<Item = Thread> {
+/// All of a process's threads, or those with this name.
+pub(crate) fn threads(pid: u32, name: Option<&str>) -> impl Iterator<Item = Thread> {
     numbered(&format!("/proc/{pid}/task")).filter_map(move |id| {
-        let state = parse_stat(&read(&format!("/proc/{pid}/task/{id}/stat"))?)?.state;
+        let stat = read(&format!("/proc/{pid}/task/{id}/stat"));
+        let state =
+            parse_stat(&stat.filter(|stat| name.is_none_or(|name| stat.contains(&format!("({name})"))))?)?.state;
         let schedule = read(&format!("/proc/{pid}/task/{id}/schedstat")).unwrap_or_default();
         let nanos = schedule.split(' ').take(2).filter_map(|field| field.parse::<u64>().ok()).sum();
         Some(Thread { id, state, time: Duration::from_nanos(nanos) })

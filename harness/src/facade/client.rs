@@ -1,0 +1,153 @@
+//! The clients that tests get. Their writes are booked as a scenario's are, so settling covers them.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
+
+use http::{HeaderName, HeaderValue, Response};
+use kube::client::Body;
+use serde_json::{Value, json};
+
+use super::host::Shared;
+use super::tenancy::Tenancy;
+use super::{Error, Result};
+use crate::api::{ApiError, Key, Object, Resource};
+use crate::install::Proof;
+use crate::ledger::Request;
+use crate::run::Failure;
+use crate::tap::parse_request;
+
+/// Headers that say whom a request is made as.
+pub(super) type Identity = Vec<(&'static str, String)>;
+
+pub(super) fn new(home: &Arc<Tenancy>, identity: Identity) -> kube::Client {
+    let sender = Arc::new(Sender { shared: Arc::clone(&home.shared), home: home.name.clone(), identity });
+    let send = move |request| {
+        let sender = Arc::clone(&sender);
+        async move { sender.shared.complete(Arc::clone(&sender).send(request)).await }
+    };
+    // The client starts a task, which must outlive the caller's runtime.
+    let _entered = home.shared.runtime.enter();
+    kube::Client::new(tower::service_fn(send), home.name.clone())
+}
+
+struct Sender {
+    shared: Arc<Shared>,
+    home: String,
+    identity: Identity,
+}
+
+impl Sender {
+    async fn send(self: Arc<Self>, request: http::Request<Body>) -> Result<Response<Body>> {
+        let (rig, (mut head, body)) = (&self.shared.rig, request.into_parts());
+        for (name, value) in &self.identity {
+            let invalid = |_| self.misuse(Failure::step(format!("{value:?} cannot be a user's or a group's name")));
+            // The server would ignore an empty name, and act for the administrator.
+            let value = HeaderValue::from_bytes(if value.trim().is_empty() { b"\n" } else { value.as_bytes() });
+            head.headers.append(HeaderName::from_static(name), value.map_err(invalid)?);
+            rig.await_built_in_roles().await.map_err(Error::new)?;
+        }
+        let body = body.collect_bytes().await.map_err(Error::new)?;
+        let meaning = parse_request(&head.method, &head.uri, &body);
+        let request = http::Request::from_parts(head, body.into());
+        if meaning.is_write() {
+            let dot = if meaning.key.resource.contains('.') { "" } else { "." };
+            match rig.api.resource_named(&format!("{}{dot}", meaning.key.resource)).await {
+                Ok(resource) => {
+                    let written = async { self.host_of(&meaning)?.write(&resource, meaning.clone(), request).await };
+                    return written.await.map_err(|failure| self.misuse(failure));
+                }
+                // The server will say that it has no such kind.
+                Err(ApiError::Kind(_)) => {}
+                Err(error) => return Err(Error::new(error)),
+            }
+        }
+        rig.api.forward(request).await.map_err(Error::new)
+    }
+
+    fn tenancy(&self, namespace: &str) -> Option<Arc<Tenancy>> {
+        self.shared.tenancies().get(namespace).and_then(Weak::upgrade)
+    }
+
+    /// The open namespace that answers for a write.
+    fn host_of(&self, write: &Request) -> Result<Arc<Tenancy>, Failure> {
+        let ended = || Failure::step(format!("`{write}` was not sent: the namespace of this client has ended"));
+        let home = self.tenancy(&self.home).ok_or_else(ended)?;
+        let why = match self.tenancy(namespace_of(&write.key)) {
+            Some(tenancy) => return Ok(tenancy),
+            None if !home.alone => "so the test needs `exclusive_namespace`",
+            None if write.verb == "deletecollection" => "where it could not be undone; delete the objects by name",
+            None => return Ok(home),
+        };
+        Err(Failure::step(format!("`{write}` is outside the test's namespaces, {why}")))
+    }
+
+    fn misuse(&self, failure: Failure) -> Error {
+        let error = Error::new(&failure.message);
+        if let Some(home) = self.tenancy(&self.home) {
+            home.notes().misuse.get_or_insert(failure);
+        }
+        error
+    }
+}
+
+fn namespace_of(key: &Key) -> &str {
+    if key.resource == "namespaces" { &key.name } else { &key.namespace }
+}
+
+impl Tenancy {
+    async fn write(
+        &self,
+        resource: &Arc<Resource>,
+        mut meaning: Request,
+        request: http::Request<Body>,
+    ) -> Result<Response<Body>, Failure> {
+        let rig = &self.shared.rig;
+        rig.ledger.follow(resource).await?;
+        if meaning.generated {
+            meaning.key.name.clear();
+        }
+        let mut outside = None;
+        if namespace_of(&meaning.key) != self.name {
+            let session = self.session.lock().await;
+            outside = Some((session.before_write(resource, &meaning.key).await?, session));
+        }
+
+        let writing = self.scope.admit_write().await;
+        self.shared.writes.fetch_add(1, Ordering::SeqCst);
+        let (head, body) = rig.api.forward(request).await?.into_parts();
+        let bytes = body.collect_bytes().await.map_err(|error| ApiError::Unreachable(error.to_string()))?;
+        if head.status.is_success() {
+            let answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+            if meaning.generated {
+                answer.name().clone_into(&mut meaning.key.name);
+            }
+            self.book(&meaning, &answer);
+            drop(writing);
+            if let Some((before, mut session)) = outside {
+                session
+                    .after_write(resource, &meaning.key, before, (meaning.verb != "delete").then_some(&answer))
+                    .await?;
+            }
+            let kind = json!({"apiVersion": resource.api_version(), "kind": resource.kind});
+            rig.installer.prove(Proof::of(&kind).into_iter().collect()).await?;
+        }
+        Ok(Response::from_parts(head, bytes.into()))
+    }
+
+    fn book(&self, write: &Request, answer: &Value) {
+        match (write.verb, write.subresource.as_deref()) {
+            ("deletecollection", _) => {
+                for item in answer["items"].items() {
+                    self.scope.wrote(&Key::of(&write.key.resource, item), &Value::Null, Some(item.uid()));
+                }
+            }
+            (verb, None | Some("status" | "scale")) => {
+                let uid = answer["details"]["uid"].as_str().unwrap_or(answer.uid());
+                self.scope.wrote(&write.key, answer, (verb == "delete").then_some(uid));
+                self.notes().written.push(write.key.clone());
+            }
+            // An eviction or a token: the answer is no version of the object.
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! One test's share of the environment.
+
+use std::panic::Location;
+use std::sync::Arc;
+use std::{fmt, thread};
+
+use k8s_openapi::NamespaceResourceScope;
+use kube::{Api, Client, Resource};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::tenancy::{Caller, Tenancy};
+use super::turns::Claim;
+use super::{Environment, Result, Snapshot, client};
+use crate::api::Object;
+use crate::run::Failure;
+use crate::scenario::Selector;
+use crate::{matcher, report, yaml};
+
+/// A fresh namespace, and the checks of the test that uses it.
+///
+/// Every check first waits until the controller has [settled](Self::settle), and fails if the controller has died,
+/// is in a hot loop, was refused by RBAC, or left a webhook call unanswered.
+///
+/// # Panics
+///
+/// Dropping it does what [`finish`](Self::finish) does, and panics on a failure that the test has not yet been
+/// given. So such trouble fails even a test that never asks.
+pub struct Namespace {
+    pub(super) tenancy: Arc<Tenancy>,
+    client: Client,
+    /// Where it was opened; `None` once it has ended.
+    opened_at: Option<Caller>,
+    /// Last, as the cluster ends with it.
+    _environment: Environment,
+}
+
+impl Namespace {
+    pub(super) async fn open(environment: &Environment, alone: bool, caller: Caller) -> Result<Self> {
+        let (shared, claim) = (&environment.host.shared, Claim { alone, thread: thread::current().id(), held: true });
+        let tenancy =
+            shared.attend(async { Tenancy::open(shared, shared.turns.take(claim).await?, alone).await }).await?;
+        let client = client::new(&tenancy, Vec::new());
+        Ok(Self { tenancy, client, opened_at: Some(caller), _environment: environment.clone() })
+    }
+
+    /// Its name, which differs in every run. Snapshots show an alias in its place.
+    pub fn name(&self) -> &str {
+        &self.tenancy.name
+    }
+
+    /// An administrator's client, with this as its default namespace. It works on any runtime.
+    ///
+    /// It reads anything, and writes in any open `Namespace`. A write elsewhere fails the test, unless this is an
+    /// [exclusive namespace](Environment::exclusive_namespace). A write of a role, a policy or a CRD returns once that
+    /// is in force.
+    pub fn client(&self) -> Client {
+        self.client.clone()
+    }
+
+    /// Like [`client`](Self::client), as another user. A service account is `system:serviceaccount:NAMESPACE:NAME`.
+    pub fn client_as(&self, user: &str, groups: &[&str]) -> Client {
+        let groups = groups.iter().map(|group| ("impersonate-group", (*group).to_owned()));
+        client::new(&self.tenancy, groups.chain([("impersonate-user", user.to_owned())]).collect())
+    }
+
+    /// The objects of one kind in this namespace, through [`client`](Self::client).
+    pub fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self) -> Api<K> {
+        Api::default_namespaced(self.client())
+    }
+
+    /// Waits until the controller has been told of every write so far, has done its work and has gone quiet.
+    ///
+    /// After that, what has not happened can be asserted too. A timer inside the controller is invisible: use
+    /// [`wait_for`](Self::wait_for) for what it brings about.
+    #[track_caller]
+    pub fn settle(&self) -> impl Future<Output = Result> + Send {
+        let (tenancy, caller) = (&self.tenancy, Location::caller());
+        tenancy.shared.attend(async move {
+            let mut session = tenancy.begin_check().await;
+            let outcome = tenancy.settle(&mut session).await;
+            tenancy.verdict(&session, caller, outcome).await
+        })
+    }
+
+    /// Waits for a settled moment at which the object exists and meets the condition, and gives it.
+    ///
+    /// A state that the controller only passes through does not count.
+    #[track_caller]
+    pub fn wait_for<K>(
+        &self,
+        name: &str,
+        condition: impl Fn(&K) -> bool + Send + Sync,
+    ) -> impl Future<Output = Result<K>> + Send
+    where
+        K: Resource<DynamicType = ()> + DeserializeOwned + Send,
+    {
+        self.wait::<K, K>(name, Location::caller(), move |title, object| {
+            let object = object.ok_or_else(|| Failure::check(format!("{title} does not exist")))?;
+            let unreadable = |error| Failure::step(format!("{title} does not fit its Rust type: {error}"));
+            let typed = K::deserialize(object).map_err(unreadable)?;
+            if condition(&typed) {
+                Ok(typed)
+            } else {
+                Err(last_seen(&format!("{title} does not meet the condition"), object))
+            }
+        })
+    }
+
+    /// Waits for a settled moment at which there is no such object.
+    #[track_caller]
+    pub fn wait_absent<K: Resource<DynamicType = ()>>(&self, name: &str) -> impl Future<Output = Result> + Send {
+        self.wait::<K, ()>(name, Location::caller(), |title, object| {
+            object.map_or(Ok(()), |object| Err(last_seen(&format!("{title} exists"), object)))
+        })
+    }
+
+    fn wait<K: Resource<DynamicType = ()>, T: Send>(
+        &self,
+        name: &str,
+        caller: Caller,
+        judge: impl Fn(&str, Option<&Value>) -> Result<T, Failure> + Send + Sync,
+    ) -> impl Future<Output = Result<T>> + Send {
+        let kind = format!("{}.{}.{}", K::plural(&()), K::version(&()), K::group(&()));
+        let selector = Selector { kind, name: Some(name.to_owned()), labels: None, namespace: None };
+        let (tenancy, title) = (&self.tenancy, format!("{}/{name}", K::kind(&())));
+        tenancy.shared.attend(async move {
+            // The condition is asked once about each state, as it need not give the same answer twice.
+            let passed = std::sync::Mutex::new(None);
+            let check = |objects: &[Value]| {
+                let value = judge(&title, objects.first())?;
+                passed.lock().into_iter().next().map(|mut passed| passed.replace(value));
+                Ok(())
+            };
+            let mut session = tenancy.begin_check().await;
+            let outcome = session.wait_until(&selector, tenancy.timeout, check).await;
+            let value = passed.into_inner().ok().flatten().ok_or_else(|| Failure::check("the check never passed"));
+            tenancy.verdict(&session, caller, outcome.and(value)).await
+        })
+    }
+
+    /// Compares objects with a stored snapshot, when awaited. See [`Snapshot`].
+    ///
+    /// Each of `of` is a kind as kubectl takes it, or `kind/name`.
+    #[track_caller]
+    pub fn snapshot(&self, name: &str, of: &[&str]) -> Snapshot<'_> {
+        Snapshot::new(self, name, of, Location::caller())
+    }
+
+    /// Lets the controller settle, then deletes the test's objects while the controller is there to release them.
+    ///
+    /// It fails on any trouble since the last check, and on an object that a finalizer never lets go of.
+    #[track_caller]
+    pub fn finish(mut self) -> impl Future<Output = Result> + Send {
+        let caller = Location::caller();
+        async move {
+            self.opened_at = None;
+            self.tenancy.shared.complete(Arc::clone(&self.tenancy).end(caller, false)).await
+        }
+    }
+}
+
+fn last_seen(what: &str, object: &Value) -> Failure {
+    let mut object = matcher::redacted(object);
+    if let Some(metadata) = object["metadata"].as_object_mut() {
+        metadata.retain(|key, _| {
+            !matches!(key.as_str(), "managedFields" | "uid" | "resourceVersion" | "creationTimestamp")
+        });
+    }
+    let state = if object.is_terminating() { ", and is being deleted" } else { "" };
+    Failure { diff: Some(yaml::to_yaml(&object)), ..Failure::check(format!("{what}{state}")) }
+}
+
+impl Drop for Namespace {
+    fn drop(&mut self) {
+        let Some(caller) = self.opened_at else { return };
+        let (tenancy, earlier) = (&self.tenancy, std::mem::take(&mut self.tenancy.notes().reported));
+        let unexplained_panic = thread::panicking() && earlier.is_empty();
+        let Err(error) = tenancy.shared.block_on(Arc::clone(tenancy).end(caller, unexplained_panic)) else { return };
+        let cause = tenancy.notes().reported.last().map(|(cause, _)| *cause);
+        if earlier.iter().any(|(known, _)| Some(*known) == cause) {
+            return;
+        }
+        if thread::panicking() {
+            return report::add_to_test_output(error.to_string());
+        }
+        // The test may be returning one of them, which the panic would hide.
+        let earlier: String = earlier.iter().map(|(_, error)| format!("\nearlier: {error}")).collect();
+        panic!("{error}{earlier}");
+    }
+}
+
+impl fmt::Debug for Namespace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Namespace").field(&self.name()).finish()
+    }
+}
