@@ -1,6 +1,7 @@
 //! The `towtank` command: arguments in, library calls out.
 
 mod common;
+mod lint;
 mod run;
 
 use std::process::ExitCode;
@@ -20,6 +21,8 @@ enum Command {
     List(Tests),
     /// Validate every file, with no cluster
     Check(Tests),
+    /// Check CRDs for missing list types and breaking changes
+    Lint(lint::Arguments),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -36,6 +39,7 @@ fn main() -> ExitCode {
         Command::Run(arguments) => arguments.run(),
         Command::List(tests) => commands::list(&tests.setup(), &tests.selection()),
         Command::Check(tests) => commands::check(&tests.setup(), &tests.selection()),
+        Command::Lint(arguments) => arguments.run(),
         Command::Completions { shell } => {
             // Into memory first: the generator panics if its reader goes away.
             let mut script = Vec::new();

@@ -1,12 +1,14 @@
 //! What the `towtank` binary calls, one file per subcommand. Not part of the library's public API.
 
 mod check;
+mod lint;
 mod list;
 mod run;
 
 use std::process::ExitCode;
 
 pub use check::check;
+pub use lint::{LintOptions, lint};
 pub use list::list;
 pub use run::{RunOptions, run};
 
