@@ -12,6 +12,9 @@ use crate::api::Object;
 
 /// Shorter values turn up in ordinary words. They are hidden only where they stand as a Secret's field.
 const SHORTEST: usize = 4;
+const HIDDEN: &str = "[secret]";
+/// Stands where a report has cut a long text short.
+const CUT: &str = "...";
 
 /// Longest first, so that a value that holds another is hidden whole.
 #[derive(Default)]
@@ -49,9 +52,35 @@ impl Secrets {
     fn hide(&self, text: &mut String) {
         for (_, secret) in &self.0 {
             if text.contains(secret) {
-                *text = text.replace(secret, "[secret]");
+                *text = text.replace(secret, HIDDEN);
             }
         }
+        if text.contains(CUT) {
+            let pieces: Vec<_> = text.split(CUT).collect();
+            let hidden =
+                pieces.iter().enumerate().map(|(at, piece)| self.hide_at_cuts(piece, at > 0, at + 1 < pieces.len()));
+            *text = hidden.collect::<Vec<_>>().join(CUT);
+        }
+    }
+
+    /// Hides what is left of a value that a cut before or after the piece went through.
+    fn hide_at_cuts(&self, piece: &str, cut_before: bool, cut_after: bool) -> String {
+        let (mut head, mut tail) = (0, 0);
+        for (_, secret) in &self.0 {
+            if cut_before && cut_after && piece.len() >= SHORTEST && secret.contains(piece) {
+                return HIDDEN.to_owned();
+            }
+            for length in SHORTEST..=secret.len().min(piece.len()) {
+                if cut_before && secret.get(secret.len() - length..).is_some_and(|end| piece.starts_with(end)) {
+                    head = head.max(length);
+                }
+                if cut_after && secret.get(..length).is_some_and(|start| piece.ends_with(start)) {
+                    tail = tail.max(length);
+                }
+            }
+        }
+        let mark = |length: usize| if length > 0 { HIDDEN } else { "" };
+        format!("{}{}{}", mark(head), piece.get(head..piece.len() - tail).unwrap_or_default(), mark(tail))
     }
 }
 
@@ -84,5 +113,17 @@ mod tests {
         let mut text = "hunter2, aHVudGVyMg==, line two, line".to_owned();
         secrets.hide(&mut text);
         assert_eq!(text, "[secret], [secret], [secret], line");
+    }
+
+    #[rstest::rstest]
+    #[case("a: correct-ho...", "a: [secret]...")]
+    #[case("...horse-battery!", "...[secret]!")]
+    #[case("...rect-horse-b...", "...[secret]...")]
+    #[case("wait... correct", "wait... correct")]
+    fn a_value_that_was_cut_short_is_hidden(#[case] text: &str, #[case] shown: &str) {
+        let (mut secrets, mut text) = (Secrets::default(), text.to_owned());
+        secrets.learn_value("correct-horse-battery");
+        secrets.hide(&mut text);
+        assert_eq!(text, shown);
     }
 }

@@ -7,6 +7,7 @@ mod isolation;
 mod outside;
 mod query;
 mod result;
+mod secrets;
 mod session;
 mod steps;
 mod wait;
@@ -62,6 +63,7 @@ pub(crate) async fn run(rig: &Arc<Rig>, job: &Job, alone: bool) -> TestResult {
         Ok(session) => session,
         Err(failure) => return TestResult::new(scenario, Some(explain(rig, failure).await)),
     };
+    session.learn_secrets_in(scenario);
     let mut steps = Vec::new();
     let mut failure = match perform(&mut session, job, began, &mut steps).await {
         Ok(()) => rig.death(Duration::ZERO).await.map(Failure::from),

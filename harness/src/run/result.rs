@@ -151,7 +151,8 @@ pub(crate) struct Place {
 
 impl Place {
     pub(crate) fn new(number: usize, title: String, location: &Location) -> Self {
-        let source = location.source_line().chars().take(200).collect();
+        let line = location.source_line();
+        let source = line.char_indices().nth(200).map_or(line.to_owned(), |(end, _)| format!("{}...", &line[..end]));
         Self { number, title, location: location.to_string(), line: location.line(), source }
     }
 }
