@@ -25,6 +25,9 @@ pub struct Arguments {
     /// Write a JSON report
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Write a self-contained HTML report
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Write the least ClusterRole that the controller needed, and list grants that it did not use
     #[arg(long, value_name = "FILE")]
     rbac: Option<PathBuf>,
@@ -46,6 +49,7 @@ impl Arguments {
             update: self.update,
             junit: self.junit,
             json: self.json,
+            html: self.html,
             rbac: self.rbac,
             bisect: self.bisect,
             pause_on_failure: self.pause_on_failure,

@@ -27,6 +27,8 @@ pub struct RunOptions {
     pub junit: Option<PathBuf>,
     /// Where to write the JSON report.
     pub json: Option<PathBuf>,
+    /// Where to write the HTML report.
+    pub html: Option<PathBuf>,
     /// Where to write the least role that the run needed.
     pub rbac: Option<PathBuf>,
     /// Exit as `git bisect run` expects.
@@ -38,7 +40,11 @@ pub struct RunOptions {
 /// Runs the selected tests.
 pub fn run(setup: &Setup, selection: &Selection, options: &RunOptions) -> ExitCode {
     block_on(async {
-        let files = [(Format::Junit, options.junit.clone()), (Format::Json, options.json.clone())];
+        let files = [
+            (Format::Junit, options.junit.clone()),
+            (Format::Json, options.json.clone()),
+            (Format::Html, options.html.clone()),
+        ];
         let (files, rerun) = (ReportFiles::create(files).map_err(|error| vec![error])?, Rerun::Command(setup.flags()));
         let loaded = Plan::load(setup, selection).and_then(|plan| Ok((plan.blueprint()?, plan)));
         let (blueprint, plan) = loaded.inspect_err(|errors| {
@@ -64,7 +70,12 @@ async fn execute(
 ) -> Outcome {
     let start = Instant::now();
     let snapshot_mode = if options.update { Mode::Update } else { Mode::Review };
-    let job = |job: &Job| Job { snapshot_mode, keep_on_failure: options.pause_on_failure, ..job.clone() };
+    let job = |job: &Job| Job {
+        snapshot_mode,
+        detailed: options.html.is_some(),
+        keep_on_failure: options.pause_on_failure,
+        ..job.clone()
+    };
     let jobs: Vec<_> = (0..options.repeat).flat_map(|_| plan.jobs.iter().map(job)).collect();
     let (terminal, interrupt) = (Terminal::new(jobs.len(), Some(rerun.clone())), Interrupt::listen());
     let mut executor =

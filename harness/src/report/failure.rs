@@ -16,16 +16,19 @@ const DIFF_LINES: usize = 200;
 pub(crate) enum Rerun {
     /// With the flags that repeat the set-up.
     Command(String),
+    /// The same for a finding, whose snapshots are there to be met and not to be accepted.
+    Finding(String),
     CargoTest,
     /// There is no way: the test was made up on the spot.
     None,
 }
 
 impl Rerun {
-    fn command(&self, test: &str, update: bool) -> Option<String> {
+    pub(super) fn command(&self, test: &str, update: bool) -> Option<String> {
         let name = shell_word(test);
         match self {
-            Self::Command(flags) => {
+            Self::Finding(_) if update => None,
+            Self::Command(flags) | Self::Finding(flags) => {
                 let (update, dashes) =
                     (if update { " --update" } else { "" }, if test.starts_with('-') { " --" } else { "" });
                 Some(format!("towtank run{flags}{update}{dashes} {name}"))

@@ -3,13 +3,14 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{Rerun, Summary, junit};
+use super::{Rerun, Summary, html, junit};
 use crate::yaml::InputError;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Format {
     Junit,
     Json,
+    Html,
 }
 
 pub(crate) struct ReportFiles(Vec<(Format, PathBuf)>);
@@ -27,6 +28,7 @@ impl ReportFiles {
         self.0.iter().try_for_each(|(format, path)| {
             let text = match format {
                 Format::Junit => junit::render(summary, rerun).map_err(io::Error::other),
+                Format::Html => html::render(summary, rerun).map_err(io::Error::other),
                 Format::Json => serde_json::to_string_pretty(summary).map_err(io::Error::other),
             };
             Self::save(path, &text.map_err(|error| InputError::in_file(path, error.to_string()))?)

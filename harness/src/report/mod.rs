@@ -2,6 +2,7 @@
 
 mod failure;
 mod files;
+mod html;
 mod junit;
 mod summary;
 mod terminal;
