@@ -1,6 +1,7 @@
 //! The `towtank` command: arguments in, library calls out.
 
 mod common;
+mod explore;
 mod lint;
 mod run;
 
@@ -17,6 +18,8 @@ use common::Tests;
 enum Command {
     /// Run scenarios
     Run(run::Arguments),
+    /// Rerun scenarios with a fault at each of the controller's writes
+    Explore(explore::Arguments),
     /// Print the names of the tests that would run
     List(Tests),
     /// Validate every file, with no cluster
@@ -37,6 +40,7 @@ Exit codes:
 fn main() -> ExitCode {
     match Command::parse() {
         Command::Run(arguments) => arguments.run(),
+        Command::Explore(arguments) => arguments.run(),
         Command::List(tests) => commands::list(&tests.setup(), &tests.selection()),
         Command::Check(tests) => commands::check(&tests.setup(), &tests.selection()),
         Command::Lint(arguments) => arguments.run(),

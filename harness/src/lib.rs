@@ -6,6 +6,7 @@ mod cluster;
 pub mod commands;
 mod controller;
 mod environment;
+mod explore;
 mod facade;
 mod install;
 mod ledger;

@@ -102,6 +102,7 @@ pub async fn reconcile(cluster: &Cluster, name: &str) -> Result {
             }
         }
         "gives-up" if keep(cluster, name, map.clone()).await.is_err() => return Ok(()),
+        "dies-on-error" if keep(cluster, name, map.clone()).await.is_err() => std::process::exit(8),
         "duplicates" if widget["status"]["child"].is_null() => {
             map["metadata"]["generateName"] =
                 format!("{}-", map["metadata"]["name"].take().as_str().unwrap_or_default()).into();

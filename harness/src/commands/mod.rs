@@ -1,6 +1,7 @@
 //! What the `towtank` binary calls, one file per subcommand. Not part of the library's public API.
 
 mod check;
+mod explore;
 mod lint;
 mod list;
 mod run;
@@ -8,10 +9,12 @@ mod run;
 use std::process::ExitCode;
 
 pub use check::check;
+pub use explore::{ExploreOptions, explore};
 pub use lint::{LintOptions, lint};
 pub use list::list;
 pub use run::{RunOptions, run};
 
+pub use crate::explore::Budget;
 use crate::report::{self, Exit};
 pub use crate::suite::{DEFAULT_JOBS, Selection, Setup, Shard};
 use crate::yaml::InputError;

@@ -3,6 +3,7 @@
 mod actions;
 mod discover;
 mod keys;
+mod layout;
 mod load;
 mod names;
 mod selector;
@@ -19,6 +20,7 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 
 pub(crate) use discover::discover;
+pub(crate) use layout::file_text;
 pub(crate) use load::{load_file, load_text};
 pub(crate) use names::OWN_ALIAS;
 pub(crate) use selector::Selector;

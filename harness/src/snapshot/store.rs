@@ -16,6 +16,8 @@ pub(crate) enum Mode {
     Update,
     /// Fail, and write nothing.
     Strict,
+    /// Write it if it is missing, and otherwise be strict.
+    Complete,
 }
 
 impl Mode {

@@ -24,7 +24,11 @@ impl Session {
         let parts = self.parts(step).await?;
         let queries: Vec<_> = parts.iter().flat_map(|part| part.queries.clone()).collect();
         let path = self.options.snapshot_dir.join(format!("{}.snap", step.name));
-        let mode = self.options.snapshot_mode;
+        let mode = match self.options.snapshot_mode {
+            Mode::Complete if path.exists() => Mode::Strict,
+            Mode::Complete => Mode::Update,
+            mode => mode,
+        };
         let stored = match snapshot::stored(&path) {
             Err(_) if mode == Mode::Update => None,
             stored => stored.map_err(Failure::step)?,
@@ -46,7 +50,7 @@ impl Session {
                 break (rendered, stored);
             }
         };
-        self.record(&path, &rendered)?;
+        self.record(mode, &path, &rendered)?;
         let shown = crate::yaml::display_path(&path);
         match stored {
             _ if mode == Mode::Update => Ok(()),
@@ -62,14 +66,14 @@ impl Session {
         }
     }
 
-    fn record(&mut self, path: &Path, rendered: &str) -> Result<(), Failure> {
+    fn record(&mut self, mode: Mode, path: &Path, rendered: &str) -> Result<(), Failure> {
         let source = source_name(&self.options.source, path);
-        let written = match self.options.snapshot_mode {
+        let written = match mode {
             Mode::Update => {
                 snapshot::write(path, &source, rendered).map(|()| self.snapshots_written.push(path.to_owned()))
             }
             Mode::Review => snapshot::write_pending(path, &source, rendered).map(drop),
-            Mode::Strict => Ok(()),
+            Mode::Strict | Mode::Complete => Ok(()),
         };
         written.map_err(|error| Failure::step(format!("{} could not be written: {error}", path.display())))
     }

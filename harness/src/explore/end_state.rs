@@ -1,0 +1,206 @@
+//! The steps that check that a run ends as the clean runs did.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::names::{Generated, Namespaces};
+use crate::api::Object;
+use crate::matcher::{FieldPath, Segment, changed_paths};
+use crate::run::TestResult;
+use crate::scenario::{OWN_ALIAS, Scenario};
+use crate::snapshot::{Group, Normaliser, Request};
+
+/// A kind, and the namespace if it is not one of the scenario's.
+type Collection = (String, Option<String>);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct EndState {
+    name: String,
+    of: BTreeSet<Collection>,
+    generated: BTreeSet<String>,
+    /// The fields that differ between clean runs, by kind.
+    unstable: BTreeMap<String, BTreeSet<String>>,
+}
+
+impl EndState {
+    /// Covers every kind that the run left an object of.
+    pub(super) fn new(scenario: &Scenario, run: &TestResult) -> Self {
+        let taken: Vec<_> = super::subject::snapshots(scenario).map(|step| step.name.to_lowercase()).collect();
+        let mut name = "end-state".to_owned();
+        while taken.contains(&name) {
+            name += "-again";
+        }
+        let declared = super::subject::snapshots(scenario).flat_map(|step| &step.generated).map(Regex::as_str);
+        let as_written = |anchored: &str| Some(anchored.strip_prefix("(?:")?.strip_suffix(")$")?.to_owned());
+        Self {
+            name,
+            of: left(scenario, run).into_iter().map(|(collection, _)| collection).collect(),
+            generated: declared.filter_map(as_written).collect(),
+            unstable: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn file_name(&self) -> String {
+        format!("{}.snap", self.name)
+    }
+
+    /// Leaves out what differs between two clean runs. An error says why nothing would make them agree.
+    pub(super) fn reconcile(
+        &mut self,
+        scenario: &Scenario,
+        runs: [&TestResult; 2],
+        generated: &BTreeMap<String, Generated>,
+    ) -> Result<(), String> {
+        let (namespaces, declared) = (Namespaces::of(scenario, runs[0]), self.patterns());
+        for (_, object) in left(scenario, runs[0]) {
+            let name = namespaces.aliased(object.name());
+            if object["metadata"]["generateName"].is_null() && !declared.iter().any(|known| known.is_match(&name)) {
+                self.generated.extend(generated.get(&name).map(|generated| generated.suffix.clone()));
+            }
+        }
+        let [first, second] = runs.map(|run| self.normalised(scenario, run));
+        let titles = |objects: &[Value]| objects.iter().map(Object::title).collect::<Vec<_>>().join(", ");
+        if titles(&first) != titles(&second) {
+            return Err(format!(
+                "one clean run ends with [{}], and another with [{}]",
+                titles(&first),
+                titles(&second)
+            ));
+        }
+        for (ours, theirs) in first.iter().zip(&second) {
+            for path in changed_paths(ours, theirs).iter().filter_map(|path| FieldPath::parse(path).ok()) {
+                self.unstable.entry(kind_of(ours)).or_default().insert(in_every_item(&path).to_string());
+            }
+        }
+        Ok(())
+    }
+
+    fn patterns(&self) -> Vec<Regex> {
+        self.generated.iter().filter_map(|suffix| Regex::new(&format!("(?:{suffix})$")).ok()).collect()
+    }
+
+    fn normalised(&self, scenario: &Scenario, run: &TestResult) -> Vec<Value> {
+        let covered = left(scenario, run).into_iter().filter(|(collection, _)| self.of.contains(collection));
+        let live_owners: HashSet<_> = run.objects.iter().map(|object| object.uid().to_owned()).collect();
+        Normaliser::new(Namespaces::of(scenario, run).aliases()).objects(&Request {
+            groups: vec![Group { objects: covered.map(|(_, object)| object.clone()).collect(), ..Group::default() }],
+            context: &run.objects,
+            live_owners: &live_owners,
+            generated: &self.patterns(),
+        })
+    }
+
+    /// `Kind.field` for each field that is not compared.
+    pub(super) fn unstable_fields(&self) -> Vec<String> {
+        let paths = self.unstable.iter().flat_map(|(kind, paths)| paths.iter().map(move |path| (kind, path)));
+        paths.map(|(kind, path)| format!("{}.{path}", kind.split('.').next().unwrap_or_default())).collect()
+    }
+
+    /// The `snapshot` step, unless the clean run left nothing.
+    pub(super) fn step(&self) -> Option<Value> {
+        let selector = |(kind, namespace): &Collection| match namespace {
+            Some(namespace) => json!({"kind": kind, "namespace": namespace}),
+            None => json!(kind),
+        };
+        let mut step = json!({"snapshot": self.name, "of": self.of.iter().map(selector).collect::<Value>()});
+        if !self.generated.is_empty() {
+            step["generated"] = json!(self.generated);
+        }
+        for (kind, paths) in &self.unstable {
+            step["view"][kind] = json!({"drop": paths});
+        }
+        (!self.of.is_empty()).then_some(step)
+    }
+
+    /// An `absent` step for each kind that the run left and the snapshot does not look at.
+    pub(super) fn strays(&self, scenario: &Scenario, run: &TestResult) -> Vec<Value> {
+        let (namespaces, mut steps) = (Namespaces::of(scenario, run), Vec::new());
+        for ((kind, outside), object) in left(scenario, run).into_iter().filter(|(of, _)| !self.of.contains(of)) {
+            let name = namespaces.referring(object.name());
+            let selector = match (object.namespace().and_then(|namespace| namespaces.alias(namespace)), outside) {
+                (Some(OWN_ALIAS), _) => json!(kind),
+                (Some(alias), _) => json!({"kind": kind, "namespace": alias}),
+                (None, Some(namespace)) => json!({"kind": kind, "name": name, "namespace": namespace}),
+                (None, None) => json!({"kind": kind, "name": name}),
+            };
+            let step = json!({"name": "nothing is left that the clean run does not leave", "absent": selector});
+            if !steps.contains(&step) {
+                steps.push(step);
+            }
+        }
+        steps
+    }
+}
+
+/// What is in the scenario's namespaces at the end, and what the controller wrote outside them.
+fn left<'a>(scenario: &Scenario, run: &'a TestResult) -> Vec<(Collection, &'a Value)> {
+    let namespaces = Namespaces::of(scenario, run);
+    let place = |object: &'a Value| {
+        let inside = object.namespace().is_some_and(|namespace| namespaces.alias(namespace).is_some());
+        let written = || run.timeline.iter().any(|activity| activity.write && activity.name == object.name());
+        let outside = object.namespace().filter(|_| !inside).map(|namespace| namespaces.referring(namespace));
+        let is_lease = object.group() == "coordination.k8s.io";
+        (!is_lease && (inside || written())).then(|| ((kind_of(object), outside), object))
+    };
+    run.objects.iter().filter_map(place).collect()
+}
+
+fn kind_of(object: &Value) -> String {
+    format!("{}.{}", object.kind(), object.group()).trim_end_matches('.').to_owned()
+}
+
+/// Which item of a list differs can be chance too.
+fn in_every_item(path: &FieldPath) -> FieldPath {
+    let is_index = |segment: &Segment| matches!(segment, Segment::Index(_));
+    let length = path.segments().iter().rposition(|segment| !is_index(segment)).map_or(0, |last| last + 1);
+    path.segments()[..length].iter().map(|one| if is_index(one) { Segment::Each } else { one.clone() }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::explore::names::generated;
+
+    fn scenario() -> Scenario {
+        crate::scenario::load_text("s.yaml".as_ref(), "s", "steps: [{settle: {}}]").unwrap().remove(0)
+    }
+
+    fn run(namespace: &str, objects: &[(&str, &str, Value)]) -> TestResult {
+        let object = |(kind, name, spec): &(&str, &str, Value)| json!({"apiVersion": "a.test/v1", "kind": kind, "metadata": {"name": name, "namespace": namespace}, "spec": spec});
+        let objects = objects.iter().map(object).collect();
+        TestResult { namespace: Some(namespace.into()), objects, ..TestResult::new(&scenario(), None) }
+    }
+
+    fn reconciled(first: &TestResult, second: &TestResult) -> Result<EndState, String> {
+        let names = |run| Namespaces::of(&scenario(), run).names_in(run);
+        let mut end = EndState::new(&scenario(), first);
+        end.reconcile(&scenario(), [first, second], &generated(&names(first), &names(second))).map(|()| end)
+    }
+
+    #[test]
+    fn only_what_differs_between_clean_runs_is_left_out() {
+        let spec = |home: &str, pin: u8| json!({"home": home, "size": 1, "keys": [{"pin": pin}], "order": [pin]});
+        let first = run("t1-main", &[("Box", "b-x7k2p", spec("t1-main", 1))]);
+        let second = run("t2-main", &[("Box", "b-qq9zz", spec("t2-main", 2))]);
+        let step = json!({"snapshot": "end-state", "of": ["Box.a.test"], "generated": ["-[a-z0-9]{5}"],
+            "view": {"Box.a.test": {"drop": ["spec.keys[*].pin", "spec.order"]}}});
+        assert_eq!(reconciled(&first, &second).unwrap().step(), Some(step));
+    }
+
+    #[test]
+    fn runs_that_end_with_other_objects_cannot_agree() {
+        let [a, b] = ["a", "b"].map(|name| ("Box", name, json!({})));
+        let why = reconciled(&run("t1-main", std::slice::from_ref(&a)), &run("t2-main", &[a, b])).unwrap_err();
+        insta::assert_snapshot!(why, @"one clean run ends with [Box/a], and another with [Box/a, Box/b]");
+    }
+
+    #[test]
+    fn a_kind_that_the_clean_run_did_not_leave_must_be_absent() {
+        let objects = [("Box", "a", json!({})), ("Note", "a", json!({})), ("Note", "b", json!({}))];
+        let strays =
+            EndState::new(&scenario(), &run("t1-main", &objects[..1])).strays(&scenario(), &run("t2-main", &objects));
+        assert_eq!(strays.iter().map(|step| &step["absent"]).collect::<Vec<_>>(), ["Note.a.test"]);
+    }
+}

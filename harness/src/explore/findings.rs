@@ -1,0 +1,88 @@
+//! The suite that findings are written to.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::points::Point;
+use super::subject::{Subject, copy_snapshots};
+use crate::report::ReportFiles;
+use crate::run::Job;
+use crate::snapshot::Mode;
+use crate::suite::Plan;
+use crate::target::Target;
+use crate::yaml::InputError;
+
+/// Marks a folder whose scenarios and snapshots the next exploration may remove.
+const MARKER: &str = ".towtank-findings";
+
+pub(crate) struct Findings(PathBuf);
+
+fn unless_missing(path: &Path, removed: io::Result<()>) -> Result<(), InputError> {
+    match removed {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(InputError::in_file(path, error.to_string())),
+        _ => Ok(()),
+    }
+}
+
+impl Findings {
+    /// Removes the findings of an earlier exploration.
+    pub(crate) fn create(dir: &Path, suite: &Path) -> Result<Self, InputError> {
+        let dir = std::path::absolute(dir).map_err(|error| InputError::in_file(dir, error.to_string()))?;
+        let is_suite =
+            dir.canonicalize().is_ok_and(|dir| suite.canonicalize().is_ok_and(|suite| suite.starts_with(dir)));
+        let is_used = std::fs::read_dir(&dir).is_ok_and(|mut entries| entries.next().is_some());
+        if is_suite || (is_used && !dir.join(MARKER).exists()) {
+            let error = InputError::in_file(&dir, "findings cannot go here, as it holds other files");
+            return Err(error.hint("give `--out` a new or empty folder"));
+        }
+        ReportFiles::save(&dir.join(MARKER), "`towtank explore` replaces scenarios/ and snapshots/ in this folder.\n")?;
+        for part in ["scenarios", "snapshots"].map(|part| dir.join(part)) {
+            unless_missing(&part, std::fs::remove_dir_all(&part))?;
+        }
+        Ok(Self(dir))
+    }
+
+    /// Writes the point as a scenario, and gives the job that runs that file alone.
+    pub(super) fn write(
+        &self,
+        target: &Target,
+        subject: &Subject,
+        point: &Point,
+        checks: &[Value],
+    ) -> Result<Job, InputError> {
+        let original = &subject.job.scenario;
+        let case = original.case_name.as_ref().map(|case| format!(".{case}")).unwrap_or_default();
+        let name = format!("{}{case}.{}-{}", original.path_name, point.kind.name(), point.number);
+        let mut variant = subject.variant(Some(point), checks);
+        variant["description"] = literal(&format!("{} survives {}", original.name, point.title));
+        run_programs_in(original.file.parent().unwrap_or(Path::new(".")), &mut variant);
+        let file = self.0.join("scenarios").join(format!("{name}.yaml"));
+        ReportFiles::save(&file, &crate::scenario::file_text(&variant))?;
+        let scenario = crate::scenario::load_file(&file, &name)?.pop();
+        let job = Plan::job(&self.0, target, scenario.ok_or_else(|| InputError::in_file(&file, "it has no test"))?)?;
+        copy_snapshots(&subject.snapshot_dir, &job.snapshot_dir)?;
+        Ok(Job { serial: true, snapshot_mode: Mode::Strict, ..job })
+    }
+
+    /// Removes what turned out to be no finding.
+    pub(super) fn retract(&self, job: &Job) -> Result<(), InputError> {
+        let snapshots = self.0.join("snapshots").join(&job.scenario.path_name);
+        unless_missing(&snapshots, std::fs::remove_dir_all(&snapshots))?;
+        unless_missing(&job.scenario.file, std::fs::remove_file(&job.scenario.file))
+    }
+}
+
+fn literal(text: &str) -> Value {
+    text.replace("${{", "$${{").into()
+}
+
+/// An `exec` step runs in its file's folder, and the finding's is another.
+fn run_programs_in(folder: &Path, variant: &mut Value) {
+    let steps = variant["steps"].as_array_mut().into_iter().flatten();
+    for command in steps.filter_map(|step| step.get_mut("exec")?.as_array_mut()) {
+        let enter = [json!("sh"), json!("-ec"), json!(r#"cd "$0"; exec "$@""#), literal(&folder.to_string_lossy())];
+        command.splice(..0, enter);
+    }
+}

@@ -1,0 +1,176 @@
+//! The fault points of a scenario, from the timeline of its clean run.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::names::{Generated, Namespaces};
+use crate::run::Activity;
+use crate::scenario::{Action, Scenario};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Refused,
+    Conflict,
+    Lost,
+    Crash,
+    Missed,
+}
+
+impl Kind {
+    pub(super) const ALL: [Self; 5] = [Self::Refused, Self::Conflict, Self::Lost, Self::Crash, Self::Missed];
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Refused => "refused",
+            Self::Conflict => "conflict",
+            Self::Lost => "lost",
+            Self::Crash => "crash",
+            Self::Missed => "missed",
+        }
+    }
+
+    fn respond(self) -> Value {
+        match self {
+            Self::Refused => json!(500),
+            Self::Conflict => json!(409),
+            _ => json!(self.name()),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Point {
+    pub(super) kind: Kind,
+    /// Tells it from the scenario's other points of its kind.
+    pub(super) number: usize,
+    /// The index of the step that the fault goes before.
+    pub(super) before: usize,
+    /// The `fault` step.
+    pub(super) step: Value,
+    pub(super) title: String,
+}
+
+/// A write by what it is. The fields sort as points are numbered, whatever order the controller wrote in.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Aim<'a> {
+    before: usize,
+    resource: &'a str,
+    name: String,
+    /// The name is only the start of one.
+    is_prefix: bool,
+    subresource: Option<&'a str>,
+    verb: &'a str,
+    /// How many writes of the same description come first.
+    skip: usize,
+}
+
+impl Aim<'_> {
+    fn covers(&self, write: &Activity, name: &str) -> bool {
+        (self.verb, self.resource, self.subresource) == (&write.verb, &write.resource, write.subresource.as_deref())
+            && if self.is_prefix { name.starts_with(&self.name) } else { name == self.name }
+    }
+
+    fn point(&self, kind: Kind, number: usize, namespaces: &Namespaces) -> Point {
+        let mut fault = json!({"verb": self.verb, "kind": self.resource});
+        fault["subresource"] = self.subresource.unwrap_or("none").into();
+        if !self.name.is_empty() {
+            fault[if self.is_prefix { "namePrefix" } else { "name" }] = namespaces.referring(&self.name).into();
+        }
+        let mut title =
+            format!("{} {} {}", kind.name(), self.verb, self.resource.split('.').next().unwrap_or_default());
+        title += &format!("/{}{}", self.name, if self.is_prefix { "*" } else { "" });
+        title.extend(self.subresource.map(|subresource| format!("/{subresource}")));
+        if self.skip > 0 {
+            fault["skip"] = self.skip.into();
+            title += &format!(" #{}", self.skip + 1);
+        }
+        let step = json!({"fault": fault, "respond": kind.respond()});
+        Point { kind, number, before: self.before, step, title: format!("{title} from step {}", self.before + 1) }
+    }
+}
+
+pub(super) fn of(
+    scenario: &Scenario,
+    timeline: &[Activity],
+    namespaces: &Namespaces,
+    generated: &BTreeMap<String, Generated>,
+) -> Vec<Point> {
+    let actions: Vec<_> = scenario.steps.iter().map(|step| &step.outline().action).collect();
+    let writes: Vec<_> = (timeline.iter().filter(|activity| activity.write && activity.step > 0))
+        .map(|write| (cause(&actions, write.step - 1), write, namespaces.aliased(&write.name)))
+        .collect();
+    let mut aims = BTreeMap::new();
+    for (position, (before, write, name)) in writes.iter().enumerate().filter(|(_, one)| one.1.fault.is_none()) {
+        let prefix = generated.get(name).map(|generated| &generated.prefix);
+        let mut aim = Aim {
+            before: *before,
+            resource: &write.resource,
+            name: prefix.unwrap_or(name).clone(),
+            is_prefix: prefix.is_some(),
+            subresource: write.subresource.as_deref(),
+            verb: &write.verb,
+            skip: 0,
+        };
+        let earlier = writes[..position].iter().filter(|(cause, ..)| cause == before);
+        aim.skip = earlier.filter(|(_, write, name)| aim.covers(write, name)).count();
+        aims.insert(aim, write.conditional);
+    }
+    let mut points = Vec::new();
+    for ((aim, conditional), number) in aims.into_iter().zip(1..) {
+        let kinds = [Kind::Refused, Kind::Lost, Kind::Crash].into_iter().chain(conditional.then_some(Kind::Conflict));
+        points.extend(kinds.map(|kind| aim.point(kind, number, namespaces)));
+    }
+    let stores = |action: &Action| matches!(action, Action::Write(write) if write.rejected.is_none());
+    points.extend(actions.iter().enumerate().filter(|(_, action)| stores(action)).map(|(before, _)| Point {
+        kind: Kind::Missed,
+        number: before + 1,
+        before,
+        step: json!({"fault": {"verb": "watch", "kind": "*"}, "respond": Kind::Missed.respond()}),
+        title: format!("missed events of step {}", before + 1),
+    }));
+    points
+}
+
+/// The step that set off what the controller did during step `during`: the first since the scenario was
+/// last settled. A fault that was armed any later would come after the write.
+fn cause(actions: &[&Action], during: usize) -> usize {
+    let settles = |index: usize| match actions[index] {
+        Action::Write(_) | Action::Exec(_) | Action::Controller(_) => false,
+        Action::Expect(expect) => expect.settle,
+        _ => true,
+    };
+    (1..=during).rev().find(|index| !settles(*index) && settles(index - 1)).unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::run::TestResult;
+
+    #[test]
+    fn a_write_is_known_by_what_it_is_and_armed_before_its_cause() {
+        let text = "steps: [{delete: a/a}, {delete: a/b}, {expect: a/c}, {delete: a/c, rejected: {}}, {delete: a/d}, {settle: {}}]";
+        let scenario = crate::scenario::load_text("s.yaml".as_ref(), "s", text).unwrap().remove(0);
+        let write = |step: usize, name: &str, conditional: bool| {
+            let activity = json!({"at": 0, "step": step, "verb": "patch", "resource": "as.b", "namespace": "main",
+                "name": name, "status": 200, "changed": [], "write": true, "conditional": conditional});
+            serde_json::from_value::<Activity>(activity).unwrap()
+        };
+        let timeline = [write(2, "x-1", false), write(3, "x-q", true), write(3, "w", false), write(6, "x-1", false)];
+        let generated = [("x-q".to_owned(), Generated { prefix: "x-".into(), suffix: String::new() })].into();
+        let run = TestResult { namespace: Some("t-main".into()), ..TestResult::new(&scenario, None) };
+        let points = of(&scenario, &timeline, &Namespaces::of(&scenario, &run), &generated);
+        let shown = points.iter().filter(|point| !matches!(point.kind, Kind::Lost | Kind::Crash));
+        insta::assert_snapshot!(shown.map(|point| format!("{}\n", point.title)).collect::<String>(), @r"
+        refused patch as/w from step 1
+        refused patch as/x-* #2 from step 1
+        conflict patch as/x-* #2 from step 1
+        refused patch as/x-1 from step 1
+        refused patch as/x-1 from step 4
+        missed events of step 1
+        missed events of step 2
+        missed events of step 5
+        ");
+    }
+}
