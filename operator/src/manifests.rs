@@ -95,8 +95,11 @@ fn provider_crd(ApiResource { group, version, kind, plural, .. }: &ApiResource) 
     })
 }
 
+fn rule(resource: ApiResource, subresource: &str, verbs: &[&str]) -> Value {
+    json!({"apiGroups": [resource.group], "resources": [resource.plural + subresource], "verbs": verbs})
+}
+
 fn rules() -> Vec<Value> {
-    let rule = |resource: ApiResource, subresource: &str, verbs: &[&str]| json!({"apiGroups": [resource.group], "resources": [resource.plural + subresource], "verbs": verbs});
     // Creating by server-side apply takes both `create` and `patch`.
     let made = ["list", "watch", "create", "patch", "delete"];
     let mut rules = vec![
@@ -145,7 +148,12 @@ fn webhooks() -> Vec<Value> {
     let (mutating, validating) = Hook::ALL.into_iter().partition(|hook| *hook == Hook::DefaultSet);
     let configuration = |kind: &str, hooks: Vec<Hook>| {
         let webhooks: Vec<_> = hooks.into_iter().map(webhook).collect();
-        json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": NAME}, "webhooks": webhooks})
+        json!({
+            "apiVersion": "admissionregistration.k8s.io/v1",
+            "kind": kind,
+            "metadata": {"name": NAME},
+            "webhooks": webhooks,
+        })
     };
     vec![
         configuration("MutatingWebhookConfiguration", mutating),

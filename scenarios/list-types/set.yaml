@@ -16,7 +16,9 @@ steps:
       spec: {paused: false}
     manager: bob
   - expect: cluster/shop
-    cel: object.metadata.finalizers.filter(f, f.startsWith("example.test/")) == ["example.test/a", "example.test/both", "example.test/b"]
+    cel: >-
+      object.metadata.finalizers.filter(f, f.startsWith("example.test/"))
+        == ["example.test/a", "example.test/both", "example.test/b"]
   - apply:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
@@ -24,7 +26,9 @@ steps:
       spec: {paused: false}
     manager: alice
   - expect: cluster/shop
-    cel: object.metadata.finalizers.filter(f, f.startsWith("example.test/")) == ["example.test/both", "example.test/b"]
+    cel: >-
+      object.metadata.finalizers.filter(f, f.startsWith("example.test/"))
+        == ["example.test/both", "example.test/b"]
   - apply:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
