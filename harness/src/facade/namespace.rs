@@ -1,7 +1,7 @@
 //! One test's share of the environment.
 
 use std::panic::Location;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, thread};
 
 use k8s_openapi::NamespaceResourceScope;
@@ -126,10 +126,10 @@ impl Namespace {
         let (tenancy, title) = (&self.tenancy, format!("{}/{name}", K::kind(&())));
         tenancy.shared.attend(async move {
             // The condition is asked once about each state, as it need not give the same answer twice.
-            let passed = std::sync::Mutex::new(None);
+            let passed = Mutex::new(None);
             let check = |objects: &[Value]| {
                 let value = judge(&title, objects.first())?;
-                passed.lock().into_iter().next().map(|mut passed| passed.replace(value));
+                *passed.lock().unwrap_or_else(PoisonError::into_inner) = Some(value);
                 Ok(())
             };
             let mut session = tenancy.begin_check().await;
