@@ -34,7 +34,7 @@ pub struct SetupFlags {
     timeout: Option<Duration>,
 }
 
-fn setting(text: &str) -> Result<(String, String), &'static str> {
+pub fn setting(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write NAME=VALUE")
 }
 

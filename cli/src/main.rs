@@ -1,8 +1,10 @@
 //! The `towtank` command: arguments in, library calls out.
 
 mod common;
+mod conform;
 mod explore;
 mod lint;
+mod repro;
 mod run;
 
 use std::process::ExitCode;
@@ -24,6 +26,10 @@ enum Command {
     List(Tests),
     /// Validate every file, with no cluster
     Check(Tests),
+    /// Give the suite's verdict on an operator, per behaviour and level
+    Conform(conform::Arguments),
+    /// Turn a bug report's manifests into a scenario, or shrink a failing one
+    Repro(repro::Arguments),
     /// Check CRDs for missing list types and breaking changes
     Lint(lint::Arguments),
     /// Print a completion script for a shell
@@ -43,6 +49,8 @@ fn main() -> ExitCode {
         Command::Explore(arguments) => arguments.run(),
         Command::List(tests) => commands::list(&tests.setup(), &tests.selection()),
         Command::Check(tests) => commands::check(&tests.setup(), &tests.selection()),
+        Command::Conform(arguments) => arguments.run(),
+        Command::Repro(arguments) => arguments.run(),
         Command::Lint(arguments) => arguments.run(),
         Command::Completions { shell } => {
             // Into memory first: the generator panics if its reader goes away.

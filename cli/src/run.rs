@@ -31,7 +31,10 @@ pub struct Arguments {
     /// Write the least ClusterRole that the controller needed, and list grants that it did not use
     #[arg(long, value_name = "FILE")]
     rbac: Option<PathBuf>,
-    /// For `git bisect run`: exit 125 when the controller does not build or start
+    /// Where each failure leaves a suite that replays it [default: .towtank/failures in the suite]
+    #[arg(long, value_name = "DIR")]
+    bundles: Option<PathBuf>,
+    /// For `git bisect run`: exit 125 when the files do not load, or the controller does not build or start
     #[arg(long)]
     bisect: bool,
     /// Stop at the first failure, keep the cluster and print its kubeconfig
@@ -51,6 +54,7 @@ impl Arguments {
             json: self.json,
             html: self.html,
             rbac: self.rbac,
+            bundles: self.bundles,
             bisect: self.bisect,
             pause_on_failure: self.pause_on_failure,
         };

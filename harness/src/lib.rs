@@ -155,6 +155,7 @@ mod api;
 mod cluster;
 #[doc(hidden)]
 pub mod commands;
+mod conform;
 mod controller;
 mod environment;
 mod explore;
@@ -164,6 +165,7 @@ mod ledger;
 mod lint;
 mod matcher;
 mod report;
+mod repro;
 mod run;
 mod scenario;
 mod snapshot;

@@ -1,17 +1,21 @@
 //! What the `towtank` binary calls, one file per subcommand. Not part of the library's public API.
 
 mod check;
+mod conform;
 mod explore;
 mod lint;
 mod list;
+mod repro;
 mod run;
 
 use std::process::ExitCode;
 
 pub use check::check;
+pub use conform::{ConformOptions, conform};
 pub use explore::{ExploreOptions, explore};
 pub use lint::{LintOptions, lint};
 pub use list::list;
+pub use repro::{ReproOptions, ShrinkOptions, repro, shrink};
 pub use run::{RunOptions, run};
 
 pub use crate::explore::Budget;

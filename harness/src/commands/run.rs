@@ -11,7 +11,7 @@ use crate::ledger::Permission;
 use crate::report::{Exit, Format, ReportFiles, Rerun, Summary, Terminal, say, shell_word};
 use crate::run::{Job, Status};
 use crate::snapshot::Mode;
-use crate::suite::{Executor, Interrupt, Limits, Plan};
+use crate::suite::{Bundles, Executor, Interrupt, Limits, Plan};
 use crate::yaml::{InputError, to_yaml};
 
 /// The flags of `towtank run`.
@@ -31,6 +31,8 @@ pub struct RunOptions {
     pub html: Option<PathBuf>,
     /// Where to write the least role that the run needed.
     pub rbac: Option<PathBuf>,
+    /// Where failures leave their bundles.
+    pub bundles: Option<PathBuf>,
     /// Exit as `git bisect run` expects.
     pub bisect: bool,
     /// Keep the cluster after the first failure.
@@ -39,7 +41,7 @@ pub struct RunOptions {
 
 /// Runs the selected tests.
 pub fn run(setup: &Setup, selection: &Selection, options: &RunOptions) -> ExitCode {
-    block_on(async {
+    let code = block_on(async {
         let files = [
             (Format::Junit, options.junit.clone()),
             (Format::Json, options.json.clone()),
@@ -58,7 +60,10 @@ pub fn run(setup: &Setup, selection: &Selection, options: &RunOptions) -> ExitCo
         }
         show_notes(&plan.notes);
         execute(&plan, &blueprint, options, &files, rerun).await
-    })
+    });
+    // Git takes any other code for a bad commit. An old one may lack a file or a setting that the target names.
+    let untested = [Exit::Input, Exit::Environment].map(ExitCode::from).contains(&code);
+    if options.bisect && untested { Exit::Skip.into() } else { code }
 }
 
 async fn execute(
@@ -79,7 +84,8 @@ async fn execute(
     let jobs: Vec<_> = (0..options.repeat).flat_map(|_| plan.jobs.iter().map(job)).collect();
     let (terminal, interrupt) = (Terminal::new(jobs.len(), Some(rerun.clone())), Interrupt::listen());
     let mut executor =
-        Executor::new(Arc::clone(blueprint), Limits::jobs(options.jobs), terminal.emit(), interrupt.clone());
+        Executor::new(Arc::clone(blueprint), Limits::jobs(options.jobs), terminal.emit(), interrupt.clone())
+            .with_bundles(Bundles::new(&plan.dir, options.bundles.as_deref()));
 
     let mut summary = Summary::new(executor.run(jobs).await);
     let interrupted = interrupt.has_come();
@@ -101,11 +107,7 @@ async fn execute(
     }
     terminal.conclude(&summary, options.repeat);
     files.write(&summary, &rerun).map_err(|error| vec![error])?;
-    Ok(match summary.exit() {
-        _ if interrupted => Exit::Interrupted,
-        Exit::Environment if options.bisect => Exit::Skip,
-        exit => exit,
-    })
+    Ok(if interrupted { Exit::Interrupted } else { summary.exit() })
 }
 
 async fn pause(kubeconfig: &Path, summary: &Summary, interrupt: &Interrupt) {

@@ -69,6 +69,20 @@ impl Scenario {
         dir
     }
 
+    /// Copies the snapshots that its steps name, where they exist.
+    pub(crate) fn copy_snapshots(&self, from: &Path, to: &Path) -> std::io::Result<()> {
+        for step in &self.steps {
+            if let Action::Snapshot(snapshot) = &step.outline().action
+                && let name = format!("{}.snap", snapshot.name)
+                && from.join(&name).is_file()
+            {
+                std::fs::create_dir_all(to)?;
+                std::fs::copy(from.join(&name), to.join(&name))?;
+            }
+        }
+        Ok(())
+    }
+
     /// A scenario file that means the same and needs no other file. A case keeps its own row, which CEL can see.
     pub(crate) fn standalone(&self) -> Value {
         let mut file = self.header.clone();

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use super::Interrupt;
+use super::{Bundles, Interrupt};
 use crate::controller::Settings;
 use crate::environment::{Blueprint, Fatal, Progress, Rig, StartError, Update};
 use crate::ledger::Permission;
@@ -38,6 +38,7 @@ pub(crate) struct Executor {
     broken: Option<String>,
     permissions: BTreeSet<Permission>,
     leftovers: Vec<String>,
+    bundles: Option<Arc<Bundles>>,
 }
 
 struct Queued<T> {
@@ -64,7 +65,13 @@ impl Executor {
             broken: None,
             permissions: BTreeSet::new(),
             leftovers: Vec::new(),
+            bundles: None,
         }
+    }
+
+    /// Makes each failure leave a bundle.
+    pub(crate) fn with_bundles(self, bundles: Option<Bundles>) -> Self {
+        Self { bundles: bundles.map(Arc::new), ..self }
     }
 
     /// The environment, if it is up.
@@ -112,7 +119,15 @@ impl Executor {
                 (self.emit)(Event::Started(&job.scenario.name));
                 let (rig, alone, kept) =
                     (Arc::clone(rig), batch.alone, (Arc::clone(&job.scenario), job.keep_on_failure));
-                tickets.insert(running.spawn(async move { run::run(&rig, &job, alone).await }).id(), (ticket, kept));
+                let (bundles, emit) = (self.bundles.clone(), Arc::clone(&emit));
+                let test = async move {
+                    let mut result = run::run(&rig, &job, alone).await;
+                    if let Some(Err(note)) = bundles.map(|bundles| bundles.record(&rig, &job, &mut result)) {
+                        emit(Event::Update(Update::Note(note)));
+                    }
+                    result
+                };
+                tickets.insert(running.spawn(test).id(), (ticket, kept));
             }
             if running.is_empty() && !open {
                 return;

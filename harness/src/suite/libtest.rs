@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 use super::options::variable;
-use super::{DEFAULT_JOBS, Executor, Interrupt, Limits, Plan, Selection, Setup};
+use super::{Bundles, DEFAULT_JOBS, Executor, Interrupt, Limits, Plan, Selection, Setup};
 use crate::report::{self, Exit, Rerun, Terminal};
 use crate::run::{Job, TestResult};
 use crate::snapshot::Mode;
@@ -73,8 +73,10 @@ impl Suite {
         let (queue, inbox) = tokio::sync::mpsc::unbounded_channel();
         selected.into_iter().for_each(|job| drop(queue.send(job)));
         drop(queue);
+        let bundles = Bundles::new(&plan.dir, None);
         let serve = async move {
-            let mut executor = Executor::new(blueprint, limits, Terminal::start_up_only(), Interrupt::listen());
+            let mut executor =
+                Executor::new(blueprint, limits, Terminal::start_up_only(), Interrupt::listen()).with_bundles(bundles);
             executor.serve(inbox, |sender: mpsc::Sender<TestResult>, result| drop(sender.send(result))).await;
             executor.stop().await.1
         };

@@ -1,5 +1,6 @@
 //! Finds and selects a suite's tests, and runs them.
 
+mod bundles;
 mod executor;
 mod fields;
 mod interrupt;
@@ -7,6 +8,7 @@ mod libtest;
 mod options;
 mod plan;
 
+pub(crate) use bundles::{Bundles, is_bundle};
 pub(crate) use executor::{Executor, Limits};
 pub(crate) use fields::field_errors;
 pub(crate) use interrupt::Interrupt;
@@ -21,4 +23,13 @@ pub const DEFAULT_JOBS: usize = 16;
 /// The runtime that a run lives on.
 pub(crate) fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_multi_thread().enable_all().build()
+}
+
+/// The `1.34` of `v1.34.3`, which is how a target names a version.
+pub(crate) fn minor_version(version: &str) -> String {
+    version.trim_start_matches('v').split('.').take(2).collect::<Vec<_>>().join(".")
+}
+
+pub(crate) fn sha256(bytes: &[u8]) -> String {
+    ring::digest::digest(&ring::digest::SHA256, bytes).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -84,7 +84,7 @@ impl Setup {
     pub(crate) fn load_target(&self, notes: &mut Vec<String>) -> Result<Target, InputError> {
         let dir = self.suite_dir()?;
         let misnamed = dir.join("towtank.yml");
-        let target = match self.target.clone().or(variable("TOWTANK_TARGET")?) {
+        let mut target = match self.target.clone().or(variable("TOWTANK_TARGET")?) {
             Some(file) => Target::load(&file)?,
             None if dir.join(TARGET_FILE).symlink_metadata().is_ok() => Target::load(&dir.join(TARGET_FILE))?,
             None if misnamed.exists() => {
@@ -95,6 +95,14 @@ impl Setup {
                 Target::empty(&dir)
             }
         };
+        if target.controller.is_some() && !target.dir.is_dir() {
+            let missing = format!("`controller.dir`, {}, is not a folder on this machine", target.dir.display());
+            if !super::is_bundle(&dir) {
+                return Err(InputError::in_file(&target.file, missing));
+            }
+            notes.push(format!("{missing}, so the controller is built and run in the current folder"));
+            target.dir = Self::default().suite_dir()?;
+        }
         self.overridden(target)
     }
 

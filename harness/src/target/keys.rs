@@ -46,6 +46,7 @@ pub(super) const HELM: &[Key] = &[
 pub(super) const CONTROLLER: &[Key] = &[
     key("build", List(&Text), "A command to run once, before the controller starts."),
     required("command", List(&Text), "The program and its arguments. No shell is involved."),
+    key("dir", Text, "The folder that build and command run in. Default: the target file's."),
     key("env", Named(&Text), "Environment variables. KUBECONFIG is always set."),
     key("files", Named(&Either(&[Text, Object])), "Files to write into workDir: text, or a map written as YAML."),
     key("serviceAccount", Text, "NAMESPACE/NAME: run with this account's permissions, not as admin."),

@@ -30,7 +30,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
     pub(crate) file: PathBuf,
-    /// The absolute folder of `file`, where the controller runs.
+    /// The absolute folder where the controller is built and runs.
     pub(crate) dir: PathBuf,
     pub(crate) cluster: ClusterSpec,
     pub(crate) install: Vec<InstallSource>,
@@ -42,6 +42,8 @@ pub(crate) struct Target {
     /// Tests that are known to fail, with the reason.
     pub(crate) deviations: BTreeMap<String, String>,
     pub(crate) controller: Option<ControllerSpec>,
+    /// The file's content, before any override.
+    pub(crate) written: Value,
 }
 
 impl Target {
@@ -58,6 +60,7 @@ impl Target {
             claims: None,
             deviations: BTreeMap::new(),
             controller: None,
+            written: Value::Null,
         }
     }
 
@@ -69,9 +72,12 @@ impl Target {
         let document = yaml::parse_one(file, text)?;
         let target = Field::new("target", &document).record(keys::TARGET)?;
         let settings = target.optional("settings", |field| texts_by_name(field, Field::any_text))?.unwrap_or_default();
+        let controller = target.optional("controller", |field| field.record(keys::CONTROLLER))?;
+        let dir = controller.and_then(|controller| controller.get("dir")).map(Field::text).transpose()?;
         Ok(Self {
             file: file.to_owned(),
-            dir: document.location.folder(),
+            dir: document.location.folder().join(dir.unwrap_or_default()).components().collect(),
+            written: Shape::Record(keys::TARGET).json_of(&document),
             cluster: target.optional("cluster", ClusterSpec::parse)?.unwrap_or_default(),
             install: target.optional("install", install::parse)?.unwrap_or_default(),
             timeout: target.optional("timeout", Field::duration)?.unwrap_or(DEFAULT_TIMEOUT),
