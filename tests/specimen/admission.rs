@@ -20,8 +20,12 @@ pub async fn serve(port: u16, certificates: PathBuf, delay: Duration) -> Result 
     tokio::time::sleep(delay).await;
     let chain = vec![CertificateDer::from_pem_file(certificates.join("tls.crt"))?];
     let key = PrivateKeyDer::from_pem_file(certificates.join("tls.key"))?;
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
     let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(
-        rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key)?,
+        rustls::ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(chain, key)?,
     ));
     let listener = tokio::net::TcpListener::bind(("127.0.0.1", port)).await?;
     loop {

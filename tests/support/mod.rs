@@ -224,3 +224,23 @@ impl std::fmt::Display for Run {
         write!(f, "exit code {:?}\n--- stdout\n{}\n--- stderr\n{}", self.code, self.stdout, self.stderr)
     }
 }
+
+impl TempSuite {
+    /// A copy of a suite under `tests/suites`, with the specimen as its target.
+    pub fn copy_of(name: &str) -> Self {
+        fn copy(from: &Path, to: &Path) {
+            std::fs::create_dir_all(to).unwrap();
+            for entry in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
+                let (from, to) = (entry.path(), to.join(entry.file_name()));
+                if from.is_dir() {
+                    copy(&from, &to);
+                } else {
+                    std::fs::copy(from, to).unwrap();
+                }
+            }
+        }
+        let suite = Self::specimen();
+        copy(&Path::new(ROOT).join("tests/suites").join(name), suite.path());
+        suite
+    }
+}

@@ -9,6 +9,7 @@ use tokio::sync::watch;
 
 use super::fault::Armed;
 use super::scope::{Entry, Record, Trouble};
+use super::settle::LEAST_PATIENCE;
 use super::{ArmedFault, Budget, InFlight, Ledger, Owner, ScopeId};
 use crate::api::{Key, Object};
 
@@ -49,7 +50,7 @@ impl Ledger {
         if options.alone {
             state.alone = Some(id);
         }
-        let record = Record::new(options.namespaces, options.patience);
+        let record = Record::new(options.namespaces, options.patience.max(LEAST_PATIENCE));
         let wake = record.wake.subscribe();
         state.scopes.insert(id, record);
         Scope { ledger: Arc::clone(self), id, wake }
@@ -118,7 +119,9 @@ impl Scope {
             {
                 let state = &mut *self.ledger.state();
                 let Some(scope) = state.scopes.get_mut(&self.id) else { return Ok(()) };
-                if !scope.settled && scope.trouble.is_none() && scope.billed - start > budget.left() {
+                let (worked, unsettled) = (scope.billed - start, !scope.settled && scope.trouble.is_none());
+                if unsettled && worked > budget.left() && (worked > LEAST_PATIENCE || scope.is_repeating(&state.strays))
+                {
                     let trouble = scope.restlessness(&state.strays);
                     scope.report(trouble);
                 }

@@ -92,6 +92,9 @@ async fn keep_up(ledger: Weak<Ledger>, api: Api, resource: Arc<Resource>, mut re
 impl State {
     fn reached(&mut self, resource: &str, revision: u64) {
         if let Some(mirror) = self.mirrors.get_mut(resource) {
+            if mirror.seen < mirror.wanted {
+                self.mirrors_stalled = Duration::ZERO;
+            }
             mirror.seen = mirror.seen.max(revision);
         }
     }

@@ -62,6 +62,8 @@ struct State {
     namespaces: HashMap<String, ScopeId>,
     alone: Option<ScopeId>,
     mirrors: HashMap<String, mirror::Mirror>,
+    /// For how long the mirrors have lagged without taking anything in.
+    mirrors_stalled: Duration,
     subscriptions: Vec<delivery::Subscription>,
     quiet: quiet::Quiet,
     /// Requests in flight that belong to no scenario.

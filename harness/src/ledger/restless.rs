@@ -10,6 +10,8 @@ use crate::api::Key;
 const LOOP_WRITES: usize = 100;
 /// When time runs out first, this many are enough to name the culprit.
 const SUSPECT_WRITES: usize = 5;
+/// This many equal requests among the latest are no progress.
+const REPETITION: usize = 20;
 
 #[derive(Default)]
 pub(super) struct Repeats {
@@ -55,6 +57,17 @@ impl Record {
             "hot loop: the controller wrote {key} {} times with no outside cause; {what}",
             writes.len()
         ))
+    }
+
+    /// Whether the controller is sending one request over and over, and little else.
+    pub(super) fn is_repeating(&self, strays: &VecDeque<Request>) -> bool {
+        let latest = self.timeline[self.burst_start..]
+            .iter()
+            .map(|entry| &entry.request)
+            .chain(strays)
+            .rev()
+            .take(4 * REPETITION);
+        most_frequent(latest).is_some_and(|(_, count)| count >= REPETITION)
     }
 
     /// Why it has not settled, now that time has run out.

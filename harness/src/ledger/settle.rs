@@ -10,6 +10,12 @@ const TICK: Duration = Duration::from_millis(10);
 /// then they may join in, and share its quiet window.
 const GRACE: Duration = Duration::from_millis(400);
 
+/// The harness's own watches lag now and then. Only if they stop altogether does it cost scenarios time.
+const STALL: Duration = Duration::from_secs(2);
+/// A controller that is making progress gets this long to settle, however short the step's timeout:
+/// on a busy machine a verdict comes late rather than wrong.
+pub(super) const LEAST_PATIENCE: Duration = Duration::from_secs(10);
+
 /// What is left of a step's timeout. Time that other scenarios take is not drawn from it.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Budget {
@@ -67,11 +73,12 @@ impl State {
 
     fn tick(&mut self, now: Instant, tick: Duration, busy: Duration) {
         let undelivered = self.deliveries_pending(tick);
-        let blocked_for_all = self.in_flight > 0 || self.mirrors_lag();
+        self.mirrors_stalled = if self.mirrors_lag() { self.mirrors_stalled + tick } else { Duration::ZERO };
+        let blocked_for_all = self.in_flight > 0 || self.mirrors_stalled > STALL;
         for scope in self.scopes.values_mut().filter(|scope| blocked_for_all || scope.in_flight > 0) {
             scope.bill(tick);
         }
-        if self.recovering || undelivered || blocked_for_all || !self.nothing_in_flight() {
+        if self.recovering || undelivered || self.mirrors_lag() || !self.nothing_in_flight() {
             self.quiet.interrupt();
         } else {
             self.quiet.advance(now, tick, busy);

@@ -55,6 +55,7 @@ impl Session {
             proofs.extend(Proof::of(&rule));
         }
         self.rig.installer.prove(proofs).await?;
+        self.collect_new_kinds().await?;
         if let Some(controller) =
             self.rig.controller().filter(|controller| self.options.alone && !controller.is_running())
         {
@@ -156,16 +157,30 @@ impl Session {
     async fn remove_outside_objects(&mut self, budget: &mut Budget) -> Result<(), Failure> {
         let mut created = std::mem::take(&mut self.journal.created);
         created.extend(self.scope.take_made_outside());
+        // A namespace or a CRD takes its objects with it, so those that are left can all go at once.
+        let mut going = Vec::new();
         for object in created.iter().rev() {
-            let Ok(resource) = self.api().resource_of(object).await else { continue };
-            self.api().remove(object).await?;
+            if let Ok(resource) = self.api().resource_of(object).await {
+                self.api().remove(object).await?;
+                going.push((resource, object));
+            }
+        }
+        for (resource, object) in going {
             let query = self.query_of(resource, object.namespace().map(str::to_owned)).named(object.name());
             let budget = if is_container(object) { &mut Budget::new(NAMESPACE_PATIENCE) } else { &mut *budget };
-            self.await_gone(&query, &[object.uid()].into(), budget).await?;
-            if is_crd(object) {
-                self.rig.installer.await_removal(object).await?;
-                self.rig.schemas.forget().await;
+            match self.await_gone(&query, &[object.uid()].into(), budget).await {
+                // Its kind has gone before it.
+                Err(failure) if failure.cause == Cause::Step => {}
+                gone => gone?,
             }
+        }
+        for crd in created.iter().filter(|object| is_crd(object)) {
+            self.rig.installer.await_removal(crd).await?;
+        }
+        if created.iter().any(is_crd) {
+            self.rig.schemas.forget().await;
+            // A collector that is still waiting to list a kind that has gone collects nothing.
+            self.rig.cluster.kinds_changed().await.map_err(|error| Failure::new(Cause::Environment, error))?;
         }
         // On a cluster of our own the empty namespaces stay: deleting one costs more than a scenario.
         for namespace in self.aliases.keys().filter(|_| !self.rig.cluster.is_throwaway()) {

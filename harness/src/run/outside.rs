@@ -17,6 +17,7 @@ pub(super) struct Journal {
     /// Objects as they were before the scenario first changed or deleted them.
     originals: Vec<Value>,
     noted: BTreeSet<Key>,
+    uncollected_kinds: bool,
 }
 
 /// What an outside object was just before a write.
@@ -90,13 +91,23 @@ impl Session {
         }
     }
 
-    async fn bring_into_force(&self, crd: &Value, replaces: Option<(&Value, &[Value])>) -> Result<(), Failure> {
+    async fn bring_into_force(&mut self, crd: &Value, replaces: Option<(&Value, &[Value])>) -> Result<(), Failure> {
         self.rig.installer.establish(&[crd]).await?;
         self.rig.schemas.forget().await;
         match replaces {
-            Some((old, published)) => Ok(self.rig.installer.await_schema(old, crd, published).await?),
-            None => Ok(self.rig.kinds_changed().await?),
+            Some((old, published)) => self.rig.installer.await_schema(old, crd, published).await?,
+            None => self.journal.uncollected_kinds = true,
         }
+        Ok(())
+    }
+
+    /// Has the garbage collector take up the kinds that steps have added. That is slow, so it is
+    /// done once for all of them, when something may depend on it.
+    pub(super) async fn collect_new_kinds(&mut self) -> Result<(), Failure> {
+        if std::mem::take(&mut self.journal.uncollected_kinds) {
+            self.rig.kinds_changed().await?;
+        }
+        Ok(())
     }
 
     /// Puts back what steps changed or deleted, and gives the proofs that this calls for.

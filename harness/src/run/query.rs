@@ -143,7 +143,6 @@ impl Session {
             return Ok(());
         }
         let schema = self.rig.schemas.of(self.api(), resource).await?;
-        let wrong = |path, why| Failure::step(format!("`{path}` is not a field path of {}: {why}", resource.kind));
-        paths.iter().try_for_each(|path| schema.check(path).map_err(|why| wrong(path, why)))
+        paths.iter().try_for_each(|path| schema.check(path).map_err(Failure::step))
     }
 }

@@ -104,6 +104,7 @@ impl Session {
     }
 
     pub(crate) async fn settle(&mut self, budget: &mut Budget) -> Result<(), Failure> {
+        self.collect_new_kinds().await?;
         self.scope.settle(budget).await?;
         self.wrote_since_settled = false;
         Ok(())

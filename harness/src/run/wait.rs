@@ -10,6 +10,9 @@ use crate::api::{Api, ApiError, Object, Watch};
 use crate::ledger::{Budget, Mark};
 use crate::matcher::FieldPath;
 
+/// A read that a timer disturbs just as time runs out is no sign of a restless controller; several are.
+const LEAST_READS: usize = 3;
+
 /// Judges the objects that a query selects.
 pub(super) trait Check: Fn(&[Value]) -> Result<(), Failure> + Sync {}
 impl<F: Fn(&[Value]) -> Result<(), Failure> + Sync> Check for F {}
@@ -26,7 +29,7 @@ impl Session {
         queries: &[Query],
         budget: &mut Budget,
     ) -> Result<(Vec<Vec<Value>>, Mark), Failure> {
-        loop {
+        for attempt in 1.. {
             self.settle(budget).await?;
             let (mark, start) = (self.scope.mark(), Instant::now());
             let read = futures::future::try_join_all(queries.iter().map(|query| query.read(self.api()))).await?;
@@ -35,10 +38,11 @@ impl Session {
                 return Ok((read.into_iter().map(|(objects, _)| objects).collect(), mark));
             }
             budget.spend(start.elapsed());
-            if budget.left().is_zero() {
-                return Err(Failure::new(Cause::Unsettled, "it never stayed settled for long enough to be read"));
+            if budget.left().is_zero() && attempt >= LEAST_READS {
+                break;
             }
         }
+        Err(Failure::new(Cause::Unsettled, "it never stayed settled for long enough to be read"))
     }
 
     /// Waits for a settled moment at which the check passes, and gives the objects as they were then.

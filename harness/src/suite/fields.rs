@@ -13,7 +13,7 @@ use crate::yaml::InputError;
 struct Checker<'a> {
     bundle: &'a Bundle,
     kinds: Kinds,
-    schemas: HashMap<String, Option<(String, Schema)>>,
+    schemas: HashMap<String, Option<Schema>>,
 }
 
 /// Kinds that no installed CRD defines are left for the run to check.
@@ -81,9 +81,10 @@ impl Checker<'_> {
         let schema = self.schemas.entry(spelling.to_owned()).or_insert_with(|| {
             let resource = self.kinds.named(spelling).ok()?;
             let crd = self.bundle.objects().find(|object| is_crd(object) && object.name() == resource.id())?;
-            Some((resource.kind.clone(), Schema::from_crd(crd, &resource.version)?))
+            Schema::from_crd(crd, &resource.version)
         });
-        let Some((kind, schema)) = schema else { return Ok(()) };
-        schema.check(path).map_err(|why| format!("`{path}` is not a field path of {kind}: {why}"))
+        // What a step captures is not known yet.
+        let known = !path.to_string().contains(crate::scenario::OUTLINE_VAR);
+        schema.as_ref().filter(|_| known).map_or(Ok(()), |schema| schema.check(path))
     }
 }

@@ -40,7 +40,7 @@ impl Session {
             if stored.as_ref().is_some_and(|stored| snapshot::same(stored, &rendered)) {
                 self.normaliser = normaliser;
                 if mode != Mode::Strict {
-                    snapshot::clear_pending(&path);
+                    snapshot::clear_pending(&path).map_err(|error| unwritable(&path, &error))?;
                 }
                 return Ok(());
             }
@@ -72,10 +72,10 @@ impl Session {
             Mode::Update => {
                 snapshot::write(path, &source, rendered).map(|()| self.snapshots_written.push(path.to_owned()))
             }
-            Mode::Review => snapshot::write_pending(path, &source, rendered).map(drop),
-            Mode::Strict | Mode::Complete => Ok(()),
+            mode if mode.writes_pending() => snapshot::write_pending(path, &source, rendered),
+            _ => Ok(()),
         };
-        written.map_err(|error| Failure::step(format!("{} could not be written: {error}", path.display())))
+        written.map_err(|error| unwritable(path, &error))
     }
 
     async fn parts(&self, step: &Snapshot) -> Result<Vec<Part>, Failure> {
@@ -175,6 +175,10 @@ impl Session {
         }
         Ok(live)
     }
+}
+
+fn unwritable(path: &Path, error: &std::io::Error) -> Failure {
+    Failure::step(format!("{} could not be written: {error}", path.display()))
 }
 
 fn joined(first: &Fields, second: &Fields) -> Fields {

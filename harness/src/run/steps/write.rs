@@ -148,7 +148,7 @@ pub(super) fn judge(write: &Write, subject: &Subject, reply: &Reply) -> Result<(
             } else {
                 Value::from(reply.warnings.clone()).to_string()
             };
-            Err(Failure::check(format!("{title} should have drawn the warning {wanted}, and drew {drawn}")))
+            Err(Failure::check(format!("{title} should have drawn a warning that is {wanted}, and drew {drawn}")))
         }
         _ => Ok(()),
     }
@@ -163,7 +163,7 @@ fn judge_rejection(rejected: &Rejected, title: &str, code: u16, message: &str) -
         .any(|sign| message.contains(sign));
     match (rejected.code, &rejected.message) {
         (Some(wanted), _) if wanted != code => wrong(format!("not with code {wanted}")),
-        (_, Some(wanted)) if !wanted.matches(message) => wrong(format!("not with the message {wanted}")),
+        (_, Some(wanted)) if !wanted.matches(message) => wrong(format!("its message is not {wanted}")),
         (wanted, None) if is_slip || (wanted.is_none() && (code == 404 || code >= 500)) => {
             wrong("for what looks like a mistake in the step; if it is meant, give the `message`".to_owned())
         }

@@ -1,0 +1,4 @@
+description: A misspelt kind is never absent
+timeout: 2s
+steps:
+  - absent: widgtes

@@ -1,0 +1,5 @@
+description: No objects are not all
+timeout: 2s
+steps:
+  - expect: widgets
+    all: {status: {phase: Ready}}

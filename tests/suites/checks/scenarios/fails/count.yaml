@@ -1,0 +1,6 @@
+description: Too few
+timeout: 2s
+steps:
+  - apply: {apiVersion: specimen.test/v1, kind: Widget, metadata: {name: a}, spec: {behaviour: plain, size: 2}}
+  - expect: widgets
+    count: 2

@@ -1,0 +1,4 @@
+description: It must exist
+timeout: 2s
+steps:
+  - exec: [no-such-program]

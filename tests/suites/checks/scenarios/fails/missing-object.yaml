@@ -1,0 +1,4 @@
+description: It never comes
+timeout: 2s
+steps:
+  - expect: widget/a

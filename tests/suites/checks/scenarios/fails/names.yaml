@@ -1,0 +1,6 @@
+description: The set is exact
+timeout: 2s
+steps:
+  - apply: {apiVersion: specimen.test/v1, kind: Widget, metadata: {name: a}, spec: {behaviour: plain, size: 2}}
+  - expect: widgets
+    names: [b]

@@ -1,0 +1,6 @@
+description: Types are not coerced
+timeout: 2s
+steps:
+  - apply: {apiVersion: specimen.test/v1, kind: Widget, metadata: {name: a}, spec: {behaviour: plain, size: 2}}
+  - expect: cm/a
+    match: {data: {size: 2}}

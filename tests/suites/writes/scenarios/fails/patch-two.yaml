@@ -1,0 +1,7 @@
+description: A patch changes exactly one object
+timeout: 2s
+steps:
+  - apply: {apiVersion: specimen.test/v1, kind: Widget, metadata: {name: a}, spec: {behaviour: plain, size: 2}}
+  - apply: {apiVersion: specimen.test/v1, kind: Widget, metadata: {name: b}, spec: {size: 3}}
+  - patch: widgets
+    merge: {spec: {size: 4}}

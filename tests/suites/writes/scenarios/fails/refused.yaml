@@ -1,0 +1,4 @@
+description: An unexpected refusal
+timeout: 2s
+steps:
+  - apply: {apiVersion: specimen.test/v1, kind: Widget, metadata: {name: a}, spec: {size: 101}}
