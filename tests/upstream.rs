@@ -20,7 +20,7 @@ fn files(dir: &Path) -> Vec<PathBuf> {
 
 #[test]
 #[ignore = "needs TOWTANK_UPSTREAM"]
-fn groves_manifests_give_the_results_that_grove_expects() {
+fn upstream_manifests_give_the_results_that_grove_expects() {
     let manifest = |name: &str| json!({"apply": upstream().join(format!("grove/manifests/mnnvl-{name}.yaml"))});
     let domains = |set: &str, groups: &[&str]| json!({"expect": "computedomains", "names": Vec::from_iter(groups.iter().map(|group| format!("{set}-0-{group}")))});
     let cliques = |all: usize, enrolled: usize| {
@@ -49,7 +49,7 @@ fn groves_manifests_give_the_results_that_grove_expects() {
 
 #[test]
 #[ignore = "needs TOWTANK_UPSTREAM"]
-fn the_core_scenarios_pass_with_the_real_crds_in_place_of_ours() {
+fn the_core_scenarios_pass_with_upstream_crds_in_place_of_ours() {
     let real: Vec<_> = ["grove/crds", "cluster-api/crds"].iter().flat_map(|dir| files(&upstream().join(dir))).collect();
     let (replaced, kept): (Vec<_>, Vec<_>) = files(&Path::new(ROOT).join("operator/config"))
         .into_iter()

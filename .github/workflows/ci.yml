@@ -24,6 +24,7 @@ jobs:
         with:
           path: ~/.cache/towtank
           key: control-plane-${{ hashFiles('harness/src/cluster/releases.rs') }}
+      - uses: mamba-org/setup-micromamba@v2
       # The tests that change user or network namespace need root.
       - run: sudo --preserve-env env "PATH=$PATH" "HOME=$HOME" .ci/run
       - name: Hand the caches back to the runner's user

@@ -140,7 +140,7 @@ impl Installer {
         } else if reply.accepted() {
             Err("a test entry is not called".into())
         } else {
-            Err(reply.message())
+            Err(format!("{}; if the API server cannot reach this machine, set TOWTANK_CALLBACK_HOST", reply.message()))
         })
     }
 

@@ -1,0 +1,40 @@
+# List the tasks
+default:
+    @just --list
+
+# Run the shipped suite, or the tests that the arguments select
+[positional-arguments]
+run *arguments:
+    cargo run -- run "$@"
+
+# Run every test that needs nothing but Rust
+test:
+    cargo test
+
+# Check formatting and lints
+lint:
+    cargo fmt --check
+    cargo clippy --workspace --all-targets -- --deny warnings
+
+# Run everything that a change must pass
+ci:
+    .ci/run
+
+# Run the suite on every pinned Kubernetes version, against the same snapshots
+matrix:
+    for version in 1.31 1.32 1.33 1.34; do cargo run -- run --kube-version "$version" || exit; done
+
+# Build towtank-k3s-stand-in:latest from the cached servers
+k3s-stand-in:
+    tools/k3s-stand-in/build.sh
+
+# Rerun the suite with a fault at each of the operator's writes
+[positional-arguments]
+explore *arguments:
+    cargo run -- explore "$@"
+
+# Mutate the operator's MNNVL decisions, with only the scenarios as tests; needs cargo-mutants
+[positional-arguments]
+mutants *arguments:
+    cargo mutants --in-place --timeout 300 --test-package towtank-tests \
+        --file operator/src/mnnvl/plan.rs --file operator/src/mnnvl/admit.rs "$@" -- --test scenarios
