@@ -11,21 +11,25 @@ use crate::run::{Job, Status, TestResult};
 use crate::snapshot::Mode;
 use crate::yaml::InputError;
 
+/// A scenario costs two or three clean runs, so a budget is not spread thinner than this.
+const POINTS_PER_TEST: usize = 8;
+
 impl Explorer<'_> {
     /// Prepares scenarios until they have `most` points between them.
     pub(super) async fn baselines(&mut self, most: usize) -> Result<Vec<Subject>, InputError> {
         let jobs = sample::spread(self.plan.jobs.iter().enumerate().collect());
         let mut subjects: Vec<Subject> = Vec::new();
-        for wave in jobs.chunks(most) {
+        for wave in jobs.chunks(most.div_ceil(POINTS_PER_TEST).max(most.min(self.jobs))) {
             if subjects.iter().map(|subject| subject.points.len()).sum::<usize>() >= most {
                 self.tally.unvisited += wave.len();
             } else {
+                self.terminal.say(format!("clean runs of {}", count(wave.len(), "test")));
                 let discovered = self.discover(wave).await?;
                 subjects.extend(self.record(discovered).await?);
             }
         }
         let points = subjects.iter().map(|subject| subject.points.len()).sum();
-        self.terminal.say(format!("clean runs: {} in {}", count(points, "point"), count(subjects.len(), "test")));
+        self.terminal.say(format!("{} in {}", count(points, "point"), count(subjects.len(), "test")));
         Ok(subjects)
     }
 

@@ -47,7 +47,7 @@ impl Tally {
         let mut lines: Vec<_> = self.findings.iter().map(|finding| format!("FINDING {finding}")).collect();
         let remarks = [
             (self.failing, "test", "failed without any fault"),
-            (self.unvisited, "test", "left out, as the budget has fewer points"),
+            (self.unvisited, "test", "left out of the sample"),
             (self.unconfirmed, "point", "failed beside others and passed alone"),
             (self.errors, "run", "had no verdict"),
         ];
@@ -103,7 +103,7 @@ mod tests {
         insta::assert_snapshot!(tally.lines(10.0).join("\n"), @r"
         FINDING a.lost-1: why
         1 test failed without any fault
-        4 tests left out, as the budget has fewer points
+        4 tests left out of the sample
         1 point failed beside others and passed alone
         2 runs had no verdict
         40 points tried, 2 not reached, 10 skipped (7 over the budget, 3 unstable)
