@@ -45,10 +45,10 @@ impl Explorer<'_> {
         let total = trials.len();
         trials.truncate(most);
         let start = Instant::now();
-        // Short rounds give every kind of fault its share of a time limit.
+        // Rounds bound the memory, and short ones give every kind of fault its share of a time limit.
         let (round, limit) = match budget {
             Some(Budget::Time(limit)) => (self.jobs * 2, Some(limit)),
-            _ => (usize::MAX, None),
+            _ => (self.jobs * 32, None),
         };
         let mut begun = 0;
         for round in trials.chunks(round) {

@@ -64,7 +64,7 @@ impl Subject {
     /// The job for a variant. A crash or missed events do not make it run alone.
     pub(super) fn job(&self, variant: &Value, snapshot_mode: Mode) -> Result<Job, InputError> {
         let original = &self.job.scenario;
-        let loaded = scenario::load_text(&original.file, &original.path_name, crate::yaml::to_yaml(variant));
+        let loaded = scenario::load_text(&original.file, &original.path_name, format!("{variant:#}"));
         let loaded = loaded.map_err(|error| error.context(format!("in a variant of {}", original.name)))?;
         let scenario = loaded.into_iter().next().map_or_else(|| Arc::clone(original), Arc::new);
         Ok(Job { scenario, snapshot_dir: self.snapshot_dir.clone(), snapshot_mode, detailed: true, ..self.job.clone() })
