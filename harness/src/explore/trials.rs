@@ -36,11 +36,14 @@ impl Explorer<'_> {
     pub(super) async fn try_points(&mut self, trials: &[Trial<'_>]) -> Result<(), InputError> {
         for kind in Kind::ALL {
             let batch: Vec<_> = trials.iter().copied().filter(|(_, point)| point.kind == kind).collect();
-            if batch.is_empty() {
+            if batch.is_empty() || self.interrupt.has_come() {
                 continue;
             }
             let (start, size) = (Instant::now(), batch.len());
             let suspects = self.try_together(batch).await?;
+            if self.interrupt.has_come() {
+                break;
+            }
             let (seconds, number) = (start.elapsed().as_secs_f64(), suspects.len());
             self.terminal.say(format!(
                 "{}: {} in {seconds:.1}s, {number} to confirm",
