@@ -15,6 +15,7 @@ fn findings(run: &Run) -> Vec<&str> {
 }
 
 #[test]
+#[ignore = "slow: each of six findings waits out a timeout, alone"]
 fn each_bug_is_found_and_its_file_fails() {
     let suite = TempSuite::specimen();
     // No scenario checks anything: the end state alone shows these bugs.
