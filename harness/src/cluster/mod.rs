@@ -18,7 +18,10 @@ mod process;
 mod readiness;
 mod releases;
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use futures::future::BoxFuture;
 
@@ -79,6 +82,11 @@ pub(crate) struct Download {
 
 /// Told of downloads as they go.
 pub(crate) type Progress = Arc<dyn Fn(Download) + Send + Sync>;
+
+/// The kube-controller-manager program that goes with an API server of this version.
+pub(crate) async fn controller_manager(version: &str, progress: &Progress) -> Result<PathBuf, ClusterError> {
+    local::controller_manager(releases::minor(version).map_err(ClusterError::Spec)?, progress).await
+}
 
 /// Starts a cluster with its files in `dir`, and returns as soon as an administrator can write to it.
 ///

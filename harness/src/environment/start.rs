@@ -110,10 +110,8 @@ impl Rig {
         let (target, work_dir) = (&blueprint.target, WorkDir::create()?);
         let spec = target.controller.as_ref();
         progress(Update::Phase("starting the cluster".into()));
-        let downloads = Arc::clone(progress);
-        let downloads =
-            Arc::new(move |cluster::Download { name, done, total }| downloads(Update::Download { name, done, total }));
-        let Started { cluster, callback } = cluster::start(&target.cluster, work_dir.path(), downloads).await?;
+        let Started { cluster, callback } =
+            cluster::start(&target.cluster, work_dir.path(), downloads(progress)).await?;
 
         let api = Api::new(cluster.config())?;
         let version = api.call(Call::get("/version")).await?["gitVersion"].as_str().unwrap_or_default().to_owned();
@@ -173,6 +171,9 @@ impl Rig {
                 .cloned()
                 .chain(self.installer.take_notes())
                 .for_each(|note| progress(Update::Note(note)));
+            if target.cluster.simulated_workloads {
+                self.simulate_workloads().await?;
+            }
             let mut proofs: BTreeSet<_> = bundle.objects().filter_map(Proof::of).collect();
             let Some(spec) = &target.controller else {
                 if !self.cluster.is_throwaway() || target.cluster.simulated_workloads {
@@ -192,7 +193,7 @@ impl Rig {
                     None => None,
                 };
                 progress(Update::Phase("starting the controller".into()));
-                self.add_controller(spec, wiring, executable).await?;
+                self.add_controller(spec, wiring, executable, progress).await?;
                 self.configure(settings).await
             };
             tokio::try_join!(controller, async { Ok(self.installer.prove(proofs).await?) }).map(drop)
@@ -214,6 +215,7 @@ impl Rig {
         spec: &ControllerSpec,
         wiring: Wiring,
         executable: Option<PathBuf>,
+        progress: &Progress,
     ) -> Result<(), StartError> {
         let mut ignored = Vec::new();
         for rule in &spec.ignore {
@@ -235,7 +237,12 @@ impl Rig {
             cluster::write_private(&cert_dir.join(name), content.as_bytes())?;
         }
         let ports = spec.port_names().into_iter().map(|name| Ok((name, cluster::free_port()?)));
+        let mut controller_manager = PathBuf::new();
+        if spec.needs_binaries() {
+            controller_manager = cluster::controller_manager(&self.version, &downloads(progress)).await?;
+        }
         let values = LaunchValues {
+            controller_manager,
             settings: Settings::new(),
             build_executable: executable,
             webhook_port: wiring.webhook_port,
@@ -255,6 +262,11 @@ impl Rig {
         self.controller.get_or_init(|| Controller::new(&self.api, &self.tap, &self.ledger, options));
         Ok(())
     }
+}
+
+fn downloads(progress: &Progress) -> cluster::Progress {
+    let progress = Arc::clone(progress);
+    Arc::new(move |cluster::Download { name, done, total }| progress(Update::Download { name, done, total }))
 }
 
 fn controller_kubeconfig(work_dir: &WorkDir) -> PathBuf {

@@ -50,7 +50,8 @@ impl Ledger {
         if options.alone {
             state.alone = Some(id);
         }
-        let record = Record::new(options.namespaces, options.patience.max(LEAST_PATIENCE));
+        let mut record = Record::new(options.namespaces, options.patience.max(LEAST_PATIENCE));
+        record.simulated_workloads = state.simulated_workloads;
         let wake = record.wake.subscribe();
         state.scopes.insert(id, record);
         Scope { ledger: Arc::clone(self), id, wake }

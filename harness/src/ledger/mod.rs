@@ -13,6 +13,7 @@ mod scope;
 mod secrets;
 mod settle;
 mod traffic;
+mod workloads;
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -27,6 +28,7 @@ pub(crate) use request::{Ignored, Request};
 pub(crate) use scope::{Entry, Trouble};
 pub(crate) use settle::Budget;
 pub(crate) use traffic::{Decision, Outcome, Permission};
+pub(crate) use workloads::{Chore, WORKLOAD_KINDS};
 
 use crate::api::{Api, Key};
 use crate::cluster::CpuProbe;
@@ -56,6 +58,7 @@ struct State {
     prefix: String,
     /// Whether the controller's requests pass the tap. If not, its changes are all there is to go by.
     tapped: bool,
+    simulated_workloads: bool,
     ignored: Vec<Ignored>,
     next_id: u64,
     scopes: HashMap<ScopeId, scope::Record>,
@@ -97,6 +100,11 @@ impl Ledger {
 
     pub(crate) fn ignore(&self, ignored: Vec<Ignored>) {
         self.state().ignored = ignored;
+    }
+
+    /// From now on a scenario is not settled while its workloads are still coming up.
+    pub(crate) fn await_workloads(&self) {
+        self.state().simulated_workloads = true;
     }
 
     /// Time that this process spends on a CPU, or waiting for one, is not silence.

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 
 use super::fault::Armed;
 use super::restless::Repeats;
-use super::{Request, collector};
+use super::{Request, collector, workloads};
 use crate::api::{Key, Object};
 use crate::matcher::changed_paths;
 
@@ -43,6 +43,7 @@ pub(crate) struct Entry {
 
 pub(super) struct Record {
     pub(super) namespaces: Vec<String>,
+    pub(super) simulated_workloads: bool,
     pub(super) began: Instant,
     pub(super) step: usize,
     /// How long the controller may stay at work for it after one cause.
@@ -88,6 +89,7 @@ impl Record {
     pub(super) fn new(namespaces: Vec<String>, patience: Duration) -> Self {
         Self {
             namespaces,
+            simulated_workloads: false,
             began: Instant::now(),
             step: 0,
             patience,
@@ -180,6 +182,11 @@ impl Record {
         self.doomed.retain(|(key, uid)| objects.get(key).is_some_and(|o| o.uid() == uid && !o.is_terminating()));
         if let Some((key, _)) = self.doomed.first() {
             return Some(format!("{key} was deleted but is still there"));
+        }
+        if self.simulated_workloads
+            && let Some(key) = workloads::pending(&self.objects, &self.namespaces)
+        {
+            return Some(format!("the simulated workload {key} has not come to rest"));
         }
         let key = collector::pending(&self.objects, &self.deleted_uids)?;
         Some(format!("the garbage collector has not finished with {key}"))

@@ -88,6 +88,11 @@ impl ControllerSpec {
         }
     }
 
+    /// Whether the target mentions one of `binaries`, which may have to be downloaded.
+    pub(crate) fn needs_binaries(&self) -> bool {
+        matches!(&self.program, Program::Command(template) if template.needs_binaries)
+    }
+
     pub(crate) fn launch(&self, values: &LaunchValues) -> Result<Launch, InputError> {
         match &self.program {
             Program::Command(template) => template.render(values),

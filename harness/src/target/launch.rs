@@ -12,6 +12,7 @@ use crate::yaml::{self, Content, Entry, Field, InputError, Location, Node, Recor
 pub(crate) struct LaunchValues {
     pub(crate) settings: BTreeMap<String, String>,
     pub(crate) build_executable: Option<PathBuf>,
+    pub(crate) controller_manager: PathBuf,
     pub(crate) webhook_port: u16,
     pub(crate) cert_dir: PathBuf,
     pub(crate) work_dir: PathBuf,
@@ -35,6 +36,7 @@ pub(super) struct LaunchTemplate {
     files: Option<Node>,
     ready_http: Option<Node>,
     pub(super) port_names: BTreeSet<String>,
+    pub(super) needs_binaries: bool,
 }
 
 type Lookup<'a> = dyn FnMut(&Reference, &Location) -> Result<Node, InputError> + 'a;
@@ -52,17 +54,21 @@ impl LaunchTemplate {
             files: controller.get("files").map(node),
             ready_http: ready_http.map(node),
             port_names: BTreeSet::new(),
+            needs_binaries: false,
         };
         // A rehearsal finds the ports, and every mistake that does not depend on the real values.
         let mut values = LaunchValues {
             settings: settings.clone(),
             build_executable: controller.get("build").map(|_| "executable".into()),
+            controller_manager: "manager".into(),
             cert_dir: "certs".into(),
             work_dir: "work".into(),
             kubeconfig: "kubeconfig".into(),
             ..LaunchValues::default()
         };
+        let mut needs_binaries = false;
         template.render_with(&mut |reference, location| {
+            needs_binaries |= reference.root() == "binaries";
             if let [root, name] = reference.path.as_slice()
                 && root == "ports"
             {
@@ -70,7 +76,7 @@ impl LaunchTemplate {
             }
             values.find(reference, location)
         })?;
-        Ok(Self { port_names: values.ports.into_keys().collect(), ..template })
+        Ok(Self { port_names: values.ports.into_keys().collect(), needs_binaries, ..template })
     }
 
     pub(super) fn render(&self, values: &LaunchValues) -> Result<Launch, InputError> {
@@ -115,6 +121,7 @@ impl LaunchValues {
         }
         let values = json!({
             "build": {"executable": self.build_executable.as_deref().map(Path::to_string_lossy)},
+            "binaries": {"kubeControllerManager": self.controller_manager.to_string_lossy()},
             "settings": self.settings,
             "webhook": {"port": self.webhook_port, "certDir": self.cert_dir.to_string_lossy()},
             "workDir": self.work_dir.to_string_lossy(),

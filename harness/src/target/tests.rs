@@ -129,6 +129,7 @@ fn a_launch_fills_in_references_once() {
     let mut values = LaunchValues {
         settings: map([("mode", "${{ workDir }}"), ("label", "a: b")]),
         build_executable: Some("/bin/operator".into()),
+        controller_manager: "/bin/manager".into(),
         webhook_port: 9443,
         cert_dir: "/certs".into(),
         work_dir: "/run".into(),

@@ -39,7 +39,7 @@ pub(super) async fn api_server(spec: &ClusterSpec, progress: &Progress) -> Resul
 }
 
 /// A controller manager for an API server of version `1.<minor>`.
-pub(super) async fn controller_manager(minor: u32, progress: &Progress) -> Result<PathBuf, ClusterError> {
+pub(in crate::cluster) async fn controller_manager(minor: u32, progress: &Progress) -> Result<PathBuf, ClusterError> {
     match supplied(CONTROLLER_MANAGER) {
         Ok(Some(path)) => return Ok(path),
         Ok(None) => {}

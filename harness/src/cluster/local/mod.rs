@@ -20,7 +20,7 @@ use std::{
 use futures::{FutureExt, future::BoxFuture};
 use tokio::sync::{Mutex, watch};
 
-pub(super) use self::binaries::has_own_api_server;
+pub(super) use self::binaries::{controller_manager, has_own_api_server};
 use self::{
     binaries::{API_SERVER, CONTROLLER_MANAGER, ETCD},
     gate::Gate,
@@ -66,7 +66,7 @@ pub(super) async fn start(spec: &ClusterSpec, dir: &Path, progress: Progress) ->
         return Err(ClusterError::WrongVersion { asked, found: api_server.version, path: api_server_program });
     }
     let cluster = Local {
-        manager_program: binaries::controller_manager(minor, &progress).await?,
+        manager_program: controller_manager(minor, &progress).await?,
         manager_flags: components::controller_manager(spec),
         manager: watch::Sender::new(None),
         stopped: Mutex::new(false),
