@@ -3,9 +3,11 @@
 mod common;
 mod conform;
 mod explore;
+mod init;
 mod lint;
 mod repro;
 mod run;
+mod schema;
 
 use std::process::ExitCode;
 
@@ -32,6 +34,10 @@ enum Command {
     Repro(repro::Arguments),
     /// Check CRDs for missing list types and breaking changes
     Lint(lint::Arguments),
+    /// Write a target and a first scenario for an operator project
+    Init(init::Arguments),
+    /// Print a JSON Schema for editors
+    Schema(schema::Arguments),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -52,6 +58,8 @@ fn main() -> ExitCode {
         Command::Conform(arguments) => arguments.run(),
         Command::Repro(arguments) => arguments.run(),
         Command::Lint(arguments) => arguments.run(),
+        Command::Init(arguments) => arguments.run(),
+        Command::Schema(arguments) => arguments.run(),
         Command::Completions { shell } => {
             // Into memory first: the generator panics if its reader goes away.
             let mut script = Vec::new();

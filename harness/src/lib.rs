@@ -160,6 +160,7 @@ mod controller;
 mod environment;
 mod explore;
 mod facade;
+mod init;
 mod install;
 mod ledger;
 mod lint;

@@ -49,6 +49,7 @@ async fn review(request: Request<Incoming>) -> Result<Response<String>> {
     let spec = &request["object"]["spec"];
     let mut response = match (path.as_str(), spec["size"].as_u64()) {
         _ if spec["behaviour"] == "breaks-webhook" => return Ok(Response::builder().status(500).body(String::new())?),
+        ("/convert", _) => crate::conversion::convert(&request),
         ("/default", None) if spec.is_object() => {
             json!({"allowed": true, "patchType": "JSONPatch", "patch": DEFAULT_SIZE})
         }

@@ -6,6 +6,7 @@
 mod admission;
 mod behaviours;
 mod cluster;
+mod conversion;
 
 use std::time::Duration;
 

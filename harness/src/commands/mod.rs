@@ -3,20 +3,24 @@
 mod check;
 mod conform;
 mod explore;
+mod init;
 mod lint;
 mod list;
 mod repro;
 mod run;
+mod schema;
 
 use std::process::ExitCode;
 
 pub use check::check;
 pub use conform::{ConformOptions, conform};
 pub use explore::{ExploreOptions, explore};
+pub use init::init;
 pub use lint::{LintOptions, lint};
 pub use list::list;
 pub use repro::{ReproOptions, ShrinkOptions, repro, shrink};
 pub use run::{RunOptions, run};
+pub use schema::{scenario_schema, target_schema};
 
 pub use crate::explore::Budget;
 use crate::report::{self, Exit};

@@ -105,6 +105,8 @@ async fn execute(
         terminal.close();
         write_role(path, &permissions, blueprint).map_err(|error| vec![error])?;
     }
+    terminal.close();
+    crate::report::annotate_run(&summary);
     terminal.conclude(&summary, options.repeat);
     files.write(&summary, &rerun).map_err(|error| vec![error])?;
     Ok(if interrupted { Exit::Interrupted } else { summary.exit() })

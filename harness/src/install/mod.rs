@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 pub(crate) use canary::Proof;
 pub(crate) use crd::is_crd;
 pub(crate) use rbac::RoleReport;
-pub(crate) use sources::Bundle;
+pub(crate) use sources::{Bundle, kustomize};
 
 use crate::api::{Api, ApiError, Call, MANAGER, Object};
 use crate::tap::WebhookRoute;

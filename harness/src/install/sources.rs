@@ -6,6 +6,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use super::is_crd;
 use crate::api::Object;
 use crate::target::{InstallKind, InstallSource, Target};
 use crate::yaml::{InputError, Manifest, parse_manifests, read_manifests};
@@ -20,15 +21,16 @@ pub(crate) struct Bundle {
 
 impl Bundle {
     pub(crate) fn load(target: &Target) -> Result<Self, InputError> {
-        let mut bundle = Self::default();
+        let mut all = Vec::new();
         for source in &target.install {
-            for manifest in read(source)? {
-                match reason_to_skip(&manifest.object, target) {
-                    Some(reason) => {
-                        bundle.notes.push(format!("{} is not installed: {reason}", manifest.object.title()))
-                    }
-                    None => bundle.manifests.push(manifest),
-                }
+            all.extend(read(source, target)?);
+        }
+        let reasons: Vec<_> = all.iter().map(|manifest| reason_to_skip(&manifest.object, &all, target)).collect();
+        let mut bundle = Self::default();
+        for (manifest, reason) in all.into_iter().zip(reasons) {
+            match reason {
+                Some(reason) => bundle.notes.push(format!("{} is not installed: {reason}", manifest.object.title())),
+                None => bundle.manifests.push(manifest),
             }
         }
         Ok(bundle)
@@ -39,11 +41,17 @@ impl Bundle {
     }
 }
 
-fn reason_to_skip(object: &Value, target: &Target) -> Option<&'static str> {
+fn reason_to_skip(object: &Value, all: &[Manifest], target: &Target) -> Option<&'static str> {
+    let hooks = object["metadata"]["annotations"]["helm.sh/hook"].as_str();
+    if hooks.is_some_and(|hooks| !hooks.contains("install")) {
+        return Some("it is a helm hook that an install does not run");
+    }
     let controller = target.controller.as_ref()?;
-    let account = &object["spec"]["template"]["spec"]["serviceAccountName"];
+    let account = object["spec"]["template"]["spec"]["serviceAccountName"].as_str().unwrap_or("default");
+    let is_defined = || all.iter().any(|one| is_crd(&one.object) && one.object["spec"]["group"] == object.group());
     match (object.group(), object.kind()) {
         ("cert-manager.io", _) => Some("towtank issues the certificates"),
+        ("monitoring.coreos.com", _) if !is_defined() => Some("no Prometheus runs here"),
         ("apps", "Deployment") if controller.service_account.as_ref().is_none_or(|(_, name)| account == name) => {
             Some("the controller runs as a local process")
         }
@@ -51,25 +59,29 @@ fn reason_to_skip(object: &Value, target: &Target) -> Option<&'static str> {
     }
 }
 
-fn read(source: &InstallSource) -> Result<Vec<Manifest>, InputError> {
+fn read(source: &InstallSource, target: &Target) -> Result<Vec<Manifest>, InputError> {
+    let fail = |cause: String| InputError::at(&source.location, cause);
     match &source.kind {
         InstallKind::Path(path) => read_manifests(path),
-        InstallKind::Kustomize(dir) => render(source, dir, Command::new("kustomize").arg("build").arg(dir)),
+        InstallKind::Kustomize(dir) => kustomize(dir).map_err(fail),
         InstallKind::Helm { chart, values, namespace, release } => {
-            let unwritable = |error: std::io::Error| {
-                InputError::at(&source.location, format!("the values could not be saved: {error}"))
-            };
+            let unwritable = |error: std::io::Error| fail(format!("the values could not be saved: {error}"));
             let mut file = tempfile::NamedTempFile::new().map_err(unwritable)?;
             write!(file, "{values}").map_err(unwritable)?;
             let namespace = namespace.as_deref().unwrap_or("default");
             let mut helm = Command::new("helm");
-            helm.args(["template", "--include-crds", "--skip-tests", &format!("--namespace={namespace}"), "--values"]);
-            helm.arg(file.path()).arg("--").arg(release.as_deref().unwrap_or("release")).arg(chart);
-            let mut manifests = render(source, chart, &mut helm)?;
+            helm.args(["template", "--include-crds", "--skip-tests", &format!("--namespace={namespace}")]);
+            helm.args(target.cluster.version.iter().map(|version| format!("--kube-version={version}")));
+            helm.arg("--values").arg(file.path()).arg("--").arg(release.as_deref().unwrap_or("release")).arg(chart);
+            let mut manifests = render(chart, &mut helm).map_err(fail)?;
             into_release_namespace(&mut manifests, namespace, source);
             Ok(manifests)
         }
     }
+}
+
+pub(crate) fn kustomize(dir: &Path) -> Result<Vec<Manifest>, String> {
+    render(dir, Command::new("kustomize").args(["build", "--"]).arg(dir))
 }
 
 /// `helm template` leaves to `helm install` both the release's namespace and putting objects in it.
@@ -79,25 +91,21 @@ fn into_release_namespace(manifests: &mut Vec<Manifest>, namespace: &str, source
     }
     let made =
         manifests.iter().any(|manifest| manifest.object.kind() == "Namespace" && manifest.object.name() == namespace);
-    if namespace != "default" && !made {
+    if !matches!(namespace, "default" | "kube-system" | "kube-public") && !made {
         let object = serde_json::json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});
         manifests.push(Manifest { object, location: source.location.clone() });
     }
 }
 
-fn render(source: &InstallSource, from: &Path, command: &mut Command) -> Result<Vec<Manifest>, InputError> {
+fn render(from: &Path, command: &mut Command) -> Result<Vec<Manifest>, String> {
     let tool = command.get_program().to_string_lossy().into_owned();
-    let fail = |cause: String| InputError::at(&source.location, cause);
     let output =
-        command.output().map_err(|error| fail(format!("`{tool}` could not be run; is it on the PATH? ({error})")))?;
+        command.output().map_err(|error| format!("`{tool}` could not be run; is it on the PATH? ({error})"))?;
     if !output.status.success() {
-        return Err(fail(format!("`{tool}` failed: {}", String::from_utf8_lossy(&output.stderr).trim())));
+        return Err(format!("`{tool}` failed: {}", String::from_utf8_lossy(&output.stderr).trim()));
     }
     let manifests =
-        parse_manifests(&from.join(format!("({tool} output)")), String::from_utf8_lossy(&output.stdout).into())?;
-    if manifests.is_empty() {
-        Err(fail(format!("`{tool}` made no manifests of {}", from.display())))
-    } else {
-        Ok(manifests)
-    }
+        parse_manifests(&from.join(format!("({tool} output)")), String::from_utf8_lossy(&output.stdout).into())
+            .map_err(|error| error.to_string())?;
+    if manifests.is_empty() { Err(format!("`{tool}` made no manifests of {}", from.display())) } else { Ok(manifests) }
 }

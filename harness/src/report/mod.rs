@@ -1,5 +1,6 @@
 //! Renders what happened. Nothing else prints.
 
+mod annotations;
 mod failure;
 mod files;
 mod html;
@@ -12,6 +13,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use annotations::{annotate_run, annotate_test};
 pub(crate) use failure::{Rerun, failure};
 pub(crate) use files::{Format, ReportFiles};
 pub(crate) use summary::Summary;
@@ -68,6 +70,7 @@ pub(crate) fn add_to_test_output(text: impl AsRef<str>) {
 pub(crate) fn wrong_input(errors: &[InputError]) -> Exit {
     for error in errors {
         warn(format!("error: {error}"));
+        annotations::annotate_input(error);
     }
     Exit::Input
 }

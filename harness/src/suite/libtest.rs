@@ -94,5 +94,6 @@ pub(crate) fn snapshot_mode() -> Result<Mode, InputError> {
 
 fn verdict(result: Option<TestResult>) -> Result<(), Failed> {
     let result = result.ok_or("the environment ended before this test did")?;
+    report::annotate_test(&result);
     report::failure(&result, &Rerun::CargoTest).map_or(Ok(()), |text| Err(text.into()))
 }

@@ -53,6 +53,14 @@ impl InputError {
         }
     }
 
+    pub(crate) fn file(&self) -> Option<&Path> {
+        match &self.place {
+            Place::Line(location) => Some(location.file()),
+            Place::File(path) => Some(path),
+            Place::Nowhere => None,
+        }
+    }
+
     /// The cause alone, without its place or hint.
     pub(crate) fn message(&self) -> &str {
         &self.message

@@ -1,0 +1,27 @@
+use std::path::Path;
+use std::process::ExitCode;
+
+use super::conclude;
+use crate::init::{Draft, create};
+use crate::report::{Exit, say, shell_word};
+use crate::yaml::InputError;
+
+/// Writes a target and a first scenario for the project in `dir`. Files that exist are kept.
+pub fn init(dir: &Path) -> ExitCode {
+    conclude(write(dir).map(|()| Exit::Passed).map_err(|error| vec![error]))
+}
+
+fn write(dir: &Path) -> Result<(), InputError> {
+    let draft = Draft::of(dir)?;
+    say(format!("This is a {} project.\n", draft.layout));
+    for (file, text) in &draft.files {
+        let written = create(&dir.join(file), text)?;
+        say(format!("{} {}", if written { "wrote" } else { "kept " }, file.display()));
+    }
+    say("\nNext:");
+    draft.chores.iter().for_each(|chore| say(format!("- {chore}")));
+    let suite =
+        if dir == Path::new(".") { String::new() } else { format!(" --suite {}", shell_word(&dir.to_string_lossy())) };
+    say(format!("- read towtank.yaml, which says how your operator is started, then run: towtank run{suite}"));
+    Ok(())
+}

@@ -1,0 +1,26 @@
+//! Python files with kopf handlers.
+
+use std::path::PathBuf;
+
+use super::survey::{Survey, mentions};
+use super::{Draft, TARGET, quoted};
+use crate::yaml::{InputError, read_text};
+
+pub(super) fn draft(survey: &Survey) -> Result<Option<Draft>, InputError> {
+    let has_handlers = |file: &&PathBuf| {
+        file.extension().is_some_and(|end| end == "py")
+            && !mentions(file, &["test", "example", "doc/", "docs/"])
+            && read_text(&survey.dir.join(file)).is_ok_and(|text| text.lines().any(|line| line.starts_with("@kopf.")))
+    };
+    let files: Vec<_> = survey.files.iter().filter(has_handlers).map(|file| quoted(&file.to_string_lossy())).collect();
+    if files.is_empty() {
+        return Ok(None);
+    }
+    let target = format!(
+        "{}controller:\n  command: [kopf, run, --all-namespaces, --standalone, {}]\n",
+        survey.install_crds()?,
+        files.join(", ")
+    );
+    let chore = "activate the Python environment that has `kopf` and the operator's dependencies".to_owned();
+    Ok(Some(Draft { layout: "kopf", files: vec![(TARGET.into(), target)], chores: vec![chore] }))
+}

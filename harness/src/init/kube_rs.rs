@@ -1,0 +1,74 @@
+//! A cargo package or workspace that depends on `kube`.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+use super::survey::Survey;
+use super::{Draft, TARGET, quoted};
+use crate::api::Object;
+use crate::yaml::InputError;
+
+pub(super) fn draft(survey: &Survey) -> Result<Option<Draft>, InputError> {
+    let manifest = survey.dir.join("Cargo.toml");
+    let metadata = metadata(&survey.dir).map_err(|cause| InputError::in_file(&manifest, cause))?;
+    let root = survey.dir.canonicalize().map_err(|error| InputError::in_file(&survey.dir, error.to_string()))?;
+    let depends_on =
+        |package: &Value, name: &str| package["dependencies"].items().iter().any(|one| one["name"] == name);
+    let mut programs = Vec::new();
+    for package in metadata["packages"].items().iter().filter(|package| depends_on(package, "kube")) {
+        let folder = package["manifest_path"].as_str().and_then(|path| Path::new(path).parent()?.canonicalize().ok());
+        let Some(folder) = folder.and_then(|folder| Some(folder.strip_prefix(&root).ok()?.to_owned())) else {
+            continue;
+        };
+        let binaries = package["targets"].items().iter().filter(|target| target["kind"][0] == "bin");
+        programs.extend(binaries.filter_map(|target| Some((target["name"].as_str()?, package, folder.clone()))));
+    }
+    let unlikeliness = |(name, package, _): &(&str, &Value, PathBuf)| {
+        let telling = name.contains("operator") || name.contains("controller");
+        (name.contains("crd"), package["default_run"] != *name, !telling, package["name"] != *name)
+    };
+    let Some((program, package, folder)) = programs.into_iter().min_by_key(unlikeliness) else { return Ok(None) };
+
+    let choice = if folder.as_os_str().is_empty() { "" } else { " --workspace," };
+    let target = format!(
+        "\
+{}controller:
+  build: [cargo, build,{choice} --bin, {}]
+  command:
+    - ${{{{ build.executable }}}}
+  env: {{RUST_LOG: info}}
+  # To run it under the roles that it ships with, install them and name their account:
+  # serviceAccount: NAMESPACE/NAME
+",
+        survey.install_crds()?,
+        quoted(program),
+    );
+    let up = vec![".."; folder.components().count()].join("/");
+    let suite = if up.is_empty() { up } else { format!("{up:?}") };
+    let entry = format!(
+        "//! Runs each scenario as a test.\n\nfn main() -> std::process::ExitCode {{\n    towtank::suite!({suite}).run()\n}}\n"
+    );
+    let is_declared = package["targets"].items().iter().any(|target| target["name"] == "scenarios");
+    let chore = format!(
+        "`cargo test` needs towtank among the dev-dependencies of {}, and there too:\n\n  \
+         [[test]]\n  name = \"scenarios\"\n  harness = false\n",
+        folder.join("Cargo.toml").display()
+    );
+    Ok(Some(Draft {
+        layout: "kube-rs",
+        files: vec![(TARGET.into(), target), (folder.join("tests/scenarios.rs"), entry)],
+        chores: Vec::from_iter((!is_declared || !depends_on(package, "towtank")).then_some(chore)),
+    }))
+}
+
+fn metadata(dir: &Path) -> Result<Value, String> {
+    let mut cargo = Command::new("cargo");
+    cargo.args(["metadata", "--no-deps", "--offline", "--format-version=1"]).current_dir(dir);
+    let output = cargo.output().map_err(|error| format!("`cargo` could not be run; is it on the PATH? ({error})"))?;
+    if !output.status.success() {
+        return Err(format!("`cargo metadata` failed: {}", String::from_utf8_lossy(&output.stderr).trim()));
+    }
+    serde_json::from_slice(&output.stdout).map_err(|error| format!("`cargo metadata` was not understood: {error}"))
+}

@@ -1,0 +1,71 @@
+//! Drafts a target, a first scenario and a test entry for an existing operator project.
+
+mod kopf;
+mod kube_rs;
+mod kubebuilder;
+mod sample;
+mod survey;
+
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::yaml::{InputError, to_yaml};
+use sample::Sample;
+use survey::Survey;
+
+const TARGET: &str = "towtank.yaml";
+
+/// What `init` would write.
+pub(crate) struct Draft {
+    /// The kind of project, for the reader.
+    pub(crate) layout: &'static str,
+    /// By path inside the project.
+    pub(crate) files: Vec<(PathBuf, String)>,
+    /// What is left for the user to do before the first run.
+    pub(crate) chores: Vec<String>,
+}
+
+impl Draft {
+    pub(crate) fn of(dir: &Path) -> Result<Self, InputError> {
+        let survey = Survey::of(dir)?;
+        let unknown = || {
+            InputError::in_file(dir, "is not a kubebuilder, kube-rs or kopf project")
+                .hint("run this beside its PROJECT, Cargo.toml or Python files, or write towtank.yaml by hand")
+        };
+        let mut draft = if dir.join("PROJECT").is_file() {
+            kubebuilder::draft(&survey)?
+        } else if dir.join("Cargo.toml").is_file() {
+            kube_rs::draft(&survey)?.ok_or_else(unknown)?
+        } else {
+            kopf::draft(&survey)?.ok_or_else(unknown)?
+        };
+        draft.files.extend(Sample::choose(&survey)?.files());
+        Ok(draft)
+    }
+}
+
+/// Writes a file unless there is one already, and tells whether it did.
+pub(crate) fn create(path: &Path, text: &str) -> Result<bool, InputError> {
+    let failed = |error: io::Error| InputError::in_file(path, format!("cannot be written: {error}"));
+    path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(failed)?;
+    match OpenOptions::new().write(true).create_new(true).open(path) {
+        Ok(mut file) => file.write_all(text.as_bytes()).map(|()| true).map_err(failed),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        Err(error) => Err(failed(error)),
+    }
+}
+
+/// The text as a YAML string that is safe anywhere, and that holds no reference.
+fn quoted(text: &str) -> String {
+    let value = Value::from(literal(text));
+    let is_plain =
+        text.chars().all(|c| c.is_ascii_alphanumeric() || "/-_.".contains(c)) && to_yaml(&value).trim() == text;
+    if is_plain { text.to_owned() } else { value.to_string() }
+}
+
+fn literal(text: &str) -> String {
+    text.replace("${{", "$${{")
+}

@@ -1,0 +1,131 @@
+//! The first scenario, and the object that it writes.
+
+use std::path::PathBuf;
+
+use serde_json::{Map, Value, json};
+
+use super::literal;
+use super::survey::{Survey, mentions};
+use crate::api::Object;
+use crate::install::is_crd;
+use crate::yaml::{InputError, to_yaml};
+
+const MEANT_TO_FAIL: [&str; 6] = ["illegal", "invalid", "bad", "fail", "error", "broken"];
+
+pub(super) struct Sample {
+    object: Value,
+    /// `plural.group`.
+    resource: String,
+}
+
+impl Sample {
+    /// One of the project's own examples if it has any, completed with what its schema requires.
+    pub(super) fn choose(survey: &Survey) -> Result<Self, InputError> {
+        let files = survey.crd_files()?;
+        let crds: Vec<_> = files.iter().flat_map(|(_, objects)| objects).filter(|object| is_crd(object)).collect();
+        let objects = survey.manifests.iter().flat_map(|(path, objects)| objects.iter().map(move |one| (path, one)));
+        let examples = objects.filter_map(|(path, object)| {
+            let crd = crds.iter().find(|crd| schema_of(crd, object).is_some() && !object.name().is_empty())?;
+            let rank =
+                (mentions(path, &MEANT_TO_FAIL), crd["spec"]["scope"] != "Namespaced", mentions(path, &["test"]));
+            Some((rank, *crd, object.clone()))
+        });
+        let example = examples.min_by_key(|(rank, ..)| *rank).map(|(_, crd, object)| (crd, object));
+        let (crd, mut object) = example
+            .or_else(|| crds.iter().find_map(|crd| Some((*crd, blank(crd)?))))
+            .ok_or_else(|| InputError::in_file(&survey.dir, "holds no CRD that serves a version"))?;
+        if let Some(fields) = object.as_object_mut() {
+            fields.remove("status");
+        }
+        if let Some(metadata) = object["metadata"].as_object_mut() {
+            metadata.remove("namespace");
+        }
+        let schema = schema_of(crd, &object).unwrap_or(&Value::Null);
+        if schema["properties"]["spec"].is_object() {
+            complete(&mut object["spec"], &schema["properties"]["spec"]);
+        }
+        Ok(Self { object, resource: crd.name().to_owned() })
+    }
+
+    pub(super) fn files(&self) -> [(PathBuf, String); 2] {
+        let Self { object, resource } = self;
+        let (kind, file) = (object.kind(), object.kind().to_lowercase().replace(|c: char| !c.is_alphanumeric(), "-"));
+        let selector = super::quoted(&format!("{resource}/{}", object.name()));
+        let is_short = |value: &Value| !value.is_object() && !value.is_array() && value.to_string().len() <= 40;
+        let mut spec = object["spec"].as_object().cloned().unwrap_or_default();
+        spec.retain(|_, value| is_short(value));
+        let pattern = Some(spec).filter(|spec| !spec.is_empty()).map(|spec| to_yaml(&json!({"match": {"spec": spec}})));
+        let pattern: String =
+            literal(&pattern.unwrap_or_default()).lines().map(|line| format!("\n    {line}")).collect();
+        let scenario = format!(
+            "\
+description: The operator accepts a {kind}, comes to rest, and lets it go
+steps:
+  # Each step also fails if the operator exits, loops, or is refused by its roles.
+  - apply: fixtures/{file}.yaml
+  - expect: {selector}{pattern}
+  # To record what the operator made of it, add the kinds that it creates and run `towtank run --update`:
+  # - snapshot: created
+  #   of: [{resource}]
+  - name: its finalizers are released
+    delete: {selector}
+  - absent: {resource}
+"
+        );
+        [
+            (format!("scenarios/{file}.yaml").into(), scenario),
+            (format!("scenarios/fixtures/{file}.yaml").into(), literal(&to_yaml(object))),
+        ]
+    }
+}
+
+fn served(crd: &Value) -> impl Iterator<Item = (String, &Value)> {
+    let versions = crd["spec"]["versions"].items().iter().filter(|version| version["served"] == true);
+    versions.filter_map(|version| {
+        let api_version = format!("{}/{}", crd["spec"]["group"].as_str()?, version["name"].as_str()?);
+        Some((api_version, &version["schema"]["openAPIV3Schema"]))
+    })
+}
+
+fn schema_of<'a>(crd: &'a Value, object: &Value) -> Option<&'a Value> {
+    let found = served(crd).find(|(api_version, _)| api_version == object.api_version());
+    found.filter(|_| crd["spec"]["names"]["kind"] == object.kind()).map(|(_, schema)| schema)
+}
+
+fn blank(crd: &Value) -> Option<Value> {
+    let (api_version, _) = served(crd).next()?;
+    Some(json!({"apiVersion": api_version, "kind": crd["spec"]["names"]["kind"], "metadata": {"name": "sample"}}))
+}
+
+/// Adds the least that the schema requires. Patterns and rules are left to the server to report.
+fn complete(value: &mut Value, schema: &Value) {
+    if value.is_null() {
+        *value = least(schema);
+    }
+    match value {
+        Value::Object(fields) => {
+            for name in schema["required"].items().iter().filter_map(Value::as_str) {
+                complete(fields.entry(name).or_insert(Value::Null), &schema["properties"][name]);
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| complete(item, &schema["items"])),
+        _ => {}
+    }
+}
+
+fn least(schema: &Value) -> Value {
+    if let Some(given) = [&schema["default"], &schema["enum"][0]].into_iter().find(|given| !given.is_null()) {
+        return given.clone();
+    }
+    match schema["type"].as_str() {
+        Some("string") => "sample".into(),
+        Some("boolean") => false.into(),
+        Some("array") => vec![Value::Null; schema["minItems"].as_u64().unwrap_or(0).min(100) as usize].into(),
+        Some("object") => Map::new().into(),
+        _ => {
+            let lowest =
+                schema["minimum"].as_f64().map(|low| low.ceil() + f64::from(schema["exclusiveMinimum"] == true));
+            (lowest.unwrap_or(1.0).max(1.0).min(schema["maximum"].as_f64().unwrap_or(f64::MAX)) as i64).into()
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! The files and manifests that a project holds.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use walkdir::{DirEntry, WalkDir};
+
+use super::quoted;
+use crate::api::Object;
+use crate::install::is_crd;
+use crate::yaml::{InputError, read_manifests};
+
+const NOT_SOURCE: [&str; 7] = ["target", "vendor", "node_modules", "venv", "site-packages", "dist", "snapshots"];
+
+pub(super) struct Survey {
+    pub(super) dir: PathBuf,
+    /// Relative to `dir`, and sorted.
+    pub(super) files: Vec<PathBuf>,
+    /// Each file of manifests, with its objects.
+    pub(super) manifests: Vec<(PathBuf, Vec<Value>)>,
+}
+
+impl Survey {
+    pub(super) fn of(dir: &Path) -> Result<Self, InputError> {
+        if !dir.is_dir() {
+            return Err(InputError::in_file(dir, "is not a folder"));
+        }
+        let is_source = |entry: &DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            !name.starts_with('.') && !NOT_SOURCE.contains(&&*name)
+        };
+        let walk = WalkDir::new(dir).min_depth(1).sort_by_file_name().into_iter().filter_entry(is_source);
+        let files = walk.flatten().filter(|entry| entry.file_type().is_file());
+        let files: Vec<_> = files.filter_map(|entry| Some(entry.path().strip_prefix(dir).ok()?.to_owned())).collect();
+        // Most projects also hold YAML that is no manifest: templates, patches and settings.
+        let read = |file: &PathBuf| {
+            let objects = read_manifests(&dir.join(file)).ok()?.into_iter().map(|manifest| manifest.object);
+            Some((file.clone(), objects.collect()))
+        };
+        let is_yaml = |file: &&PathBuf| file.extension().is_some_and(|end| end == "yaml" || end == "yml");
+        let manifests = files.iter().filter(is_yaml).filter_map(read).collect();
+        Ok(Self { dir: dir.to_owned(), files, manifests })
+    }
+
+    /// The files that define the project's kinds, each kind once. There is at least one.
+    pub(super) fn crd_files(&self) -> Result<Vec<&(PathBuf, Vec<Value>)>, InputError> {
+        let mut files: Vec<_> = self.manifests.iter().filter(|(_, objects)| objects.iter().any(is_whole_crd)).collect();
+        // A file of nothing but CRDs is better than a whole deployment, and both are better than test data.
+        files.sort_by_key(|(path, objects)| (mentions(path, &["test"]), !objects.iter().all(is_crd)));
+        let mut seen = BTreeSet::new();
+        files.retain(|(_, objects)| {
+            objects.iter().filter(|object| is_crd(object)).filter(|crd| seen.insert(crd.name())).count() > 0
+        });
+        if files.is_empty() {
+            let error = InputError::in_file(&self.dir, "holds no CustomResourceDefinition in a YAML file");
+            return Err(
+                error.hint("generate it first, as with `make manifests` or `cargo run --bin crdgen > crd.yaml`")
+            );
+        }
+        Ok(files)
+    }
+
+    /// The `install` section of a target.
+    pub(super) fn install_crds(&self) -> Result<String, InputError> {
+        let line = |(path, _): &&(PathBuf, _)| format!("  - {}\n", quoted(&path.to_string_lossy()));
+        Ok(format!("install:\n{}", self.crd_files()?.iter().map(line).collect::<String>()))
+    }
+}
+
+/// Not a patch of a CRD, nor the input of a generator.
+fn is_whole_crd(object: &Value) -> bool {
+    let versions = &object["spec"]["versions"];
+    is_crd(object) && versions[0]["schema"].is_object() && !versions.to_string().contains(r#""$ref":""#)
+}
+
+pub(super) fn mentions(path: &Path, words: &[&str]) -> bool {
+    let path = path.to_string_lossy().to_lowercase();
+    words.iter().any(|word| path.contains(word))
+}
