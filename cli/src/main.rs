@@ -8,6 +8,7 @@ mod lint;
 mod repro;
 mod run;
 mod schema;
+mod up;
 
 use std::process::ExitCode;
 
@@ -38,6 +39,10 @@ enum Command {
     Init(init::Arguments),
     /// Print a JSON Schema for editors
     Schema(schema::Arguments),
+    /// Keep a cluster for this target, for later runs to use, and print its kubeconfig
+    Up(up::Arguments),
+    /// End the cluster that `up` keeps
+    Down(common::SetupFlags),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -50,6 +55,9 @@ Exit codes:
   3  the environment did not start";
 
 fn main() -> ExitCode {
+    if let Some(code) = commands::serve_if_asked() {
+        return code;
+    }
     match Command::parse() {
         Command::Run(arguments) => arguments.run(),
         Command::Explore(arguments) => arguments.run(),
@@ -60,6 +68,8 @@ fn main() -> ExitCode {
         Command::Lint(arguments) => arguments.run(),
         Command::Init(arguments) => arguments.run(),
         Command::Schema(arguments) => arguments.run(),
+        Command::Up(arguments) => arguments.run(),
+        Command::Down(flags) => commands::down(&flags.setup()),
         Command::Completions { shell } => {
             // Into memory first: the generator panics if its reader goes away.
             let mut script = Vec::new();

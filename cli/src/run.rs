@@ -40,6 +40,12 @@ pub struct Arguments {
     /// Stop at the first failure, keep the cluster and print its kubeconfig
     #[arg(long)]
     pause_on_failure: bool,
+    /// Keep running: rerun the tests that each saved file affects
+    #[arg(long, conflicts_with_all = ["update", "bisect", "pause_on_failure"])]
+    watch: bool,
+    /// Start a new cluster even if `towtank up` keeps one [env: TOWTANK_COLD]
+    #[arg(long)]
+    cold: bool,
     #[command(flatten)]
     tests: Tests,
 }
@@ -57,7 +63,9 @@ impl Arguments {
             bundles: self.bundles,
             bisect: self.bisect,
             pause_on_failure: self.pause_on_failure,
+            cold: self.cold,
         };
-        commands::run(&self.tests.setup(), &self.tests.selection(), &options)
+        let command = if self.watch { commands::watch } else { commands::run };
+        command(&self.tests.setup(), &self.tests.selection(), &options)
     }
 }

@@ -152,6 +152,7 @@
 //! | `k3s` (default) | k3s in a container | Only the `local` and `existing` backends |
 
 mod api;
+mod caller;
 mod cluster;
 #[doc(hidden)]
 pub mod commands;

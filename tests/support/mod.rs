@@ -12,11 +12,12 @@ pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 pub const SPECIMEN: &str = env!("CARGO_BIN_EXE_specimen");
 
 /// The binary belongs to another package, so cargo does not build it for these tests unless asked.
-static BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
+static BINARY: LazyLock<PathBuf> = LazyLock::new(|| build("--bin", "towtank"));
+
+/// Builds a program of the workspace, of the `kind` `--bin` or `--example`.
+pub fn build(kind: &str, name: &str) -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo
-        .args(["build", "--workspace", "--bin", "towtank", "--message-format=json-render-diagnostics"])
-        .current_dir(ROOT);
+    cargo.args(["build", "--workspace", kind, name, "--message-format=json-render-diagnostics"]).current_dir(ROOT);
     // Cargo sets these for tests; a nested cargo would see them change, and rebuild.
     for (name, _) in
         std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
@@ -27,7 +28,7 @@ static BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
     messages.filter_map(|message| message.unwrap()["executable"].as_str().map(PathBuf::from)).last().unwrap()
-});
+}
 
 pub fn binary() -> &'static Path {
     &BINARY
@@ -37,8 +38,8 @@ pub fn binary() -> &'static Path {
 pub fn towtank(dir: impl AsRef<Path>) -> Command {
     let mut command = Command::new(binary());
     command.current_dir(dir);
-    let chosen =
-        ["BACKEND", "KUBE_VERSION", "TARGET", "CONTEXT", "TIMEOUT", "UPDATE"].map(|name| format!("TOWTANK_{name}"));
+    let chosen = ["BACKEND", "KUBE_VERSION", "TARGET", "CONTEXT", "TIMEOUT", "UPDATE", "COLD"]
+        .map(|name| format!("TOWTANK_{name}"));
     for name in chosen.iter().map(String::as_str).chain(["CI", "GITHUB_ACTIONS", "USE_EXISTING_CLUSTER"]) {
         command.env_remove(name);
     }

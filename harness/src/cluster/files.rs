@@ -85,13 +85,13 @@ pub(crate) fn write_private(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> 
 }
 
 /// The folder for what is kept between runs.
-pub(super) fn cache_dir() -> Option<PathBuf> {
+pub(crate) fn cache_dir() -> Option<PathBuf> {
     path_in("TOWTANK_CACHE_DIR").or_else(|| Some(dirs::cache_dir()?.join("towtank")))
 }
 
 /// The path in a variable, made absolute because servers run in another folder. Empty counts as unset.
 pub(super) fn path_in(variable: &str) -> Option<PathBuf> {
-    std::path::absolute(std::env::var_os(variable)?).ok()
+    std::path::absolute(crate::caller::variable(variable)?).ok()
 }
 
 #[cfg(test)]

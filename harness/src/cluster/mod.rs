@@ -27,13 +27,13 @@ use futures::future::BoxFuture;
 
 pub(crate) use self::{
     callback::Callback,
-    certificates::{Authority, KeyPair, install_crypto_provider, random_token},
+    certificates::{Authority, KeyPair, hex, install_crypto_provider, random_token},
     check::check,
     cpu::CpuProbe,
     error::ClusterError,
-    files::{WorkDir, write_private},
+    files::{WorkDir, cache_dir, write_private},
     kubeconfig::{load_config, write_kubeconfig},
-    os::{FolderGuard, stop_requested},
+    os::{FolderGuard, socket, stop_requested},
     ports::free_port,
     process::{Process, run_to_end},
 };

@@ -2,6 +2,7 @@
 
 mod check;
 mod conform;
+mod down;
 mod explore;
 mod init;
 mod lint;
@@ -9,11 +10,14 @@ mod list;
 mod repro;
 mod run;
 mod schema;
+mod up;
+mod watch;
 
 use std::process::ExitCode;
 
 pub use check::check;
 pub use conform::{ConformOptions, conform};
+pub use down::down;
 pub use explore::{ExploreOptions, explore};
 pub use init::init;
 pub use lint::{LintOptions, lint};
@@ -21,9 +25,12 @@ pub use list::list;
 pub use repro::{ReproOptions, ShrinkOptions, repro, shrink};
 pub use run::{RunOptions, run};
 pub use schema::{scenario_schema, target_schema};
+pub use up::up;
+pub use watch::watch;
 
 pub use crate::explore::Budget;
 use crate::report::{self, Exit};
+pub use crate::suite::warm::serve_if_asked;
 pub use crate::suite::{DEFAULT_JOBS, Selection, Setup, Shard};
 use crate::yaml::InputError;
 

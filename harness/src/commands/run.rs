@@ -11,6 +11,7 @@ use crate::ledger::Permission;
 use crate::report::{Exit, Format, ReportFiles, Rerun, Summary, Terminal, say, shell_word};
 use crate::run::{Job, Status};
 use crate::snapshot::Mode;
+use crate::suite::warm::Warm;
 use crate::suite::{Bundles, Executor, Interrupt, Limits, Plan};
 use crate::yaml::{InputError, to_yaml};
 
@@ -37,36 +38,48 @@ pub struct RunOptions {
     pub bisect: bool,
     /// Keep the cluster after the first failure.
     pub pause_on_failure: bool,
+    /// Start a new cluster even if there is a warm one.
+    pub cold: bool,
 }
 
 /// Runs the selected tests.
 pub fn run(setup: &Setup, selection: &Selection, options: &RunOptions) -> ExitCode {
-    let code = block_on(async {
-        let files = [
-            (Format::Junit, options.junit.clone()),
-            (Format::Json, options.json.clone()),
-            (Format::Html, options.html.clone()),
-        ];
-        let (files, rerun) = (ReportFiles::create(files).map_err(|error| vec![error])?, Rerun::Command(setup.flags()));
-        let loaded = Plan::load(setup, selection).and_then(|plan| Ok((plan.blueprint()?, plan)));
-        let (blueprint, plan) = loaded.inspect_err(|errors| {
-            let mut summary = Summary::new(Vec::new());
-            summary.problems = errors.iter().map(InputError::to_string).collect();
-            // The wrong input is the error to report.
-            let _ = files.write(&summary, &rerun);
-        })?;
-        if options.rbac.is_some() && plan.target.controller.is_none() {
-            return Err(vec![InputError::plain("--rbac needs a `controller` in the target")]);
-        }
-        show_notes(&plan.notes);
-        execute(&plan, &blueprint, options, &files, rerun).await
-    });
+    let code = block_on(run_some(setup, selection, options, |_| true));
     // Git takes any other code for a bad commit. An old one may lack a file or a setting that the target names.
     let untested = [Exit::Input, Exit::Environment].map(ExitCode::from).contains(&code);
     if options.bisect && untested { Exit::Skip.into() } else { code }
 }
 
+/// Runs those of the selected tests that are `wanted`.
+pub(super) async fn run_some(
+    setup: &Setup,
+    selection: &Selection,
+    options: &RunOptions,
+    wanted: impl Fn(&Job) -> bool,
+) -> Outcome {
+    let files = [
+        (Format::Junit, options.junit.clone()),
+        (Format::Json, options.json.clone()),
+        (Format::Html, options.html.clone()),
+    ];
+    let (files, rerun) = (ReportFiles::create(files).map_err(|error| vec![error])?, Rerun::Command(setup.flags()));
+    let loaded = Plan::load(setup, selection).and_then(|plan| Ok((plan.blueprint()?, plan)));
+    let (blueprint, mut plan) = loaded.inspect_err(|errors| {
+        let mut summary = Summary::new(Vec::new());
+        summary.problems = errors.iter().map(InputError::to_string).collect();
+        // The wrong input is the error to report.
+        let _ = files.write(&summary, &rerun);
+    })?;
+    if options.rbac.is_some() && plan.target.controller.is_none() {
+        return Err(vec![InputError::plain("--rbac needs a `controller` in the target")]);
+    }
+    show_notes(&plan.notes);
+    plan.jobs.retain(wanted);
+    execute(setup, &plan, &blueprint, options, &files, rerun).await
+}
+
 async fn execute(
+    setup: &Setup,
     plan: &Plan,
     blueprint: &Arc<Blueprint>,
     options: &RunOptions,
@@ -87,7 +100,16 @@ async fn execute(
         Executor::new(Arc::clone(blueprint), Limits::jobs(options.jobs), terminal.emit(), interrupt.clone())
             .with_bundles(Bundles::new(&plan.dir, options.bundles.as_deref()));
 
-    let mut summary = Summary::new(executor.run(jobs).await);
+    // A pause and the record of the controller's rights need the environment in this process.
+    let cold = options.cold || options.pause_on_failure || options.rbac.is_some();
+    let mut warm = if cold { None } else { Warm::find(&plan.target, terminal.emit()).await };
+    let mut summary = Summary::new(match &mut warm {
+        Some(warm) => warm.with_bundles_in(options.bundles.clone()).run(setup, &jobs, options.jobs, &interrupt).await,
+        None => executor.run(jobs).await,
+    });
+    if let Some((backend, version)) = warm.and_then(|warm| warm.cluster) {
+        (summary.backend, summary.kubernetes) = (Some(backend.to_string()), Some(version));
+    }
     let interrupted = interrupt.has_come();
     if let Some(rig) = executor.rig() {
         (summary.backend, summary.kubernetes) = (Some(rig.cluster.backend().to_string()), Some(rig.version.clone()));

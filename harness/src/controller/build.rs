@@ -6,6 +6,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use super::ControllerError;
+use crate::caller;
 use crate::cluster::run_to_end;
 
 /// Builds, and gives the executable if cargo made exactly one.
@@ -34,11 +35,11 @@ pub(crate) async fn build(arguments: &[String], dir: &Path) -> Result<Option<Pat
 /// A command that runs in `dir`, as if typed there.
 pub(crate) fn command(program: &str, dir: &Path) -> Command {
     let is_path = Path::new(program).components().count() > 1;
-    let mut command = Command::new(if is_path { dir.join(program) } else { program.into() });
+    let mut command = caller::command(if is_path { dir.join(program) } else { program.into() });
     command.current_dir(dir);
     // Cargo sets these for the program it runs. A nested cargo would see them change, and rebuild.
     let inherited = ["CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_BIN_", "CARGO_CRATE_", "CARGO_PRIMARY_", "OUT_DIR"];
-    for (name, _) in std::env::vars_os() {
+    for (name, _) in caller::variables() {
         if inherited.iter().any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes())) {
             command.env_remove(name);
         }

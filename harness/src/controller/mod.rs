@@ -3,6 +3,7 @@
 mod build;
 mod instance;
 mod ready;
+mod reset;
 mod thread;
 
 use std::collections::{BTreeMap, BTreeSet};

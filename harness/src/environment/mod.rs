@@ -1,5 +1,6 @@
 //! A cluster with the target's manifests installed and its controller running behind the tap.
 
+mod census;
 mod kubelet;
 mod rig;
 mod schemas;

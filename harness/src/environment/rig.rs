@@ -35,6 +35,8 @@ pub(crate) struct Rig {
     /// The API server's version, as in `v1.34.3`.
     pub(crate) version: String,
     pub(super) controller: OnceLock<Arc<Controller>>,
+    /// Taken only of an environment that is kept between runs.
+    pub(super) census: OnceLock<super::census::Census>,
     pub(super) sequence: AtomicUsize,
     pub(super) following_everything: OnceCell<()>,
     pub(super) fully_started: OnceCell<()>,

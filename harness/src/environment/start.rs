@@ -74,6 +74,26 @@ impl Rig {
         progress: &Progress,
         interrupt: impl Future<Output = ()>,
     ) -> Result<Arc<Self>, StartError> {
+        Self::bring_up(blueprint, settings, progress, interrupt, false).await
+    }
+
+    /// Also notes what the cluster holds before the controller first runs, for `return_to_census`.
+    pub(crate) async fn start_to_keep(
+        blueprint: &Arc<Blueprint>,
+        settings: &Settings,
+        progress: &Progress,
+        interrupt: impl Future<Output = ()>,
+    ) -> Result<Arc<Self>, StartError> {
+        Self::bring_up(blueprint, settings, progress, interrupt, true).await
+    }
+
+    async fn bring_up(
+        blueprint: &Arc<Blueprint>,
+        settings: &Settings,
+        progress: &Progress,
+        interrupt: impl Future<Output = ()>,
+        to_keep: bool,
+    ) -> Result<Arc<Self>, StartError> {
         cluster::install_crypto_provider();
         let mut interrupt = std::pin::pin!(interrupt);
         let mut build = Build::new();
@@ -86,7 +106,7 @@ impl Rig {
             () = &mut interrupt => return Err(StartError::Interrupted),
         };
         let prepared = tokio::select! {
-            prepared = rig.prepare(wiring, build, settings, progress) => prepared,
+            prepared = rig.prepare(wiring, build, settings, progress, to_keep) => prepared,
             death = rig.cluster.died() => Err(death.into()),
             () = interrupt => Err(StartError::Interrupted),
         };
@@ -143,6 +163,7 @@ impl Rig {
             work_dir,
             schemas: Default::default(),
             controller: Default::default(),
+            census: Default::default(),
             sequence: Default::default(),
             following_everything: Default::default(),
             fully_started: Default::default(),
@@ -156,6 +177,7 @@ impl Rig {
         mut build: Build,
         settings: &Settings,
         progress: &Progress,
+        to_keep: bool,
     ) -> Result<(), StartError> {
         let Blueprint { target, bundle } = &*self.blueprint;
         progress(Update::Phase("installing manifests".into()));
@@ -174,11 +196,13 @@ impl Rig {
             if target.cluster.simulated_workloads {
                 self.simulate_workloads().await?;
             }
+            let census = async { if to_keep { self.take_census().await } else { Ok(()) } };
             let mut proofs: BTreeSet<_> = bundle.objects().filter_map(Proof::of).collect();
             let Some(spec) = &target.controller else {
                 if !self.cluster.is_throwaway() || target.cluster.simulated_workloads {
                     self.follow_everything().await;
                 }
+                census.await?;
                 return Ok(self.installer.prove(proofs).await?);
             };
             if let Some(account) = &spec.service_account {
@@ -186,6 +210,7 @@ impl Rig {
                 proofs.remove(&Proof::Roles);
                 self.installer.prove([Proof::Roles].into()).await?;
             }
+            census.await?;
             let controller = async {
                 progress(Update::Phase("building the controller".into()));
                 let executable = match build.join_next().await {

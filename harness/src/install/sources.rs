@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::is_crd;
 use crate::api::Object;
+use crate::caller;
 use crate::target::{InstallKind, InstallSource, Target};
 use crate::yaml::{InputError, Manifest, parse_manifests, read_manifests};
 
@@ -69,7 +70,7 @@ fn read(source: &InstallSource, target: &Target) -> Result<Vec<Manifest>, InputE
             let mut file = tempfile::NamedTempFile::new().map_err(unwritable)?;
             write!(file, "{values}").map_err(unwritable)?;
             let namespace = namespace.as_deref().unwrap_or("default");
-            let mut helm = Command::new("helm");
+            let mut helm = caller::command("helm");
             helm.args(["template", "--include-crds", "--skip-tests", &format!("--namespace={namespace}")]);
             helm.args(target.cluster.version.iter().map(|version| format!("--kube-version={version}")));
             helm.arg("--values").arg(file.path()).arg("--").arg(release.as_deref().unwrap_or("release")).arg(chart);
@@ -81,7 +82,7 @@ fn read(source: &InstallSource, target: &Target) -> Result<Vec<Manifest>, InputE
 }
 
 pub(crate) fn kustomize(dir: &Path) -> Result<Vec<Manifest>, String> {
-    render(dir, Command::new("kustomize").args(["build", "--"]).arg(dir))
+    render(dir, caller::command("kustomize").args(["build", "--"]).arg(dir))
 }
 
 /// `helm template` leaves to `helm install` both the release's namespace and putting objects in it.

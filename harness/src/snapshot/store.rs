@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::error::Error;
+use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 /// What to do about a snapshot that is missing or differs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Mode {
     /// Fail, and outside CI leave a `.snap.new` for `cargo insta review`.
     #[default]
@@ -23,7 +23,7 @@ pub(crate) enum Mode {
 impl Mode {
     /// Whether a failing snapshot is written as `.snap.new`.
     pub(crate) fn writes_pending(self) -> bool {
-        self == Self::Review && !is_ci(env::var("CI").ok().as_deref())
+        self == Self::Review && !is_ci(crate::caller::variable("CI").as_ref().and_then(|value| value.to_str()))
     }
 }
 

@@ -74,6 +74,11 @@ impl Executor {
         Self { bundles: bundles.map(Arc::new), ..self }
     }
 
+    /// Uses an environment that is up already.
+    pub(crate) fn on(self, rig: Arc<Rig>) -> Self {
+        Self { rig: Some(rig), ..self }
+    }
+
     /// The environment, if it is up.
     pub(crate) fn rig(&self) -> Option<&Arc<Rig>> {
         self.rig.as_ref()
@@ -119,10 +124,12 @@ impl Executor {
                 (self.emit)(Event::Started(&job.scenario.name));
                 let (rig, alone, kept) =
                     (Arc::clone(rig), batch.alone, (Arc::clone(&job.scenario), job.keep_on_failure));
-                let (bundles, emit) = (self.bundles.clone(), Arc::clone(&emit));
+                let (bundles, blueprint, emit) = (self.bundles.clone(), Arc::clone(&self.blueprint), Arc::clone(&emit));
                 let test = async move {
                     let mut result = run::run(&rig, &job, alone).await;
-                    if let Some(Err(note)) = bundles.map(|bundles| bundles.record(&rig, &job, &mut result)) {
+                    if let Some(Err(note)) =
+                        bundles.map(|bundles| bundles.record(&rig, &blueprint.target, &job, &mut result))
+                    {
                         emit(Event::Update(Update::Note(note)));
                     }
                     result

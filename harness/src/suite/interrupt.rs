@@ -18,6 +18,16 @@ impl Interrupt {
         Self(receiver)
     }
 
+    /// Comes when `event` resolves.
+    pub(crate) fn at(event: impl Future + Send + 'static) -> Self {
+        let (sender, receiver) = watch::channel(false);
+        tokio::spawn(async move {
+            event.await;
+            sender.send_replace(true);
+        });
+        Self(receiver)
+    }
+
     pub(crate) fn has_come(&self) -> bool {
         *self.0.borrow()
     }

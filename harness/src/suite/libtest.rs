@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 
 use libtest_mimic::{Arguments, Failed, Trial};
 
 use super::options::variable;
+use super::warm::{self, Test, Warm};
 use super::{Bundles, DEFAULT_JOBS, Executor, Interrupt, Limits, Plan, Selection, Setup};
 use crate::report::{self, Exit, Rerun, Terminal};
 use crate::run::{Job, TestResult};
@@ -46,7 +47,26 @@ impl Suite {
     /// Runs or lists the tests that the command line selects. Return the result from `main`.
     #[must_use]
     pub fn run(self) -> ExitCode {
-        self.try_run(&Arguments::from_args()).unwrap_or_else(|errors| report::wrong_input(&errors).into())
+        if let Some(code) = warm::serve_if_asked() {
+            return code;
+        }
+        let arguments = Arguments::from_args();
+        match self.trial_under_nextest(&arguments) {
+            Some(trial) => libtest_mimic::run(&arguments, vec![trial]).exit_code(),
+            None => self.try_run(&arguments).unwrap_or_else(|errors| report::wrong_input(&errors).into()),
+        }
+    }
+
+    /// nextest starts a process for each test. It reads no file, and leaves its test to the server that they share.
+    fn trial_under_nextest(&self, arguments: &Arguments) -> Option<Trial> {
+        let is_one_test = arguments.exact && !arguments.list && !arguments.ignored;
+        let (run_id, name) = (std::env::var("NEXTEST_RUN_ID").ok()?, arguments.filter.clone().filter(|_| is_one_test)?);
+        let (setup, test) =
+            (self.setup.clone(), Test { name: name.clone(), snapshot_mode: snapshot_mode().ok()?, detailed: false });
+        Some(Trial::test(name, move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            verdict(Some(runtime.block_on(warm::run_shared(&run_id, &setup, test))?))
+        }))
     }
 
     fn try_run(&self, arguments: &Arguments) -> Result<ExitCode, Vec<InputError>> {
@@ -70,13 +90,19 @@ impl Suite {
 
         let (blueprint, limits) =
             (plan.blueprint()?, Limits::jobs(arguments.test_threads.unwrap_or(DEFAULT_JOBS).max(1)));
-        let (queue, inbox) = tokio::sync::mpsc::unbounded_channel();
-        selected.into_iter().for_each(|job| drop(queue.send(job)));
-        drop(queue);
-        let bundles = Bundles::new(&plan.dir, None);
+        let (setup, bundles) = (self.setup.clone(), Bundles::new(&plan.dir, None));
         let serve = async move {
-            let mut executor =
-                Executor::new(blueprint, limits, Terminal::start_up_only(), Interrupt::listen()).with_bundles(bundles);
+            let (emit, interrupt) = (Terminal::start_up_only(), Interrupt::listen());
+            if let Some(mut warm) = Warm::find(&blueprint.target, Arc::clone(&emit)).await {
+                let (senders, jobs): (Vec<_>, Vec<_>) = selected.into_iter().unzip();
+                let deliver = |position: usize, result| drop(senders[position].send(result));
+                warm.serve(&setup, &jobs, limits.jobs, &interrupt, deliver).await;
+                return true;
+            }
+            let (queue, inbox) = tokio::sync::mpsc::unbounded_channel();
+            selected.into_iter().for_each(|job| drop(queue.send(job)));
+            drop(queue);
+            let mut executor = Executor::new(blueprint, limits, emit, interrupt).with_bundles(bundles);
             executor.serve(inbox, |sender: mpsc::Sender<TestResult>, result| drop(sender.send(result))).await;
             executor.stop().await.1
         };

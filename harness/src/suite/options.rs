@@ -11,7 +11,7 @@ use crate::yaml::InputError;
 const TARGET_FILE: &str = "towtank.yaml";
 
 /// Which suite runs against which operator, on which cluster.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Setup {
     /// The folder with `scenarios/` and `snapshots/`; the current one by default.
     pub suite: Option<PathBuf>,
@@ -70,14 +70,25 @@ impl FromStr for Shard {
 
 /// A variable's value; an empty one counts as unset.
 pub(crate) fn variable<T: FromStr<Err: std::fmt::Display>>(name: &str) -> Result<Option<T>, InputError> {
-    let value = std::env::var(name).ok().filter(|value| !value.is_empty());
+    let value =
+        crate::caller::variable(name).and_then(|value| value.into_string().ok()).filter(|value| !value.is_empty());
     value.map(|value| value.parse().map_err(|error| InputError::plain(format!("{name}={value}: {error}")))).transpose()
+}
+
+/// Whether a variable is `1` or `true`.
+pub(crate) fn is_switched_on(name: &str) -> bool {
+    crate::caller::variable(name).is_some_and(|value| value == "1" || value == "true")
 }
 
 impl Setup {
     pub(crate) fn suite_dir(&self) -> Result<PathBuf, InputError> {
         let dir = self.suite.as_deref().unwrap_or(Path::new("."));
         std::path::absolute(dir).map_err(|error| InputError::in_file(dir, error.to_string()))
+    }
+
+    /// Where the target file is, or would be.
+    pub(crate) fn target_file(&self) -> Result<PathBuf, InputError> {
+        Ok(self.target.clone().or(variable("TOWTANK_TARGET")?).unwrap_or(self.suite_dir()?.join(TARGET_FILE)))
     }
 
     /// The target with every override applied. A suite need not have a target file, but one that is named must exist.

@@ -49,7 +49,7 @@ impl ClusterSpec {
 }
 
 /// Where the control plane comes from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Backend {
     /// [`Local`](Self::Local) on linux-x86_64, otherwise [`K3s`](Self::K3s).
     #[default]

@@ -16,4 +16,5 @@ pub(super) use windows::{Family, private_dir, private_file, unknown_failure};
 
 mod signals;
 pub(crate) use folder_guard::FolderGuard;
+pub(crate) mod socket;
 pub(crate) use signals::stop_requested;

@@ -14,7 +14,7 @@ use crate::report::{self, Rerun, shell_word};
 use crate::run::{Job, TestResult};
 use crate::scenario::{Action, Scenario, file_text};
 use crate::suite::minor_version;
-use crate::target::Backend;
+use crate::target::{Backend, Target};
 use crate::yaml::to_yaml;
 
 pub(super) const TIMELINE: &str = "timeline.json";
@@ -27,7 +27,14 @@ pub(super) fn install(bundle: &Bundle) -> String {
     format!("{{\"apiVersion\": \"v1\", \"kind\": \"List\", \"items\": [\n{}\n]}}\n", objects.join(",\n"))
 }
 
-pub(super) fn write(dir: &Path, install: &str, rig: &Rig, job: &Job, result: &TestResult) -> io::Result<()> {
+pub(super) fn write(
+    dir: &Path,
+    install: &str,
+    rig: &Rig,
+    asked: &Target,
+    job: &Job,
+    result: &TestResult,
+) -> io::Result<()> {
     let save = |name: &str, text: &str| fs::write(with_folders(dir.join(name))?, text);
     let scenario = &job.scenario;
     let facts = json!({
@@ -46,7 +53,7 @@ pub(super) fn write(dir: &Path, install: &str, rig: &Rig, job: &Job, result: &Te
     copy_exec_files(scenario, dir)?;
     scenario.copy_snapshots(&job.snapshot_dir, &scenario.snapshot_dir(dir))?;
     save(&format!("scenarios/{}.yaml", scenario.path_name), &file_text(&scenario.standalone()))?;
-    save("towtank.yaml", &to_yaml(&target(rig)))?;
+    save("towtank.yaml", &to_yaml(&target(rig, asked)))?;
     if !rig.blueprint.bundle.manifests.is_empty() {
         save(INSTALL, install)?;
     }
@@ -55,7 +62,7 @@ pub(super) fn write(dir: &Path, install: &str, rig: &Rig, job: &Job, result: &Te
     save("controller.log", &log)?;
     save("objects.yaml", &to_yaml(&json!({"apiVersion": "v1", "kind": "List", "items": result.objects})))?;
     save(TIMELINE, &format!("{:#}\n", json!(result.timeline)))?;
-    save("README.txt", &read_me(rig, result))
+    save("README.txt", &read_me(rig, asked, result))
 }
 
 fn with_folders(file: PathBuf) -> io::Result<PathBuf> {
@@ -63,8 +70,8 @@ fn with_folders(file: PathBuf) -> io::Result<PathBuf> {
 }
 
 /// The target with every override in place. It never names an existing cluster, which the reader has not chosen.
-fn target(rig: &Rig) -> Value {
-    let (target, spec) = (&rig.blueprint.target, &rig.blueprint.target.cluster);
+fn target(rig: &Rig, target: &Target) -> Value {
+    let spec = &target.cluster;
     let mut file = json!({"timeout": humantime::format_duration(target.timeout).to_string()});
     if spec.backend != Backend::Existing {
         let mut cluster = target.written["cluster"].as_object().cloned().unwrap_or_default();
@@ -128,8 +135,8 @@ fn inside_suite(path: &Path) -> Option<PathBuf> {
     })
 }
 
-fn read_me(rig: &Rig, result: &TestResult) -> String {
-    let settings = rig.blueprint.target.settings.iter();
+fn read_me(rig: &Rig, target: &Target, result: &TestResult) -> String {
+    let settings = target.settings.iter();
     let flags: String =
         settings.map(|(name, value)| format!(" --set {}", shell_word(&format!("{name}={value}")))).collect();
     format!(

@@ -10,6 +10,7 @@ use std::{fs, io};
 use super::sha256;
 use crate::environment::Rig;
 use crate::run::{Job, Status, TestResult};
+use crate::target::Target;
 use crate::yaml::display_path;
 
 /// A folder without this file is not ours to replace.
@@ -41,7 +42,8 @@ impl Bundles {
     }
 
     /// Writes a failure's bundle, or removes the stale one of a pass. An error is only worth a note.
-    pub(super) fn record(&self, rig: &Rig, job: &Job, result: &mut TestResult) -> Result<(), String> {
+    /// The target is this run's: a warm environment was started with the flags of another.
+    pub(super) fn record(&self, rig: &Rig, target: &Target, job: &Job, result: &mut TestResult) -> Result<(), String> {
         let dir = self.root.join(folder_name(&result.name));
         let mut failed = self.failed.lock().unwrap_or_else(PoisonError::into_inner);
         let note = |error: io::Error| format!("the bundles in {} cannot be written: {error}", display_path(&self.root));
@@ -49,14 +51,14 @@ impl Bundles {
             (Status::Error, _) | (Status::Passed, true) => return Ok(()),
             (Status::Passed, false) => return remove(&dir).map_err(note),
             (Status::Failed, true) => {}
-            (Status::Failed, false) => self.write(&dir, rig, job, result).map_err(note)?,
+            (Status::Failed, false) => self.write(&dir, rig, target, job, result).map_err(note)?,
         }
         failed.insert(result.name.clone());
         result.bundle = Some(dir);
         Ok(())
     }
 
-    fn write(&self, dir: &Path, rig: &Rig, job: &Job, result: &TestResult) -> io::Result<()> {
+    fn write(&self, dir: &Path, rig: &Rig, target: &Target, job: &Job, result: &TestResult) -> io::Result<()> {
         fs::create_dir_all(&self.root)?;
         if self.is_default_root {
             fs::write(self.root.join(".gitignore"), "*\n")?;
@@ -64,7 +66,7 @@ impl Bundles {
         remove(dir)?;
         fs::create_dir(dir)?;
         let install = self.install.get_or_init(|| contents::install(&rig.blueprint.bundle));
-        contents::write(dir, install, rig, job, result)
+        contents::write(dir, install, rig, target, job, result)
     }
 }
 

@@ -1,0 +1,55 @@
+//! The folder and variables of whoever asked for the run: this process, unless it serves another.
+
+use std::ffi::{OsStr, OsString};
+use std::process::Command;
+use std::sync::{PoisonError, RwLock};
+use std::{env, io};
+
+use serde::{Deserialize, Serialize};
+
+type Variables = Vec<(OsString, OsString)>;
+
+/// A process with threads cannot safely change its own variables, so another's are kept here.
+static ADOPTED: RwLock<Option<Variables>> = RwLock::new(None);
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Caller {
+    dir: OsString,
+    variables: Variables,
+}
+
+impl Caller {
+    pub(crate) fn current() -> io::Result<Self> {
+        Ok(Self { dir: env::current_dir()?.into(), variables: variables() })
+    }
+
+    /// From now on, this process acts for the caller.
+    pub(crate) fn adopt(&self) -> io::Result<()> {
+        *ADOPTED.write().unwrap_or_else(PoisonError::into_inner) = Some(self.variables.clone());
+        env::set_current_dir(&self.dir)
+    }
+}
+
+fn adopted() -> Option<Variables> {
+    ADOPTED.read().unwrap_or_else(PoisonError::into_inner).clone()
+}
+
+pub(crate) fn variables() -> Variables {
+    adopted().unwrap_or_else(|| env::vars_os().collect())
+}
+
+pub(crate) fn variable(name: &str) -> Option<OsString> {
+    match adopted() {
+        Some(variables) => variables.into_iter().find(|(other, _)| other == name).map(|(_, value)| value),
+        None => env::var_os(name),
+    }
+}
+
+/// A command with the caller's variables, found on the caller's `PATH`.
+pub(crate) fn command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    if let Some(variables) = adopted() {
+        command.env_clear().envs(variables);
+    }
+    command
+}

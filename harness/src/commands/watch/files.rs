@@ -1,0 +1,96 @@
+//! Finds the files whose content has changed, by polling.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use walkdir::{DirEntry, WalkDir};
+
+use super::affected::installed;
+use crate::commands::RunOptions;
+use crate::suite::Plan;
+use crate::target::{LaunchValues, Target};
+
+/// A larger file is taken for the product of a build.
+const LARGEST_SOURCE: u64 = 8 << 20;
+const NO_SOURCES_IN: [&str; 2] = ["node_modules", "__pycache__"];
+const NO_SOURCE_ENDS: [&str; 4] = [".snap.new", ".log", ".swp", "~"];
+
+#[derive(Clone, Copy)]
+struct Seen {
+    stamp: (Option<SystemTime>, u64),
+    content: u64,
+}
+
+pub(super) struct Files {
+    seen: BTreeMap<PathBuf, Seen>,
+    /// What the runs themselves write.
+    reports: Vec<PathBuf>,
+}
+
+impl Files {
+    pub(super) fn new(options: &RunOptions) -> Self {
+        let reports =
+            [&options.junit, &options.json, &options.html, &options.rbac, &options.bundles].into_iter().flatten();
+        Self { seen: BTreeMap::new(), reports: reports.cloned().collect() }
+    }
+
+    /// What was added, changed or removed since the last call. Writing the same bytes again is no
+    /// change, so a build that generates code does not set off run after run.
+    pub(super) fn changes(&mut self, plan: &Plan) -> BTreeSet<PathBuf> {
+        let (programs, mut now) = (named_by_command(&plan.target), BTreeMap::new());
+        let reports: Vec<_> = self.reports.iter().map(|report| real(report)).collect();
+        let roots = [&plan.dir, &plan.target.dir].into_iter().map(|dir| real(dir)).chain(installed(&plan.target));
+        let roots: BTreeSet<_> = roots.chain(programs.iter().cloned()).collect();
+        let walk = |root| WalkDir::new(root).follow_links(true).into_iter().filter_entry(may_hold_sources).flatten();
+        for entry in roots.iter().flat_map(walk).filter(|entry| entry.file_type().is_file()) {
+            let Ok(metadata) = entry.metadata() else { continue };
+            let (path, stamp) = (entry.into_path(), (metadata.modified().ok(), metadata.len()));
+            let is_large = metadata.len() > LARGEST_SOURCE;
+            if reports.iter().any(|report| path.starts_with(report)) || (is_large && !programs.contains(&path)) {
+                continue;
+            }
+            let read =
+                || Seen { stamp, content: if is_large { digest(stamp) } else { digest(std::fs::read(&path).ok()) } };
+            let seen = self.seen.get(&path).copied().filter(|seen| seen.stamp == stamp).unwrap_or_else(read);
+            now.insert(path, seen);
+        }
+        let before = std::mem::replace(&mut self.seen, now);
+        let content = |files: &BTreeMap<PathBuf, Seen>, path| files.get::<PathBuf>(path).map(|seen| seen.content);
+        let all = before.keys().chain(self.seen.keys());
+        all.filter(|path| content(&before, path) != content(&self.seen, path)).cloned().collect()
+    }
+}
+
+/// The one spelling of a path that all comparisons use.
+pub(super) fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+fn may_hold_sources(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    // Cargo's `target` and other caches have this tag.
+    let is_cache = || entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists();
+    entry.depth() == 0
+        || !(name.starts_with('.')
+            || NO_SOURCES_IN.contains(&&*name)
+            || NO_SOURCE_ENDS.iter().any(|end| name.ends_with(end))
+            || is_cache())
+}
+
+/// The files in the command of a controller that something else builds.
+fn named_by_command(target: &Target) -> BTreeSet<PathBuf> {
+    let launch = target.controller.as_ref().filter(|spec| spec.build.is_none()).and_then(|spec| {
+        let ports = spec.port_names().into_iter().map(|name| (name, 1)).collect();
+        spec.launch(&LaunchValues { settings: target.settings.clone(), ports, ..LaunchValues::default() }).ok()
+    });
+    let words = launch.into_iter().flat_map(|launch| launch.command);
+    words.map(|word| real(&target.dir.join(word))).filter(|path| path.is_file()).collect()
+}
+
+fn digest(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

@@ -1,0 +1,119 @@
+//! `towtank run --watch`.
+
+mod affected;
+mod files;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use self::affected::Known;
+use self::files::Files;
+use super::run::run_some;
+use super::up::keeper_of;
+use super::{Outcome, RunOptions, Selection, Setup, block_on};
+use crate::report::{Exit, count, say, warn, wrong_input};
+use crate::suite::warm::{Client, LINGER, Place, Warm};
+use crate::suite::{Interrupt, Plan};
+use crate::yaml::display_path;
+
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+
+/// Runs the selected tests, and then those that each saved file affects, until it is interrupted.
+pub fn watch(setup: &Setup, selection: &Selection, options: &RunOptions) -> ExitCode {
+    block_on(keep_running(setup, selection, options))
+}
+
+async fn keep_running(setup: &Setup, selection: &Selection, options: &RunOptions) -> Outcome {
+    let (interrupt, mut plan) = (Interrupt::listen(), Plan::load(setup, selection)?);
+    let mut files = Files::new(options);
+    files.changes(&plan);
+    let (mut known, mut held) = (Known::of(&plan), Held::default());
+    let mut due: BTreeSet<_> = plan.jobs.iter().map(|job| job.scenario.name.clone()).collect();
+    // Changes that have not led to a run, because a file was wrong.
+    let mut changed = BTreeSet::new();
+    while !interrupt.has_come() {
+        if !due.is_empty() {
+            held.renew(&plan, options).await;
+            match run_some(setup, selection, options, |job| due.contains(&job.scenario.name)).await {
+                Ok(Exit::Interrupted) => break,
+                // Tests without a verdict run again with the next change.
+                Ok(Exit::Environment) => {}
+                Ok(_) => due.clear(),
+                Err(errors) => drop(wrong_input(&errors)),
+            }
+        }
+        say("\nwatching for changes; Ctrl-C ends it");
+        plan = loop {
+            tokio::select! {
+                saved = next_changes(&mut files, &plan) => changed.extend(saved),
+                () = interrupt.wait() => return Ok(held.release().await),
+            }
+            match Plan::load(setup, selection) {
+                Ok(plan) => break plan,
+                Err(errors) => drop(wrong_input(&errors)),
+            }
+        };
+        let now = Known::of(&plan);
+        due.extend(now.affected(&known, &changed, &plan));
+        due.retain(|name| plan.jobs.iter().any(|job| job.scenario.name == *name));
+        say(format!("\n{} changed: {} to run", listed(&changed), count(due.len(), "test")));
+        (known, changed) = (now, BTreeSet::new());
+    }
+    Ok(held.release().await)
+}
+
+/// Waits for a change, and then for a look without one: editors and git write in several steps.
+async fn next_changes(files: &mut Files, plan: &Plan) -> BTreeSet<PathBuf> {
+    let mut changed = BTreeSet::new();
+    loop {
+        tokio::time::sleep(if changed.is_empty() { LOOK_EVERY } else { LOOK_EVERY / 4 }).await;
+        let more = files.changes(plan);
+        if more.is_empty() && !changed.is_empty() {
+            return changed;
+        }
+        changed.extend(more);
+    }
+}
+
+fn listed(changed: &BTreeSet<PathBuf>) -> String {
+    let first = changed.first().map(|path| display_path(path)).unwrap_or_default();
+    if changed.len() > 1 { format!("{first} and {}", count(changed.len() - 1, "other file")) } else { first }
+}
+
+/// The warm cluster that the runs use.
+#[derive(Default)]
+struct Held {
+    client: Option<Client>,
+    /// Set if it was started for this watch.
+    own: Option<Place>,
+}
+
+impl Held {
+    /// Before each run, as `towtank down` may have ended the last.
+    async fn renew(&mut self, plan: &Plan, options: &RunOptions) {
+        if options.cold || !Warm::suits(&plan.target) {
+            return;
+        }
+        let hold = async {
+            let (mut client, place, started) = keeper_of(&plan.target, LINGER).await?;
+            client.hold().await?;
+            self.client = Some(client);
+            self.own = self.own.take().or(started.then_some(place));
+            Ok::<_, std::io::Error>(())
+        };
+        if let Err(error) = hold.await {
+            warn(format!("note: each run starts its own cluster, as none could be kept: {error}"));
+        }
+    }
+
+    async fn release(self) -> Exit {
+        if let Some(place) = &self.own
+            && let Some(client) = Client::connect(place).await
+        {
+            client.down().await;
+        }
+        Exit::Interrupted
+    }
+}

@@ -1,0 +1,86 @@
+//! Makes a used environment as good as a new one, or finds that it cannot be.
+//!
+//! The controller is always started again: it may read any file, so nothing shows that it is unchanged.
+
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use futures::future::maybe_done;
+
+use crate::controller::{self, Settings};
+use crate::environment::{Progress, Rig, StartError, Update};
+use crate::ledger::{Budget, ScopeOptions};
+
+const LAST_REQUESTS: Duration = Duration::from_secs(10);
+
+pub(super) enum Unfit {
+    /// A new environment is needed, for this reason.
+    Stale(String),
+    /// A new environment would fail too.
+    Failed(String),
+}
+
+impl From<StartError> for Unfit {
+    fn from(error: StartError) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+fn stale(why: impl ToString) -> Unfit {
+    Unfit::Stale(why.to_string().lines().next().unwrap_or_default().to_owned())
+}
+
+pub(super) async fn refresh(rig: &Rig, settings: &Settings, progress: &Progress) -> Result<(), Unfit> {
+    if rig.death(Duration::ZERO).await.is_some() {
+        return Err(stale("its controller or one of its servers has exited"));
+    }
+    let target = &rig.blueprint.target;
+    let Some((controller, spec)) = rig.controller().zip(target.controller.as_ref()) else {
+        return rig.return_to_census().await.map_err(stale);
+    };
+    controller.stop().await;
+    let restart = || async {
+        controller.clear_work_dir().map_err(stale)?;
+        rig.return_to_census().await.map_err(stale)?;
+        Ok(rig.configure(settings).await?)
+    };
+    let Some(arguments) = &spec.build else { return restart().await };
+    progress(Update::Phase("building the controller".into()));
+    let build = async {
+        let built = controller::build(arguments, &target.dir).await.map_err(StartError::from)?;
+        if built.as_deref() == controller.executable() { Ok(()) } else { Err(stale("the build makes another program")) }
+    };
+    // Windows does not let a build replace a program that runs.
+    let Some(before) = controller.executable().and_then(stamp).filter(|_| cfg!(unix)) else {
+        build.await?;
+        return restart().await;
+    };
+
+    // Most builds change nothing, so the program starts while cargo finds that out.
+    let mut early = Box::pin(maybe_done(restart()));
+    let built = tokio::select! {
+        built = build => built,
+        never = async { early.as_mut().await; std::future::pending().await } => never,
+    };
+    if built.is_ok() && controller.executable().and_then(stamp) == Some(before) {
+        early.as_mut().await;
+        return early.as_mut().take_output().unwrap_or(Err(stale("its controller was not started")));
+    }
+    drop(early);
+    controller.stop().await;
+    built?;
+    await_last_requests(rig).await?;
+    restart().await
+}
+
+fn stamp(file: &Path) -> Option<(SystemTime, u64)> {
+    let metadata = file.metadata().ok()?;
+    Some((metadata.modified().ok()?, metadata.len()))
+}
+
+/// A controller that was killed at work may have a write on its way.
+async fn await_last_requests(rig: &Rig) -> Result<(), Unfit> {
+    let scope = rig.ledger.open(ScopeOptions { namespaces: Vec::new(), alone: true, patience: LAST_REQUESTS });
+    scope.caused();
+    scope.settle(&mut Budget::new(LAST_REQUESTS)).await.map_err(stale)
+}

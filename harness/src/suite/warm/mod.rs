@@ -1,0 +1,121 @@
+//! An executor in another process: a warm cluster that outlives runs, or the environment that the
+//! processes of one nextest run share.
+//!
+//! A program starts a copy of itself as the server. Clients find it through a private file, send the
+//! names of tests, and get events and results back.
+
+mod client;
+mod door;
+mod kept;
+mod load;
+mod place;
+mod server;
+mod shared;
+mod wire;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use client::Client;
+pub(crate) use place::Place;
+pub(crate) use server::Charter;
+pub use server::serve_if_asked;
+pub(crate) use wire::{Request, Test};
+
+use super::options::is_switched_on;
+use super::{Interrupt, Setup};
+use crate::environment::{StartError, Update};
+use crate::report::{Emit, Event};
+use crate::run::{Cause, Failure, Job, TestResult};
+use crate::target::{Backend, Target};
+
+/// How long a server that nobody asked to keep waits for its next client.
+pub(crate) const LINGER: Duration = Duration::from_secs(2);
+
+/// The target's warm cluster, connected and waiting for one run.
+pub(crate) struct Warm {
+    client: Client,
+    emit: Emit,
+    bundles: Option<PathBuf>,
+    /// Its backend and Kubernetes version, once it has been ready.
+    pub(crate) cluster: Option<(Backend, String)>,
+}
+
+impl Warm {
+    /// Whether runs on this target may use one.
+    pub(crate) fn suits(target: &Target) -> bool {
+        !is_switched_on("TOWTANK_COLD") && target.cluster.backend != Backend::Existing
+    }
+
+    /// Says so if there is one.
+    pub(crate) async fn find(target: &Target, emit: Emit) -> Option<Self> {
+        let client = Client::connect(&Place::of_target(target).ok().filter(|_| Self::suits(target))?).await?;
+        let (note, usable) = if client.is_same_build() {
+            ("using the warm cluster", true)
+        } else {
+            ("not using the warm cluster, as another build of towtank keeps it; `towtank up` replaces it", false)
+        };
+        emit(Event::Update(Update::Note(note.to_owned())));
+        usable.then_some(Self { client, emit, bundles: None, cluster: None })
+    }
+
+    pub(crate) fn with_bundles_in(&mut self, root: Option<PathBuf>) -> &mut Self {
+        self.bundles = root;
+        self
+    }
+
+    /// Runs the jobs, and gives their results in the same order.
+    pub(crate) async fn run(
+        &mut self,
+        setup: &Setup,
+        jobs: &[Job],
+        at_once: usize,
+        interrupt: &Interrupt,
+    ) -> Vec<TestResult> {
+        let mut results = Vec::new();
+        self.serve(setup, jobs, at_once, interrupt, |position, result| results.push((position, result))).await;
+        results.sort_by_key(|(position, _)| *position);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// Delivers exactly one result for each job, by its position.
+    pub(crate) async fn serve(
+        &mut self,
+        setup: &Setup,
+        jobs: &[Job],
+        at_once: usize,
+        interrupt: &Interrupt,
+        mut deliver: impl FnMut(usize, TestResult),
+    ) {
+        let (emit, mut awaited) = (Arc::clone(&self.emit), vec![true; jobs.len()]);
+        let mut finish = |position: usize, result: TestResult| {
+            if awaited.get_mut(position).is_some_and(std::mem::take) {
+                emit(Event::Finished(&result));
+                deliver(position, result);
+            }
+        };
+        let tests = jobs.iter().map(Test::of).collect();
+        let request = Request { bundles: self.bundles.take(), ..Request::new(setup, tests, at_once) };
+        let ended = tokio::select! {
+            ended = self.client.run(request, &self.emit, &mut finish) => ended,
+            () = interrupt.wait() => Err(StartError::Interrupted.to_string()),
+        };
+        self.client.leave().await;
+        let why = ended.map(|cluster| self.cluster = Some(cluster)).err().unwrap_or_else(|| client::ENDED.to_owned());
+        for (position, job) in jobs.iter().enumerate() {
+            finish(position, TestResult::new(&job.scenario, Some(Failure::new(Cause::Environment, &why))));
+        }
+    }
+}
+
+/// Runs one test in the environment that all processes of this nextest run share.
+pub(super) async fn run_shared(run_id: &str, setup: &Setup, test: Test) -> Result<TestResult, String> {
+    let unshared =
+        |error: std::io::Error| format!("the environment that the tests share could not be started: {error}");
+    let place = Place::of_nextest_run(run_id, setup).map_err(unshared)?;
+    let (mut client, _) = Client::start(&Charter { place, idle: LINGER, shared: true }).await.map_err(unshared)?;
+    let (silent, mut result): (Emit, _) = (Arc::new(|_| {}), None);
+    let ended = client.run(Request::new(setup, vec![test], 1), &silent, |_, came| result = Some(came)).await;
+    result.ok_or_else(|| ended.err().unwrap_or_else(|| client::ENDED.to_owned()))
+}

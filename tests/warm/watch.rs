@@ -1,0 +1,58 @@
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+
+use rustix::process::Signal;
+
+use crate::fixture::{Fixture, eventually, is_running, signal};
+
+struct Watcher(Child);
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+#[test]
+fn a_saved_file_reruns_what_it_affects() {
+    let suite = Fixture::new();
+    suite.write(
+        "scenarios/fixtures/w.yaml",
+        "{apiVersion: specimen.test/v1, kind: Widget, metadata: {name: w}, spec: {size: 2}}",
+    );
+    suite.steps("shot", &["apply: fixtures/w.yaml", "snapshot: made, of: [configmaps]"]);
+    let mut command = suite.command();
+    command.args(["run", "--watch", "--junit", "report.xml"]).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut watcher = Watcher(command.spawn().unwrap());
+    let mut lines = BufReader::new(watcher.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut next_round = || {
+        let round = lines.by_ref().take_while(|line| !line.starts_with("watching for changes"));
+        let told = round.filter_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["ok", name, _] => Some(format!("ok {name}")),
+            ["FAILED", _] => Some(line),
+            _ => line.contains(" changed: ").then_some(line),
+        });
+        let mut told: Vec<_> = told.collect();
+        told.sort();
+        told
+    };
+    assert_eq!(next_round(), ["FAILED shot", "ok plain"]);
+
+    let snapshot = suite.path().join("snapshots/shot/made.snap");
+    std::fs::rename(snapshot.with_extension("snap.new"), snapshot).unwrap();
+    assert_eq!(next_round(), ["ok shot", "snapshots/shot/made.snap changed: 1 test to run"]);
+    // The webhook refuses these sizes, so the tests fail without waiting.
+    suite.edit("scenarios/plain.yaml", "size: 1", "size: 101");
+    assert_eq!(next_round(), ["FAILED plain", "scenarios/plain.yaml changed: 1 test to run"]);
+    // The same bytes again are no change.
+    suite.source("").edit("scenarios/fixtures/w.yaml", "2", "102");
+    assert_eq!(next_round(), ["FAILED shot", "scenarios/fixtures/w.yaml changed: 1 test to run"]);
+    suite.edit("source", "exit 9", "exit 8");
+    assert_eq!(next_round(), ["FAILED plain", "FAILED shot", "source changed: 2 tests to run"]);
+
+    let server = suite.starters()[0];
+    assert!(suite.starters().iter().all(|starter| *starter == server));
+    signal(watcher.0.id().cast_signed(), Signal::INT);
+    assert_eq!(watcher.0.wait().unwrap().code(), Some(130));
+    eventually("its cluster has ended", || !is_running(server));
+}
