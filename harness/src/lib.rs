@@ -86,11 +86,13 @@
 //!     env.namespace().await.unwrap()
 //! }
 //!
+//! # /* A test function is left out of this build, so its body gets a plain signature.
 //! #[rstest]
 //! #[case("small", 1)]
 //! #[case("large", 50)]
 //! #[tokio::test]
 //! async fn sizes(#[future(awt)] ns: Namespace, #[case] name: &str, #[case] size: u32) -> towtank::Result {
+//! # */ async fn sizes(ns: Namespace, name: &str, size: u32) -> towtank::Result {
 //!     ns.api().create(&Default::default(), &Widget::new("demo", WidgetSpec { size })).await?;
 //!     ns.snapshot(name, &["widgets", "configmaps"]).drop("metadata.annotations").await
 //! }
