@@ -187,6 +187,20 @@ fn shrinking_a_crash_leaves_its_cause() {
 }
 
 #[test]
+#[ignore = "slow: it builds the reference operator, and restarts it for each round"]
+fn with_a_cure_shrinking_drops_what_the_check_names() {
+    let suite = TempSuite::empty();
+    let fixture = Path::new(ROOT).join("scenarios/multi-group-scale-down/fixtures/two-groups.yaml");
+    let scale = "patch: podcliqueset/demo, subresource: scale, merge: {spec: {replicas: 0}}";
+    suite.steps("leak", &[&format!("apply: {}", json!(fixture)), "settle: {}", scale, "absent: computedomains"]);
+    let mut command = suite.command();
+    command.args(["repro", "--shrink", "leak", "--timeout", "3s", "--target", &format!("{ROOT}/towtank.yaml")]);
+    Run::of(command.args(["--set", "defect=scale-to-zero-leaks", "--passes-with", "defect=none"])).exits(0);
+    let shrunk = suite.read("scenarios/leak-shrunk.yaml");
+    assert!(shrunk.contains("replicas: 0") && shrunk.matches("roleName").count() == 1, "{shrunk}");
+}
+
+#[test]
 fn git_bisect_skips_what_does_not_build_and_finds_the_regression() {
     let (repository, suite) = (TempSuite::empty(), TempSuite::empty());
     suite.steps("made", &[&apply_widget("a", ""), "expect: configmap/a"]);

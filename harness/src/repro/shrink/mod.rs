@@ -222,7 +222,7 @@ impl Shrinker<'_> {
             return Err(Stop::Environment(broken.failure.iter().map(|failure| failure.message.as_str()).collect()));
         }
         let judged = |((dropped, origins), result): ((Dropped, Vec<_>), TestResult)| {
-            let symptom = Symptom::of(&result, &origins);
+            let symptom = Symptom::of(&result, &origins, self.cure.is_some());
             (dropped, result, symptom)
         };
         Ok(candidates.into_iter().zip(results).map(judged).collect())

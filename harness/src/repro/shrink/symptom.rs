@@ -23,13 +23,17 @@ pub(super) fn changed_lines(failure: &Failure) -> impl Iterator<Item = &str> {
 }
 
 impl Symptom {
-    /// `origins` says where each step that ran is in the original.
-    pub(super) fn of(result: &TestResult, origins: &[Option<usize>]) -> Option<Self> {
+    /// `origins` says where each step that ran is in the original. With a cure to show that the check is fair,
+    /// it does not matter how many objects it found.
+    pub(super) fn of(result: &TestResult, origins: &[Option<usize>], has_cure: bool) -> Option<Self> {
         let failure = result.failure.as_ref()?;
         let step = failure.step.as_ref().and_then(|place| *origins.get(place.number - 1)?);
         let mut text = failure.message.clone();
         if is_misconduct(failure.cause) {
             text.truncate(text.find('\n').unwrap_or(text.len()));
+        }
+        if has_cure {
+            text.truncate(text.find(", found ").unwrap_or(text.len()));
         }
         for mismatch in &failure.mismatches {
             // Lists get shorter as items are dropped.
