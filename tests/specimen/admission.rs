@@ -20,6 +20,7 @@ pub async fn serve(port: u16, certificates: PathBuf, delay: Duration) -> Result 
     tokio::time::sleep(delay).await;
     let chain = vec![CertificateDer::from_pem_file(certificates.join("tls.crt"))?];
     let key = PrivateKeyDer::from_pem_file(certificates.join("tls.key"))?;
+    #[allow(deprecated, reason = "the workspace uses ring throughout")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(
         rustls::ServerConfig::builder_with_provider(provider)

@@ -6,7 +6,7 @@ use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyUsagePurpose,
 };
 use rustls::{
-    ClientConfig, RootCertStore, ServerConfig,
+    ServerConfig,
     crypto::CryptoProvider,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
 };
@@ -40,7 +40,6 @@ pub(crate) fn hex(bytes: &[u8]) -> String {
 pub(crate) struct Authority {
     issuer: CertifiedIssuer<'static, rcgen::KeyPair>,
     ca_pem: String,
-    client_config: Arc<ClientConfig>,
 }
 
 impl Authority {
@@ -52,11 +51,7 @@ impl Authority {
         let key = rcgen::KeyPair::generate().map_err(failed)?;
         let issuer = CertifiedIssuer::self_signed(params, key).map_err(failed)?;
 
-        let mut roots = RootCertStore::empty();
-        roots.add(issuer.der().clone()).map_err(failed)?;
-        let builder = ClientConfig::builder_with_provider(provider().into()).with_safe_default_protocol_versions();
-        let client_config = Arc::new(builder.map_err(failed)?.with_root_certificates(roots).with_no_client_auth());
-        Ok(Self { ca_pem: issuer.pem(), issuer, client_config })
+        Ok(Self { ca_pem: issuer.pem(), issuer })
     }
 
     pub(crate) fn ca_pem(&self) -> &str {
@@ -75,11 +70,6 @@ impl Authority {
         let key = rcgen::KeyPair::generate().map_err(failed)?;
         let certificate = params.signed_by(&key, &self.issuer).map_err(failed)?;
         Ok(KeyPair { cert_pem: certificate.pem(), key_pem: key.serialize_pem() })
-    }
-
-    /// A TLS client that trusts this authority and no other.
-    pub(crate) fn client_config(&self) -> Arc<ClientConfig> {
-        Arc::clone(&self.client_config)
     }
 }
 
@@ -113,10 +103,18 @@ mod tests {
 
     use super::*;
 
+    fn trusting(authority: &Authority) -> Arc<rustls::ClientConfig> {
+        let mut roots = rustls::RootCertStore::empty();
+        roots.add(authority.issuer.der().clone()).unwrap();
+        let builder =
+            rustls::ClientConfig::builder_with_provider(provider().into()).with_safe_default_protocol_versions();
+        Arc::new(builder.unwrap().with_root_certificates(roots).with_no_client_auth())
+    }
+
     async fn is_trusted(server: &KeyPair, by: &Authority, name: &'static str) -> bool {
         let (near, far) = tokio::io::duplex(1 << 16);
         let accept = TlsAcceptor::from(server.server_config().unwrap()).accept(far);
-        let connect = TlsConnector::from(by.client_config()).connect(name.try_into().unwrap(), near);
+        let connect = TlsConnector::from(trusting(by)).connect(name.try_into().unwrap(), near);
         tokio::join!(connect, accept).0.is_ok()
     }
 

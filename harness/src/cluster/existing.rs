@@ -85,6 +85,7 @@ impl Cluster for Existing {
         future::pending().boxed()
     }
 
+    #[cfg(test)]
     fn pids(&self) -> Vec<(&'static str, u32)> {
         Vec::new()
     }

@@ -60,6 +60,7 @@ pub(crate) trait Cluster: Send + Sync {
     fn died(&self) -> BoxFuture<'_, ClusterError>;
 
     /// The servers that run as child processes, by name.
+    #[cfg(test)]
     fn pids(&self) -> Vec<(&'static str, u32)>;
 
     /// Kills the servers: they have nothing to save.

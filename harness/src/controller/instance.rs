@@ -44,13 +44,6 @@ impl fmt::Display for Ending {
 }
 
 impl Instance {
-    pub(super) fn pid(&self) -> Option<u32> {
-        match self {
-            Self::Process(process) => Some(process.id()),
-            Self::Thread(_) => None,
-        }
-    }
-
     pub(super) fn cpu_probe(&self) -> CpuProbe {
         match self {
             Self::Process(process) => CpuProbe::new(process.id()),

@@ -100,10 +100,6 @@ impl Controller {
         self.latest().settings.clone()
     }
 
-    pub(crate) fn pid(&self) -> Option<u32> {
-        self.latest().process.as_ref().and_then(|process| process.pid())
-    }
-
     pub(crate) fn log_tail(&self, lines: usize) -> String {
         let process = self.latest().process.clone();
         process.map(|process| process.log_tail(lines)).unwrap_or_default()

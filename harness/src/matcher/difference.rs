@@ -5,14 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::mismatch::{Expected, Finding};
-use super::{FieldPath, Mismatch, Segment, is_secret};
-
-/// Every path at which the two are not exactly equal.
-pub(crate) fn differences(expected: &Value, seen: &Value) -> Vec<Mismatch> {
-    let mut findings = Vec::new();
-    compare(&FieldPath::default(), Some(expected), Some(seen), &mut findings);
-    findings.iter().map(|finding| finding.describe(is_secret(expected) || is_secret(seen))).collect()
-}
+use super::{FieldPath, Segment};
 
 /// The paths that a write changed, without those that every write changes.
 pub(crate) fn changed_paths(before: &Value, after: &Value) -> Vec<String> {

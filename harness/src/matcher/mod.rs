@@ -15,10 +15,10 @@ mod tests;
 mod text;
 
 pub(crate) use self::cel::Cel;
-pub(crate) use difference::{changed_paths, differences};
+pub(crate) use difference::changed_paths;
 pub(crate) use mismatch::Mismatch;
 pub(crate) use path::{FieldPath, Segment};
-pub(crate) use pattern::{Pattern, PatternError};
+pub(crate) use pattern::Pattern;
 pub(crate) use schema::Schema;
 pub(crate) use secret::{is_secret, redacted};
 pub(crate) use selector::{FieldSelector, LabelSelector};

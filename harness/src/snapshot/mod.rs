@@ -16,4 +16,4 @@ mod volatile;
 pub(crate) use diff::diff;
 pub(crate) use fields::Fields;
 pub(crate) use normaliser::{Group, Normaliser, Request};
-pub(crate) use store::{Mode, clear_pending, pending_path, same, stored, write, write_pending};
+pub(crate) use store::{Mode, clear_pending, same, stored, write, write_pending};

@@ -17,10 +17,10 @@ use serde_json::Value;
 
 pub use cluster::Backend;
 pub(crate) use cluster::ClusterSpec;
-pub(crate) use controller::{ControllerSpec, Ignore};
+pub(crate) use controller::ControllerSpec;
 pub(crate) use in_process::{Admit, InProcess};
 pub(crate) use install::{InstallKind, InstallSource};
-pub(crate) use launch::{Launch, LaunchValues};
+pub(crate) use launch::LaunchValues;
 
 use crate::yaml::{self, Field, InputError, Shape};
 

@@ -53,6 +53,7 @@ fn not_utf8(path: &Path) -> InputError {
 }
 
 /// Every document of a file that is not empty, unchanged.
+#[cfg(test)]
 pub(crate) fn read_documents(path: &Path) -> Result<Vec<Value>, InputError> {
     Ok(parse(path, read_text(path)?)?.iter().map(Node::to_json).collect())
 }

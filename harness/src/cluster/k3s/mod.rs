@@ -84,6 +84,7 @@ impl Cluster for K3s {
         self.keeper.died().boxed()
     }
 
+    #[cfg(test)]
     fn pids(&self) -> Vec<(&'static str, u32)> {
         Vec::new()
     }

@@ -151,6 +151,7 @@ impl Cluster for Local {
         })
     }
 
+    #[cfg(test)]
     fn pids(&self) -> Vec<(&'static str, u32)> {
         let manager = self.manager.borrow().as_ref().map(|manager| (CONTROLLER_MANAGER, manager.process.id()));
         [(ETCD, self.etcd.id()), (API_SERVER, self.api_server.process.id())].into_iter().chain(manager).collect()

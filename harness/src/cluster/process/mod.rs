@@ -51,6 +51,7 @@ impl Process {
         self.child.exited()
     }
 
+    #[cfg(test)]
     pub(crate) fn has_exited(&self) -> bool {
         self.child.status.borrow().is_some()
     }

@@ -1,7 +1,7 @@
 use rstest::rstest;
 
 use super::{joined, lines, yaml};
-use crate::matcher::{FieldPath, changed_paths, differences};
+use crate::matcher::{FieldPath, changed_paths};
 
 #[rstest]
 #[case("spec.items[*].name", r#""a" "b""#)]
@@ -41,12 +41,4 @@ fn changed_paths_leave_out_bookkeeping() {
         "{metadata: {resourceVersion: '2', generation: 2, managedFields: [{}]}, spec: {generation: 2, a: [1], b: 1.0}}",
     );
     assert_eq!(changed_paths(&before, &after), ["spec.a[1]", "spec.generation"]);
-}
-
-#[test]
-fn differences_are_exact() {
-    assert_eq!(
-        lines(&differences(&yaml("{a: null, b: [1, 2]}"), &yaml("{b: [2, 2], c: {}}"))),
-        "a: expected null, seen missing\nb[0]: expected 1, seen 2\nc: expected missing, seen {}"
-    );
 }

@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use crate::matcher::{FieldPath, FieldSelector, LabelSelector, Pattern, Segment, differences};
+use crate::matcher::{FieldPath, FieldSelector, LabelSelector, Pattern, Segment, changed_paths};
 
 /// Few keys and scalars, so that two draws often nearly match.
 fn value() -> impl Strategy<Value = Value> {
@@ -79,7 +79,7 @@ proptest! {
         let exact = json!({"$exact": a});
         prop_assert!(matches(&exact, &a));
         prop_assert_eq!(matches(&exact, &b), a == b);
-        prop_assert_eq!(differences(&a, &b).is_empty(), a == b);
+        prop_assert_eq!(changed_paths(&a, &b).is_empty(), a == b);
     }
 
     #[test]

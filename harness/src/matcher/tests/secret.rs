@@ -2,7 +2,7 @@ use rstest::rstest;
 use serde_json::json;
 
 use super::{lines, mismatches, yaml};
-use crate::matcher::{Cel, differences, redacted};
+use crate::matcher::{Cel, redacted};
 
 const SECRET: &str = "
 kind: Secret
@@ -43,7 +43,6 @@ fn only_the_values_of_secrets_are_redacted() {
     assert_eq!(secret["metadata"]["name"], "a");
     let config_map = yaml(&SECRET.replace("Secret", "ConfigMap"));
     assert_eq!(redacted(&config_map), config_map);
-    assert!(!lines(&differences(&yaml(SECRET), &json!({}))).contains("hush"));
 }
 
 #[rstest]

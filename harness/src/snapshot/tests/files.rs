@@ -6,7 +6,8 @@ use serde_json::json;
 
 use super::Scenario;
 use crate::snapshot::store::is_ci;
-use crate::snapshot::{Mode, clear_pending, diff, pending_path, same, stored, write, write_pending};
+use crate::snapshot::store::pending_path;
+use crate::snapshot::{Mode, clear_pending, diff, same, stored, write, write_pending};
 
 const TEXT: &str = "all:\n# Widget é\n- text: |\n    ---\n    a\n";
 
