@@ -40,7 +40,11 @@ fn a_loaded_machine() {
     let mut command = suite.command();
     let run = std::thread::scope(|scope| {
         for _ in 0..2 * std::thread::available_parallelism().unwrap().get() {
-            scope.spawn(|| while !done.load(Ordering::Relaxed) {});
+            scope.spawn(|| {
+                while !done.load(Ordering::Relaxed) {
+                    std::hint::spin_loop();
+                }
+            });
         }
         let output = command.args(["run", "--update", "--set", "think=50"]).output();
         done.store(true, Ordering::Relaxed);

@@ -259,7 +259,7 @@ impl Rig {
         let (ca_pem, pair) =
             (wiring.authority.ca_pem().to_owned(), wiring.authority.server(&["127.0.0.1", "localhost"])?);
         for (name, content) in [("tls.crt", &pair.cert_pem), ("tls.key", &pair.key_pem), ("ca.crt", &ca_pem)] {
-            cluster::write_private(&cert_dir.join(name), content.as_bytes())?;
+            cluster::write_private(cert_dir.join(name), content.as_bytes())?;
         }
         let ports = spec.port_names().into_iter().map(|name| Ok((name, cluster::free_port()?)));
         let mut controller_manager = PathBuf::new();

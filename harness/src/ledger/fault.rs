@@ -57,7 +57,7 @@ impl Record {
             armed.matched += 1;
             if due.is_none() && armed.matched > armed.spec.fault.skip {
                 armed.fired += 1;
-                due = Some(armed.spec.fault.respond.clone());
+                due = Some(armed.spec.fault.respond);
             }
         }
         if matches!(due, Some(Respond::Status(_) | Respond::Lost)) {

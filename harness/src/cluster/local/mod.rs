@@ -22,7 +22,7 @@ use tokio::sync::{Mutex, watch};
 
 pub(super) use self::binaries::{controller_manager, has_own_api_server};
 use self::{
-    binaries::{API_SERVER, CONTROLLER_MANAGER, ETCD},
+    
     gate::Gate,
     servers::{ApiServer, Credentials},
 };
@@ -153,6 +153,7 @@ impl Cluster for Local {
 
     #[cfg(test)]
     fn pids(&self) -> Vec<(&'static str, u32)> {
+        use self::binaries::{API_SERVER, CONTROLLER_MANAGER, ETCD};
         let manager = self.manager.borrow().as_ref().map(|manager| (CONTROLLER_MANAGER, manager.process.id()));
         [(ETCD, self.etcd.id()), (API_SERVER, self.api_server.process.id())].into_iter().chain(manager).collect()
     }

@@ -1,6 +1,6 @@
 use rstest::rstest;
 
-use super::{joined, lines, yaml};
+use super::{joined, yaml};
 use crate::matcher::{FieldPath, changed_paths};
 
 #[rstest]
