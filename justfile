@@ -38,3 +38,8 @@ explore *arguments:
 mutants *arguments:
     cargo mutants --in-place --timeout 300 --test-package towtank-tests \
         --file operator/src/mnnvl/plan.rs --file operator/src/mnnvl/admit.rs "$@" -- --test scenarios
+
+# Time towtank against the stock way of starting a control plane
+[positional-arguments]
+bench *arguments:
+    python3 -B tools/bench/bench.py "$@"

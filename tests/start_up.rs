@@ -138,6 +138,13 @@ fn a_controller_that_exits_fails_its_scenario_and_the_rest_run_on_a_new_one() {
 }
 
 #[test]
+fn a_controller_that_exits_over_the_clean_up_fails_the_run() {
+    let suite = TempSuite::specimen();
+    suite.steps("a", &[&apply_widget("a", "behaviour: exits-when-deleted"), "expect: widget/a"]);
+    suite.run(&[]).exits(1).says("the controller exited by itself (exit status: 7)");
+}
+
+#[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "finds the server through /proc")]
 fn an_api_server_that_dies_is_no_timeout() {
     // The step's parent is the harness, and the server is the harness's child of that name.

@@ -118,11 +118,15 @@ pub async fn reconcile(cluster: &Cluster, name: &str) -> Result {
     report(cluster, name, &widget, "Ready").await
 }
 
-/// The bug of `forgets`: it cleans up on an event, which it can miss.
+/// `forgets` cleans up on an event, which it can miss. The other two go wrong only once their Widget is gone.
 pub async fn deleted(cluster: &Cluster, widget: &DynamicObject) -> Result {
-    if widget.data["spec"]["behaviour"] == "forgets" {
-        cluster.delete("ConfigMap", &widget.name_any()).await
-    } else {
-        Ok(())
+    match widget.data["spec"]["behaviour"].as_str().unwrap_or_default() {
+        "forgets" => cluster.delete("ConfigMap", &widget.name_any()).await,
+        "deletes-secret" => cluster.delete("Secret", &widget.name_any()).await.or(Ok(())),
+        "exits-when-deleted" => {
+            sleep(Duration::from_millis(50)).await;
+            std::process::exit(7)
+        }
+        _ => Ok(()),
     }
 }

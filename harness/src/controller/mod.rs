@@ -228,12 +228,19 @@ async fn crash_on_demand(controller: Weak<Controller>, mut crashes: mpsc::Unboun
     while let Some(first) = crashes.recv().await {
         let Some(controller) = controller.upgrade() else { return };
         controller.ledger.set_recovering(true);
-        controller.kill(Presence::Starting).await;
-        // One death serves every fault that struck this process.
-        drop(first);
-        while crashes.try_recv().is_ok() {}
-        if let Err(error) = controller.start(&controller.settings()).await {
-            controller.death.send_replace(Some(error));
+        let (mut demand, settings) = (Some(first), controller.settings());
+        while demand.is_some() {
+            controller.kill(Presence::Starting).await;
+            // One death serves every fault that struck this process.
+            demand = None;
+            while crashes.try_recv().is_ok() {}
+            // A controller that works before it is ready can be struck again while it starts.
+            tokio::select! {
+                Some(next) = crashes.recv() => demand = Some(next),
+                started = controller.start(&settings) => if let Err(error) = started {
+                    controller.death.send_replace(Some(error));
+                },
+            }
         }
         controller.ledger.set_recovering(false);
     }

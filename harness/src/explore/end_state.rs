@@ -22,6 +22,8 @@ pub(super) struct EndState {
     generated: BTreeSet<String>,
     /// The fields that differ between clean runs, by kind.
     unstable: BTreeMap<String, BTreeSet<String>>,
+    /// `expect` steps for those of them that every clean run has: a value can be random, its presence is not.
+    present: Vec<Value>,
 }
 
 impl EndState {
@@ -39,6 +41,7 @@ impl EndState {
             of: left(scenario, run).into_iter().map(|(collection, _)| collection).collect(),
             generated: declared.filter_map(as_written).collect(),
             unstable: BTreeMap::new(),
+            present: Vec::new(),
         }
     }
 
@@ -72,6 +75,8 @@ impl EndState {
         for (ours, theirs) in first.iter().zip(&second) {
             for path in changed_paths(ours, theirs).iter().filter_map(|path| FieldPath::parse(path).ok()) {
                 self.unstable.entry(kind_of(ours)).or_default().insert(in_every_item(&path).to_string());
+                let step = presence(scenario, ours, &path).filter(|_| presence(scenario, theirs, &path).is_some());
+                self.present.extend(step.filter(|step| !self.present.contains(step)));
             }
         }
         Ok(())
@@ -114,6 +119,10 @@ impl EndState {
         (!self.of.is_empty()).then_some(step)
     }
 
+    pub(super) fn presence_steps(&self) -> &[Value] {
+        &self.present
+    }
+
     /// An `absent` step for each kind that the run left and the snapshot does not look at.
     pub(super) fn strays(&self, scenario: &Scenario, run: &TestResult) -> Vec<Value> {
         let (namespaces, mut steps) = (Namespaces::of(scenario, run), Vec::new());
@@ -145,6 +154,22 @@ fn left<'a>(scenario: &Scenario, run: &'a TestResult) -> Vec<(Collection, &'a Va
         (!is_lease && (inside || written())).then(|| ((kind_of(object), outside), object))
     };
     run.objects.iter().filter_map(place).collect()
+}
+
+/// The step that expects an object of this kind to have the field, if this one does and a step can say so.
+fn presence(scenario: &Scenario, object: &Value, path: &FieldPath) -> Option<Value> {
+    path.select(object).first().filter(|value| !value.is_null())?;
+    let namespace =
+        object.namespace().filter(|alias| *alias == OWN_ALIAS || scenario.namespaces.iter().any(|own| own == alias))?;
+    let wrap = |inner: Value, segment: &Segment| match segment {
+        // A key with a placeholder in it is not the key that the object has.
+        Segment::Key(key) => (!key.contains(['<', '$'])).then(|| json!({key: inner})),
+        _ => Some(json!([inner])),
+    };
+    let pattern = path.segments().iter().rev().try_fold(json!({"$present": true}), wrap)?;
+    Some(
+        json!({"name": format!("{path} is set"), "expect": {"kind": kind_of(object), "namespace": namespace}, "any": pattern}),
+    )
 }
 
 fn kind_of(object: &Value) -> String {
@@ -187,6 +212,15 @@ mod tests {
         let step = json!({"snapshot": "end-state", "of": ["Box.a.test"], "generated": ["-[a-z0-9]{5}"],
             "view": {"Box.a.test": {"drop": ["spec.keys[*].pin", "spec.order"]}}});
         assert_eq!(reconciled(&first, &second).unwrap().step(), Some(step));
+    }
+
+    #[test]
+    fn a_random_field_must_still_be_there() {
+        let [first, second] = [("t1-main", 1), ("t2-main", 2)]
+            .map(|(namespace, pin)| run(namespace, &[("Box", "b", json!({"pin": pin}))]));
+        let step = json!({"name": "spec.pin is set", "expect": {"kind": "Box.a.test", "namespace": "main"},
+            "any": {"spec": {"pin": {"$present": true}}}});
+        assert_eq!(reconciled(&first, &second).unwrap().presence_steps(), [step]);
     }
 
     #[test]

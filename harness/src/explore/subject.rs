@@ -57,7 +57,7 @@ impl Subject {
         if let Some(point) = point {
             steps.insert(point.before, point.step.clone());
         }
-        steps.extend(self.end.step().into_iter().chain(checks.iter().cloned()));
+        steps.extend(self.end.step().into_iter().chain(self.end.presence_steps().iter().chain(checks).cloned()));
         file
     }
 

@@ -12,6 +12,7 @@ impl Installer {
         if admission && !self.throwaway {
             self.confine(object);
         }
+        let validating = object.kind() == "ValidatingWebhookConfiguration";
         let configs: Vec<&mut Value> = if is_crd(object) {
             object.pointer_mut("/spec/conversion/webhook/clientConfig").into_iter().collect()
         } else if admission {
@@ -23,7 +24,7 @@ impl Installer {
         for config in configs.into_iter().filter(|config| config["service"].is_object()) {
             if self.served {
                 let path = config["service"]["path"].as_str().unwrap_or_default().to_owned();
-                *config = json!({"url": self.route.url(&path), "caBundle": self.route.ca_bundle});
+                *config = json!({"url": self.route.url(&path, validating), "caBundle": self.route.ca_bundle});
                 paths.push(path);
             } else if self.throwaway {
                 return Err("it declares a webhook, but the target has no `controller` to serve it".to_owned());

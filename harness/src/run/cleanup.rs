@@ -37,7 +37,13 @@ impl Session {
         let admission = self.undo_outside_changes().await;
         let inside = self.empty_namespaces(budget).await;
         let outside = self.remove_outside_objects(budget).await;
-        let trouble = self.scope.trouble().map_or(Ok(()), |trouble| Err(Failure::from(trouble)));
+        // The controller's answer to the deletions can still crash it, or need a right that it lacks.
+        let reaction = match self.rig.controller() {
+            Some(_) => self.scope.settle(&mut Budget::new(budget.total)).await.err(),
+            None => self.scope.trouble(),
+        };
+        let death = self.rig.death(std::time::Duration::ZERO).await.map(Failure::from);
+        let trouble = death.or(reaction.map(Failure::from)).map_or(Ok(()), Err);
         let failed = |failure: Failure| {
             let cause =
                 if matches!(failure.cause, Cause::Check | Cause::Step) { Cause::Cleanup } else { failure.cause };

@@ -1,11 +1,13 @@
 //! Tells from a scenario's steps whether it reaches beyond its own namespaces.
 
 use crate::api::{Kinds, Object};
-use crate::scenario::{Action, OUTLINE_NAMESPACE, Operation, Scenario};
+use crate::scenario::{Action, OUTLINE_NAMESPACE, OWN_ALIAS, Operation, Scenario};
 
 pub(crate) fn writes_outside(scenario: &Scenario, kinds: &Kinds) -> bool {
-    let is_own =
-        |namespace: &str| namespace == OUTLINE_NAMESPACE || scenario.namespaces.iter().any(|alias| alias == namespace);
+    let is_own = |namespace: &str| {
+        [OUTLINE_NAMESPACE, OWN_ALIAS].contains(&namespace)
+            || scenario.namespaces.iter().any(|alias| alias == namespace)
+    };
     let outside = |resource: Result<std::sync::Arc<crate::api::Resource>, String>,
                    namespace: Option<&str>,
                    name: &str| match resource {

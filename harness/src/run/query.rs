@@ -34,7 +34,7 @@ impl Query {
     /// Collections leave out what every namespace has, and what is named after another scenario.
     pub(super) fn admits(&self, object: &Value) -> bool {
         let (run, scenario) = &self.prefixes;
-        let foreign = self.namespace.is_none() && object.name().contains(run) && !object.name().contains(scenario);
+        let foreign = object.name().contains(run) && !object.name().contains(scenario);
         self.name.is_some() || !(object.is_furniture() || foreign)
     }
 

@@ -39,6 +39,8 @@ pub(crate) struct Session {
     pub(super) aliases: BTreeMap<String, String>,
     /// The revision of its last write or passed check. No check looks at an older state.
     pub(super) anchor: u64,
+    /// The anchors from the last write or `settle` step on: how far back a `for` may look.
+    pub(super) moments: Vec<u64>,
     /// A write was accepted that the controller may not have seen yet.
     pub(super) wrote_since_settled: bool,
     /// The objects that its steps wrote, in order.
@@ -53,9 +55,10 @@ impl Session {
     pub(crate) async fn open(rig: &Arc<Rig>, options: SessionOptions) -> Result<Self, Failure> {
         let stem = rig.next_namespace_stem();
         let named = |alias: &str| (alias.to_owned(), format!("{stem}{alias}"));
-        let namespaces: BTreeMap<_, _> = options.aliases.iter().map(|alias| named(alias)).collect();
-        let all = namespaces.clone().into_iter().chain([named(OWN_ALIAS)]);
-        let aliases: BTreeMap<_, _> = all.map(|(alias, namespace)| (namespace, alias)).collect();
+        let namespaces: BTreeMap<_, _> =
+            options.aliases.iter().map(String::as_str).chain([OWN_ALIAS]).map(named).collect();
+        let aliases: BTreeMap<_, _> =
+            namespaces.clone().into_iter().map(|(alias, namespace)| (namespace, alias)).collect();
         let scope = rig.ledger.open(ScopeOptions {
             namespaces: aliases.keys().cloned().collect(),
             alone: options.alone,
@@ -81,6 +84,7 @@ impl Session {
             stem,
             aliases,
             anchor,
+            moments: vec![anchor],
             wrote_since_settled: false,
             written: Vec::new(),
             journal: Journal::default(),

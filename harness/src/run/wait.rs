@@ -90,10 +90,17 @@ impl Session {
     }
 
     /// Where a `for` must hold from, if that is before the wait: a check that was true at the last
-    /// write may not break while the controller reacts to that write.
+    /// write, and whenever a step has looked since, may not break while the controller reacts.
     pub(super) async fn holds_already(&self, query: &Query, check: impl Check) -> Result<Option<u64>, Failure> {
-        let versions = Versions::since(self.api(), query, self.anchor).await?;
-        Ok(check(&versions.objects).is_ok().then_some(versions.revision))
+        let mut from = None;
+        for moment in self.moments.iter().rev() {
+            let versions = Versions::since(self.api(), query, *moment).await?;
+            if check(&versions.objects).is_err() {
+                break;
+            }
+            from = Some(versions.revision);
+        }
+        Ok(from)
     }
 
     /// Checks every version from revision `from` until `duration` from now.

@@ -4,6 +4,7 @@ mod body;
 mod forward;
 mod parse;
 mod relay;
+mod review;
 pub(crate) mod serve;
 mod webhook;
 

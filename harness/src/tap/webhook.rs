@@ -10,11 +10,11 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::watch;
 
 use super::forward::{respond, strip_hop_headers};
+use super::review::{Question, Subject};
 use super::serve::{Answer, Cut, json_response, refusal, whole};
 use super::{Presence, parse};
 use crate::api::{Api, ApiError, Key, Resource, poll};
@@ -22,6 +22,9 @@ use crate::ledger::Ledger;
 
 /// Marks the objects that prove a configuration in force. No webhook of the user's sees them.
 pub(crate) const CANARY_LABEL: &str = "towtank-canary";
+/// In a URL, these say which rules the answer must keep.
+const VALIDATING: &str = "/validating";
+const OTHER: &str = "/controller";
 /// The API server's own limit, where it names none.
 const LONGEST_CALL: Duration = Duration::from_secs(30);
 
@@ -33,8 +36,8 @@ pub(crate) struct WebhookRoute {
 }
 
 impl WebhookRoute {
-    pub(crate) fn url(&self, path: &str) -> String {
-        format!("{}/controller{path}", self.base)
+    pub(crate) fn url(&self, path: &str, validating: bool) -> String {
+        format!("{}{}{path}", self.base, if validating { VALIDATING } else { OTHER })
     }
 
     /// A webhook that allows everything, with its name as a warning.
@@ -52,28 +55,6 @@ pub(crate) fn loopback_client(url: &str, ca_pem: &str) -> Result<Api, ApiError> 
     Api::new(config)
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Review {
-    request: Subject,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Subject {
-    uid: String,
-    name: String,
-    namespace: String,
-    resource: GroupResource,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct GroupResource {
-    group: String,
-    resource: String,
-}
-
 pub(super) struct Relay {
     pub(super) secret: String,
     pub(super) controller: Api,
@@ -88,16 +69,23 @@ impl Relay {
             return Ok(refusal(401, "Unauthorized"));
         };
         let body = body.collect().await.map_err(|_| Cut)?.to_bytes();
-        let Subject { uid, name, namespace, resource } =
-            serde_json::from_slice::<Review>(&body).unwrap_or_default().request;
-        let Some(path) = path.strip_prefix("/controller").filter(|_| !name.contains(CANARY_LABEL)) else {
+        let question = serde_json::from_slice::<Question>(&body).unwrap_or_default();
+        let Subject { uid, name, namespace, resource } = &question.request;
+        let validating = path.starts_with(VALIDATING);
+        let Some(path) =
+            path.strip_prefix(if validating { VALIDATING } else { OTHER }).filter(|_| !name.contains(CANARY_LABEL))
+        else {
             let response =
                 json!({"uid": uid, "allowed": true, "warnings": Vec::from_iter(path.strip_prefix("/canary/"))});
             let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
             return Ok(json_response(200, &review));
         };
         let path = if path.is_empty() { "/" } else { path };
-        let key = Key { resource: Resource::id_of(&resource.group, &resource.resource), namespace, name };
+        let key = Key {
+            resource: Resource::id_of(&resource.group, &resource.resource),
+            namespace: namespace.clone(),
+            name: name.clone(),
+        };
         let _in_flight = self.ledger.begin_webhook(&key);
 
         // Give up just before the API server does, to be able to say so.
@@ -111,7 +99,8 @@ impl Relay {
             .map_err(|_| Cut)?;
         strip_hop_headers(&mut head.headers);
         let fault = match tokio::time::timeout(allowed, self.call_when_present(&head, &body)).await {
-            Ok(Ok((head, answer))) => match flaw(&head, &answer, &uid) {
+            Ok(Ok((head, _))) if !head.status.is_success() => format!("answered {}", head.status),
+            Ok(Ok((head, answer))) => match question.flaw(&answer, validating) {
                 None => return Ok(respond(head, whole(answer))),
                 Some(flaw) => flaw,
             },
@@ -142,24 +131,5 @@ impl Relay {
     async fn call(&self, head: Parts, body: Bytes) -> Result<(http::response::Parts, Bytes), ApiError> {
         let (head, body) = self.controller.forward(http::Request::from_parts(head, body.into())).await?.into_parts();
         Ok((head, body.collect_bytes().await.map_err(|error| ApiError::Unreachable(error.to_string()))?))
-    }
-}
-
-/// What would make the API server treat the call as failed, which `failurePolicy: Ignore` hides.
-fn flaw(head: &http::response::Parts, answer: &[u8], uid: &str) -> Option<String> {
-    #[derive(Deserialize)]
-    struct Answered {
-        #[serde(rename = "apiVersion")]
-        _api_version: String,
-        #[serde(rename = "kind")]
-        _kind: String,
-        response: Subject,
-    }
-    if !head.status.is_success() {
-        return Some(format!("answered {}", head.status));
-    }
-    match serde_json::from_slice::<Answered>(answer) {
-        Ok(answered) => (answered.response.uid != uid).then(|| "answered with another request's uid".to_owned()),
-        Err(error) => Some(format!("did not answer with a review ({error})")),
     }
 }

@@ -60,7 +60,7 @@ impl Target {
             claims: None,
             deviations: BTreeMap::new(),
             controller: None,
-            written: Value::Null,
+            written: Value::Object(serde_json::Map::new()),
         }
     }
 

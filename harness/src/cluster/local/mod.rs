@@ -22,7 +22,6 @@ use tokio::sync::{Mutex, watch};
 
 pub(super) use self::binaries::{controller_manager, has_own_api_server};
 use self::{
-    
     gate::Gate,
     servers::{ApiServer, Credentials},
 };

@@ -18,6 +18,11 @@ impl Session {
         let query = self.query(&expect.selector).await?;
         let patterns = || [&expect.matches, &expect.all, &expect.any].into_iter().flatten();
         let paths: Vec<_> = patterns().flat_map(Pattern::paths).chain(expect.cel.iter().flat_map(Cel::paths)).collect();
+        if query.resource.id() == "secrets" && paths.iter().any(|path| path.to_string().starts_with("stringData")) {
+            return Err(Failure::step(
+                "the server never returns a Secret's `stringData`; check `data`, which is base64",
+            ));
+        }
         // A positive match proves its own paths, so the schema is only needed if it misses.
         if !expect.cel.is_empty() || !expect.settle || patterns().any(Pattern::can_match_missing) {
             self.check_paths(&query.resource, &paths).await?;
@@ -119,7 +124,10 @@ fn judge_collection(expect: &Expect, query: &Query, objects: &[Value]) -> Result
             return Err(fail(wrong.into_iter().flatten().collect::<Vec<_>>().join("; ")));
         }
     }
-    if objects.is_empty() && (expect.all.is_some() || expect.any.is_some()) {
+    // As with `all`, `objects.all(...)` says nothing of no objects, unless the step counts them too.
+    let sized = expect.count.is_some() || expect.names.is_some();
+    let vacuous = |cel: &Cel| !sized && cel.source().contains("objects.all(") && !cel.source().contains("size(");
+    if objects.is_empty() && (expect.all.is_some() || expect.any.is_some() || expect.cel.iter().any(vacuous)) {
         return Err(fail("found none to match".to_owned()));
     }
     let misses = |pattern: &Pattern| {

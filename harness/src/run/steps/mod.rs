@@ -23,12 +23,17 @@ impl Session {
     pub(crate) async fn perform(&mut self, step: &Step, number: usize, timeout: Duration) -> Result<(), Failure> {
         let (scope, rig) = (Arc::clone(&self.scope), Arc::clone(&self.rig));
         let budget = &mut Budget::new(timeout);
-        tokio::select! {
+        let outcome = tokio::select! {
             biased;
             death = rig.died() => Err(death.into()),
             trouble = scope.troubled() => Err(trouble.into()),
             outcome = Box::pin(self.dispatch(step, number, budget)) => scope.trouble().map_or(outcome, |trouble| Err(trouble.into())),
+        };
+        if matches!(step.action, Action::Write(_) | Action::Exec(_) | Action::Controller(_) | Action::Settle(_)) {
+            self.moments.clear();
         }
+        self.moments.push(self.anchor);
+        outcome
     }
 
     async fn dispatch(&mut self, step: &Step, number: usize, budget: &mut Budget) -> Result<(), Failure> {

@@ -4,6 +4,7 @@ use super::write::Subject;
 use crate::api::{Call, MANAGER, Object};
 use crate::install::Proof;
 use crate::ledger::Budget;
+use crate::matcher::FieldPath;
 use crate::run::{Failure, Session};
 use crate::scenario::{Patch, Selector, Write};
 
@@ -20,6 +21,14 @@ fn touches(patch: &Patch, field: &str) -> bool {
     }
 }
 
+/// The paths that a merge patch sets to null.
+fn removed(path: &FieldPath, fields: &serde_json::Value) -> Vec<FieldPath> {
+    if fields.is_null() {
+        return vec![path.clone()];
+    }
+    fields.as_object().into_iter().flatten().flat_map(|(key, field)| removed(&path.key(key), field)).collect()
+}
+
 impl Session {
     pub(super) async fn patch(
         &mut self,
@@ -32,6 +41,12 @@ impl Session {
         let query = self.query(selector).await?;
         if let (Patch::Merge(fields), "secrets") = (patch, query.resource.id().as_str()) {
             self.rig.ledger.learn_secret_fields(fields);
+        }
+        // The server takes the removal of a field that the kind does not have without a word.
+        if let Patch::Merge(fields) = patch
+            && subresource != Some("scale")
+        {
+            self.check_paths(&query.resource, &removed(&FieldPath::default(), fields)).await?;
         }
         let attempt = |name: &str| {
             let subject = Subject::new(&query.resource, query.namespace.as_deref(), name);

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::json;
+
 use super::write::{Subject, judge};
 use crate::api::{Call, MANAGER, Object};
 use crate::install::Proof;
+use crate::matcher::Pattern;
 use crate::run::{Failure, Session};
 use crate::scenario::{Operation, Write};
 use crate::yaml::Manifest;
@@ -58,6 +61,18 @@ impl Session {
             Call::post(resource.path(namespace.as_deref(), None), &object).query("fieldManager", MANAGER)
         };
         let reply = self.send(write, &subject, call.query("fieldValidation", "Strict")).await?;
-        judge(write, &subject, &reply)
+        judge(write, &subject, &reply)?;
+        let to_status =
+            matches!(&write.operation, Operation::Apply { subresource: Some(name), .. } if name == "status");
+        let sent = object.get("spec").filter(|_| to_status && reply.accepted());
+        let dropped =
+            sent.and_then(|spec| Pattern::parse(&json!({"spec": spec})).ok()).map(|spec| spec.mismatches(&reply.body));
+        match dropped.filter(|dropped| !dropped.is_empty()) {
+            Some(dropped) => {
+                Err(Failure::step(format!("the server discarded the `spec` in a status apply of {}", subject.title))
+                    .with(dropped))
+            }
+            None => Ok(()),
+        }
     }
 }

@@ -129,11 +129,11 @@ pub(super) fn judge(write: &Write, subject: &Subject, reply: &Reply) -> Result<(
     let (title, code, message) = (&subject.title, reply.code, || reply.message());
     match &write.rejected {
         _ if !reply.accepted() && message().contains("failed calling webhook") => {
-            let text = format!("a webhook could not be reached, which is not a rejection of {title}: {}", message());
+            let text = format!("a webhook call failed, so no webhook judged {title}: {}", message());
             return Err(Failure::new(Cause::Webhook, text));
         }
         None if !reply.accepted() => {
-            return Err(Failure::check(format!("{title} was refused with {code}: {}", message())));
+            return Err(Failure::check(format!("{title} was refused with {code}: {}", gist(&message()))));
         }
         None => {}
         Some(_) if reply.accepted() => {
@@ -154,19 +154,38 @@ pub(super) fn judge(write: &Write, subject: &Subject, reply: &Reply) -> Result<(
     }
 }
 
+/// How the server words a fault in the request itself, which no validation or webhook has looked at.
+const SLIPS: [&str; 5] = [
+    "unknown field",
+    "not declared in schema",
+    "cannot be handled as",
+    "strict decoding error",
+    "error in our request",
+];
+
 fn judge_rejection(rejected: &Rejected, title: &str, code: u16, message: &str) -> Result<(), Failure> {
     let wrong = |expected: String| {
-        Err(Failure::check(format!("{title} was rejected, but {expected}; the server answered {code}: {message}")))
+        Err(Failure::check(format!(
+            "{title} was rejected, but {expected}; the server answered {code}: {}",
+            gist(message)
+        )))
     };
-    let is_slip = ["unknown field", "field not declared in schema", "cannot be handled as"]
-        .iter()
-        .any(|sign| message.contains(sign));
+    // Such a message can quote the whole object, so it counts only if the step asks for it in its own words.
+    let names_a_slip = |text: &str| SLIPS.iter().any(|slip| text.contains(slip));
+    let is_slip = names_a_slip(message) && !message.contains("denied the request");
+    let asked = rejected.message.as_ref().is_some_and(|wanted| names_a_slip(&wanted.to_string()));
+    let unspecific = rejected.code.is_none() && rejected.message.is_none();
     match (rejected.code, &rejected.message) {
         (Some(wanted), _) if wanted != code => wrong(format!("not with code {wanted}")),
-        (_, Some(wanted)) if !wanted.matches(message) => wrong(format!("its message is not {wanted}")),
-        (wanted, None) if is_slip || (wanted.is_none() && (code == 404 || code >= 500)) => {
-            wrong("for what looks like a mistake in the step; if it is meant, give the `message`".to_owned())
+        _ if (is_slip && !asked) || (unspecific && (code == 404 || code >= 500)) => {
+            wrong("for what looks like a mistake in the step; if it is meant, give it as the `message`".to_owned())
         }
+        (_, Some(wanted)) if !wanted.matches(message) => wrong(format!("its message is not {wanted}")),
         _ => Ok(()),
     }
+}
+
+/// The server's message without the copy of the object that comes before a decoding error.
+fn gist(message: &str) -> &str {
+    message.rfind("strict decoding error").map_or(message, |start| &message[start..])
 }
