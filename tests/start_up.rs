@@ -42,6 +42,8 @@ fn wrong_input_exits_2_before_any_server_starts() {
     case(&[good], &["--set", "mdoe=slow"]);
     case(&[good], &["--backend", "existing"]);
     case(&[good], &["--junit", "scenarios"]);
+    case(&[good], &["--junit", "scenarios/a.yaml"]);
+    case(&[good], &["--rbac", "towtank.yaml"]);
     insta::assert_snapshot!(said);
 }
 

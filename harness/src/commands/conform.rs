@@ -30,13 +30,14 @@ pub fn conform(setup: &Setup, options: &ConformOptions) -> ExitCode {
 
 async fn judge(setup: &Setup, options: &ConformOptions) -> Outcome {
     let save = |path, text: &str| ReportFiles::save(path, text).map_err(|error| vec![error]);
+    let clear = |path| ReportFiles::clear(path).map_err(|error| vec![error]);
     let files = [&options.markdown, &options.json];
     // An earlier verdict must not outlive a run that gives none.
-    files.into_iter().filter(|file| file.is_file()).try_for_each(|file| save(file, ""))?;
+    files.into_iter().filter(|file| file.is_file()).map(PathBuf::as_path).try_for_each(clear)?;
     let plan = Plan::load(setup, &Selection::default())?;
     check_target(&plan)?;
     let (blueprint, sources) = (plan.blueprint()?, Sources::read(&plan).map_err(|error| vec![error])?);
-    files.into_iter().try_for_each(|file| save(file, ""))?;
+    files.into_iter().map(PathBuf::as_path).try_for_each(clear)?;
     show_notes(&plan.notes);
 
     let (terminal, interrupt) = (Terminal::new(plan.jobs.len(), None), Interrupt::listen());

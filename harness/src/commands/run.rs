@@ -15,6 +15,8 @@ use crate::suite::warm::Warm;
 use crate::suite::{Bundles, Executor, Interrupt, Limits, Plan};
 use crate::yaml::{InputError, to_yaml};
 
+const ROLE_HEADER: &str = "# The least role that this run needed.";
+
 /// The flags of `towtank run`.
 #[derive(Debug, Clone)]
 pub struct RunOptions {
@@ -70,6 +72,15 @@ pub(super) async fn run_some(
         // The wrong input is the error to report.
         let _ = files.write(&summary, &rerun);
     })?;
+    let is_foreign = |path: &&PathBuf| {
+        std::fs::read(path).is_ok_and(|text| !text.is_empty() && !text.starts_with(ROLE_HEADER.as_bytes()))
+    };
+    if let Some(path) = options.rbac.as_ref().filter(is_foreign) {
+        return Err(vec![InputError::in_file(
+            path,
+            "--rbac would overwrite this file, which it did not write; name another",
+        )]);
+    }
     if options.rbac.is_some() && plan.target.controller.is_none() {
         return Err(vec![InputError::plain("--rbac needs a `controller` in the target")]);
     }
@@ -149,7 +160,7 @@ fn write_role(path: &Path, used: &BTreeSet<Permission>, blueprint: &Blueprint) -
     let listed: String = unused.iter().map(|line| format!("#   {line}\n")).collect();
     let unused_part =
         if unused.is_empty() { String::new() } else { format!("# Granted, but not used in this run:\n{listed}") };
-    ReportFiles::save(path, &format!("# The least role that this run needed.\n{unused_part}{}", to_yaml(&role)))?;
+    ReportFiles::save(path, &format!("{ROLE_HEADER}\n{unused_part}{}", to_yaml(&role)))?;
     say(format!("\nwrote the least role that this run needed to {}", path.display()));
     unused.iter().for_each(|line| say(format!("granted but not used: {line}")));
     Ok(())

@@ -134,5 +134,7 @@ fn commit(dir: &Path) -> Option<String> {
         output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
     };
     let (commit, changes) = (git(&["rev-parse", "HEAD"])?, git(&["status", "--porcelain", "--untracked-files=no"])?);
-    Some(if changes.is_empty() { commit } else { format!("{commit}-dirty") })
+    // Earlier reports lie about untracked, and do not count. A suite or a target that the commit lacks does.
+    let missing = git(&["ls-files", "--others", "--exclude-standard", "--", "*.yaml", "*.yml", "*.snap"])?;
+    Some(if changes.is_empty() && missing.is_empty() { commit } else { format!("{commit}-dirty") })
 }

@@ -72,6 +72,9 @@ fn pods_of<'a>(workload: &'a Value, objects: &'a BTreeMap<Key, Arc<Value>>) -> V
     all("pods").filter(|pod| pod.owner_uids().any(|uid| owners.contains(uid))).collect()
 }
 
+/// A rollout with a longer `minReadySeconds` would use up the timeout, so it counts as at rest.
+const MIN_READY_AWAITED: u64 = 2;
+
 fn is_rolling(workload: &Value, pods: &[&Value]) -> bool {
     let (spec, status) = (&workload["spec"], &workload["status"]);
     let ready = || pods.iter().filter(|pod| holds(pod, "Ready") && !is_finished(pod));
@@ -82,7 +85,9 @@ fn is_rolling(workload: &Value, pods: &[&Value]) -> bool {
     {
         return true;
     }
-    let waits = spec["paused"] == true || number(&spec["minReadySeconds"]) > 0 || holds(workload, "ReplicaFailure");
+    let waits = spec["paused"] == true
+        || number(&spec["minReadySeconds"]) > MIN_READY_AWAITED
+        || holds(workload, "ReplicaFailure");
     if waits || pods.iter().any(|pod| is_held(pod)) {
         return false;
     }

@@ -41,6 +41,17 @@ pub(crate) fn breaking_changes(old: &[Manifest], new: &[Manifest]) -> Report {
                     if before.served && !after.served {
                         changes.push("no longer served".to_owned());
                     }
+                    for subresource in ["status", "scale"] {
+                        let has = |spec: &Value| {
+                            let versions = spec["versions"].as_array().into_iter().flatten();
+                            versions
+                                .filter(|one| one["name"] == before.name)
+                                .any(|one| one["subresources"][subresource].is_object())
+                        };
+                        if has(old.spec) && !has(new.spec) {
+                            changes.push(format!("the {subresource} subresource is removed"));
+                        }
+                    }
                     compare(&FieldPath::default(), before.schema, after.schema, &mut changes);
                     let count = match changes.len() {
                         0 => "no breaking changes".to_owned(),
@@ -64,23 +75,54 @@ fn compare(path: &FieldPath, old: &Value, new: &Value, changes: &mut Vec<String>
     }
     changes.extend(merge_change(old, new).map(|change| format!("{path}: {change}")));
     changes.extend(enum_change(old, new).map(|change| format!("{path}: {change}")));
-    if old[PRESERVE] == true && new[PRESERVE] != true {
+    changes.extend(narrowings(old, new).map(|change| format!("{path}: {change}")));
+    let takes_any_key = |schema: &Value| schema[PRESERVE] == true || schema["additionalProperties"] == true;
+    if (old[PRESERVE] == true && new[PRESERVE] != true) || (takes_any_key(old) && !takes_any_key(new)) {
         changes.push(format!("{path}: unknown fields are no longer preserved"));
     }
     // The server fills in a default when it reads a stored object.
-    let has_default = |name: &str| new["properties"][name].get("default").is_some();
-    let required = strings(&old["required"]);
-    for name in strings(&new["required"]).into_iter().filter(|name| !required.contains(name) && !has_default(name)) {
+    let demanded = |schema: &Value, name: &str| {
+        strings(&schema["required"]).contains(&name) && schema["properties"][name].get("default").is_none()
+    };
+    for name in strings(&new["required"]).into_iter().filter(|name| demanded(new, name) && !demanded(old, name)) {
         changes.push(format!("{}: newly required", path.key(name)));
     }
     for (part, before) in crd::parts(old) {
         let as_map_value = || Part::MapValues.of(new).filter(|_| matches!(part, Part::Property(_)));
         match part.of(new).or_else(as_map_value) {
             Some(after) => compare(&part.under(path), before, after, changes),
-            None if new[PRESERVE] == true || new["additionalProperties"] == true => {}
+            None if new[PRESERVE] == true => {}
+            // That keeps the key, but prunes the fields of an object under it.
+            None if new["additionalProperties"] == true && !matches!(type_of(before), "object" | "array" | ANY) => {}
             None => changes.push(format!("{}: removed", part.under(path))),
         }
     }
+    for (part, after) in crd::parts(new).into_iter().filter(|_| takes_any_key(old) && takes_any_key(new)) {
+        if part.of(old).is_none() && (type_of(after) != ANY || after[PRESERVE] != true) {
+            changes.push(format!("{}: newly declared, where anything could be stored", part.under(path)));
+        }
+    }
+}
+
+/// Other ways in which a value that the old schema took is refused or pruned by the new one.
+fn narrowings(old: &Value, new: &Value) -> impl Iterator<Item = &'static str> {
+    let within = |these: &Value, those: &Value| {
+        these.as_array().into_iter().flatten().all(|one| those.as_array().is_some_and(|all| all.contains(one)))
+    };
+    let lost_branch = |key: &str| !new[key].is_null() && (old[key].is_null() || !within(&old[key], &new[key]));
+    let embedded = "x-kubernetes-embedded-resource";
+    [
+        (old["nullable"] == true && new["nullable"] != true, "no longer nullable"),
+        (old["format"] != "int32" && new["format"] == "int32", "format narrowed to int32"),
+        (old[embedded] != true && new[embedded] == true, "newly an embedded resource"),
+        // An int-or-string is written as an `anyOf` of the two.
+        (type_of(new) != INT_OR_STRING && lost_branch("anyOf"), "a branch of `anyOf` is changed or gone"),
+        (lost_branch("oneOf"), "a branch of `oneOf` is changed or gone"),
+        (!within(&new["allOf"], &old["allOf"]), "a part of `allOf` is changed or new"),
+        (!new["not"].is_null() && new["not"] != old["not"], "`not` is changed or new"),
+    ]
+    .into_iter()
+    .filter_map(|(applies, change)| applies.then_some(change))
 }
 
 fn type_of(schema: &Value) -> &str {

@@ -116,6 +116,26 @@ fn change(old: &str, new: &str) -> Report {
 #[case("{x-kubernetes-preserve-unknown-fields: true}", "{}", "spec: unknown fields are no longer preserved")]
 #[case("{enum: [a, b]}", "{enum: [a, c]}", r#"spec: no longer allows "b""#)]
 #[case("{}", "{enum: [a]}", r#"spec: newly limited to ["a"]"#)]
+#[case("{additionalProperties: true}", "{}", "spec: unknown fields are no longer preserved")]
+#[case("{properties: {a: {type: object}}}", "{additionalProperties: true}", "spec.a: removed")]
+#[case(
+    "{x-kubernetes-preserve-unknown-fields: true}",
+    "{x-kubernetes-preserve-unknown-fields: true, properties: {a: {type: object}}}",
+    "spec.a: newly declared, where anything could be stored"
+)]
+#[case(
+    "{required: [a], properties: {a: {default: 1}}}",
+    "{required: [a], properties: {a: {}}}",
+    "spec.a: newly required"
+)]
+#[case("{nullable: true}", "{}", "spec: no longer nullable")]
+#[case("{format: int64}", "{format: int32}", "spec: format narrowed to int32")]
+#[case(
+    "{oneOf: [{required: [a]}, {required: [b]}]}",
+    "{oneOf: [{required: [a]}]}",
+    "spec: a branch of `oneOf` is changed or gone"
+)]
+#[case("{}", "{allOf: [{required: [a]}]}", "spec: a part of `allOf` is changed or new")]
 fn breaking(#[case] old: &str, #[case] new: &str, #[case] line: &str) {
     let report = change(old, new);
     assert!(!report.is_clean());
@@ -131,6 +151,7 @@ fn breaking(#[case] old: &str, #[case] new: &str, #[case] line: &str) {
 #[case::widened("{type: integer}", "{x-kubernetes-int-or-string: true}")]
 #[case::still_preserved("{properties: {a: {}}}", "{x-kubernetes-preserve-unknown-fields: true}")]
 #[case::more_values("{enum: [a]}", "{enum: [a, b]}")]
+#[case::more_branches("{oneOf: [{required: [a]}]}", "{oneOf: [{required: [a]}, {required: [b]}]}")]
 fn compatible(#[case] old: &str, #[case] new: &str) {
     let report = change(old, new);
     assert!(report.is_clean());

@@ -20,7 +20,7 @@ impl ReportFiles {
     /// that is killed leaves no earlier run's verdict.
     pub(crate) fn create(files: impl IntoIterator<Item = (Format, Option<PathBuf>)>) -> Result<Self, InputError> {
         let files: Vec<_> = files.into_iter().filter_map(|(format, path)| Some((format, path?))).collect();
-        files.iter().try_for_each(|(_, path)| Self::save(path, ""))?;
+        files.iter().try_for_each(|(_, path)| Self::clear(path))?;
         Ok(Self(files))
     }
 
@@ -33,6 +33,17 @@ impl ReportFiles {
             };
             Self::save(path, &text.map_err(|error| InputError::in_file(path, error.to_string()))?)
         })
+    }
+
+    /// Empties a report's file, unless it is a part of a suite: a flag that was taken for a switch swallows a filter.
+    pub(crate) fn clear(path: &Path) -> Result<(), InputError> {
+        let is_input =
+            path.extension().is_some_and(|it| ["yaml", "yml", "snap"].iter().any(|one| it.eq_ignore_ascii_case(one)))
+                || path.parent().is_some_and(|folder| folder.ends_with("fixtures"));
+        if is_input && path.is_file() {
+            return Err(InputError::in_file(path, "a report would overwrite this file; name another"));
+        }
+        Self::save(path, "")
     }
 
     /// Writes a file that the user named, with its folders.

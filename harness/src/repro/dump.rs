@@ -88,6 +88,7 @@ impl Reported {
         let object = &self.object;
         object.is_furniture()
             || matches!((object.group(), object.kind()), ("" | "events.k8s.io", "Event"))
+            || (object.title() == "Service/kubernetes" && object.namespace() == Some("default"))
             || (object.kind() == "Secret" && object["type"] == "kubernetes.io/service-account-token")
     }
 

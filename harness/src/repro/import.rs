@@ -61,6 +61,16 @@ pub(crate) fn import(paths: &[PathBuf], keep_status: &[String], snapshot: bool) 
         }
         given.into_iter().for_each(|one| import.finish(one));
     }
+    for ((_, earlier), (_, later)) in files.iter().zip(&files[1..]) {
+        let identity = |one: &Reported| (one.object.title(), one.object.namespace().map(str::to_owned));
+        let kept: BTreeSet<_> = later.iter().map(identity).collect();
+        // Files that have nothing in common are parts of one state, not a before and an after.
+        if earlier.iter().any(|one| kept.contains(&identity(one))) {
+            for one in earlier.iter().filter(|one| !one.is_noise() && !kept.contains(&identity(one))) {
+                import.note("in one file but not in the next; if they went, add a `delete` or `absent` step", one);
+            }
+        }
+    }
     if import.steps.is_empty() {
         return Err(InputError::plain("the files hold no object that a scenario could apply"));
     }
@@ -137,6 +147,9 @@ impl Import<'_> {
             return self.note("left out, as a controller of Kubernetes makes them", made);
         }
         self.note("expected, and left for the controller to make", made);
+        if made.original.owners().iter().all(|owner| owner["controller"] != true) {
+            self.note("have an owner but no controller; if a user made them, apply them instead", made);
+        }
         let step = match object["metadata"]["generateName"].as_str().map(Template::escape) {
             Some(prefix) => {
                 json!({"expect": self.selector(object, None), "any": {"metadata": {"generateName": prefix}}})

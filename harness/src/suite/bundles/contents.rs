@@ -95,14 +95,16 @@ fn target(rig: &Rig, target: &Target) -> Value {
 }
 
 /// A program may read any file. Those that it most likely does are copied: the suite's files that its command line
-/// names, and the `fixtures` folder beside the scenario.
+/// names, and the `fixtures` folder and the other files beside the scenario.
 fn copy_exec_files(scenario: &Scenario, dir: &Path) -> io::Result<()> {
     let folder = Path::new("scenarios").join(&scenario.path_name).with_file_name("");
     for step in &scenario.steps {
         let Action::Exec(exec) = &step.outline().action else { continue };
         let parts =
             exec.command.iter().flat_map(|word| word.split(|c: char| c.is_whitespace() || "='\";<".contains(c)));
-        for word in parts.chain(exec.command.iter().map(String::as_str)).chain(["fixtures"]) {
+        let beside: Vec<_> =
+            fs::read_dir(&exec.dir)?.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        for word in parts.chain(exec.command.iter().chain(&beside).map(String::as_str)) {
             let Some(place) = inside_suite(&folder.join(word)) else { continue };
             let (source, is_fixture) = (exec.dir.join(word), place.iter().any(|part| part == "fixtures"));
             let is_scenario = place.starts_with("scenarios") && place.extension().is_some_and(is_yaml);
