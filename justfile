@@ -36,8 +36,9 @@ explore *arguments:
 # Mutate the operator's MNNVL decisions, with only the scenarios as tests; needs cargo-mutants
 [positional-arguments]
 mutants *arguments:
-    cargo mutants --in-place --timeout 300 --test-package towtank-tests \
-        --file operator/src/mnnvl/plan.rs --file operator/src/mnnvl/admit.rs "$@" -- --test scenarios
+    cargo build --workspace --bins
+    TOWTANK="$PWD/target/debug/towtank" CARGO="$PWD/tools/mutants-cargo.sh" cargo-mutants mutants --in-place --workspace \
+        --timeout 600 --output target --file operator/src/mnnvl/plan.rs --file operator/src/mnnvl/admit.rs "$@"
 
 # Time towtank against the stock way of starting a control plane
 [positional-arguments]
