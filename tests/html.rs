@@ -33,6 +33,8 @@ fn suite() -> TempSuite {
 
     let secret = "apply: {apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: hunter2-stored}, data: {b: aHVudGVyMi1lbmNvZGVk}}";
     suite.steps("secret-mismatch", &[secret, "expect: secret/s, match: {data: {a: hunter2-expected}}, timeout: 500ms"]);
+    let cel = r#"expect: secret/s, cel: "object.data['a'] in ['hunter2-literal']", timeout: 500ms"#;
+    suite.steps("secret-cel", &[secret, cel]);
     suite.steps("secret-source", &[&format!("{secret}, rejected: {{}}")]);
     suite.steps("secret-diff", &[secret, "snapshot: s, of: secrets"]);
     let patch = "patch: secret/s, json: [{op: add, path: /data/c, value: hunter2-not-base64}]";
@@ -80,7 +82,7 @@ fn the_page_shows_everything_as_text_and_no_report_shows_a_secret() {
         page.split(r#"<details class="test""#).find(|part| part.contains(&format!("</b> {name} <"))).unwrap()
     };
     let has = |name: &str, text: &str| assert!(section(name).contains(text), "no `{text}` in:\n{}", section(name));
-    assert!(page.contains("1 passed, 8 failed"));
+    assert!(page.contains("1 passed, 9 failed"));
     for place in ["<p>", "Step 2, ", "ConfigMap/m: ", "log</h2>\n<pre>"] {
         has("mismatch&amp;&#39;", &format!("{place}{ESCAPED}"));
     }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::Session;
 use crate::api::Object;
+use crate::matcher::{Cel, Segment};
 use crate::scenario::{Action, Expect, Operation, Patch, Scenario, Selector, Write};
 
 impl Session {
@@ -13,9 +14,12 @@ impl Session {
         let of_secrets = |selector: &Selector| kinds.named(&selector.kind).is_ok_and(|kind| kind.id() == "secrets");
         for step in &scenario.steps {
             match &step.outline().action {
-                Action::Expect(Expect { selector, .. }) if of_secrets(selector) => {
+                Action::Expect(Expect { selector, cel, .. }) if of_secrets(selector) => {
                     let written = step.standalone();
                     ["match", "all", "any"].iter().for_each(|key| ledger.learn_secret_fields(&written[key]));
+                    for value in cel.iter().filter(|cel| reads_data(cel)).flat_map(Cel::values) {
+                        ledger.learn_secret_fields(&json!({"data": {"": value}}));
+                    }
                 }
                 Action::Write(Write { operation, .. }) => match operation {
                     Operation::Apply { objects, .. } | Operation::Create { objects } => {
@@ -33,6 +37,10 @@ impl Session {
             }
         }
     }
+}
+
+fn reads_data(cel: &Cel) -> bool {
+    cel.paths().iter().any(|path| path.segments().first() == Some(&Segment::Key("data".to_owned())))
 }
 
 /// An operation of a JSON patch, with its value at its path.
