@@ -87,7 +87,7 @@ impl Tests {
 
 #[derive(Args)]
 pub struct Jobs {
-    /// How many tests run at once [default: 16]
+    /// How many tests run at once [default: 64]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZero<u16>>,
 }

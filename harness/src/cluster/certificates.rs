@@ -48,7 +48,7 @@ impl Authority {
         params.distinguished_name.push(DnType::CommonName, format!("towtank authority {}", hex(&random::<4>())));
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
-        let key = rcgen::KeyPair::generate().map_err(failed)?;
+        let key = new_key().map_err(failed)?;
         let issuer = CertifiedIssuer::self_signed(params, key).map_err(failed)?;
 
         Ok(Self { ca_pem: issuer.pem(), issuer })
@@ -67,7 +67,7 @@ impl Authority {
         params.use_authority_key_identifier_extension = true;
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
-        let key = rcgen::KeyPair::generate().map_err(failed)?;
+        let key = new_key().map_err(failed)?;
         let certificate = params.signed_by(&key, &self.issuer).map_err(failed)?;
         Ok(KeyPair { cert_pem: certificate.pem(), key_pem: key.serialize_pem() })
     }
@@ -95,6 +95,11 @@ impl KeyPair {
 
 fn failed(error: impl fmt::Display) -> ClusterError {
     ClusterError::Certificate(error.to_string())
+}
+
+/// rcgen's default, P-384, makes every TLS handshake several times dearer on both sides.
+fn new_key() -> Result<rcgen::KeyPair, rcgen::Error> {
+    rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
 }
 
 #[cfg(test)]

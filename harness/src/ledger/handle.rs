@@ -168,12 +168,15 @@ impl Scope {
         self.with(|scope| scope.trouble.clone())
     }
 
-    /// Clean-up needs the controller, so its writes go through again and no fault strikes.
+    /// Clean-up needs the controller, so its writes go through again and no fault strikes. A scenario that had
+    /// nothing to forgive stays settled, and pays for another quiet window only if clean-up writes.
     pub(crate) fn forgive(&self) {
         self.with(|scope| {
+            if scope.trouble.is_some() || !scope.faults.is_empty() || !scope.settled {
+                scope.caused();
+            }
             (scope.trouble, scope.muted, scope.retry_due) = (None, false, None);
             scope.faults.clear();
-            scope.caused();
         });
         self.ledger.state().expire_withheld_watches();
     }

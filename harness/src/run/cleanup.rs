@@ -33,6 +33,10 @@ impl Session {
     pub(crate) async fn clean_up(&mut self, timeout: std::time::Duration) -> Result<(), Failure> {
         self.scope.forgive();
         self.scope.enter_step(0);
+        if self.options.alone {
+            // What it changed outside its namespaces is about to be put back.
+            self.scope.caused();
+        }
         let budget = &mut Budget::new(timeout.max(LEAST_PATIENCE));
         let admission = self.undo_outside_changes().await;
         let inside = self.empty_namespaces(budget).await;
@@ -167,6 +171,7 @@ impl Session {
         let mut going = Vec::new();
         for object in created.iter().rev() {
             if let Ok(resource) = self.api().resource_of(object).await {
+                let _writing = self.scope.admit_write().await;
                 self.api().remove(object).await?;
                 going.push((resource, object));
             }
@@ -190,6 +195,7 @@ impl Session {
         }
         // On a cluster of our own the empty namespaces stay: deleting one costs more than a scenario.
         for namespace in self.aliases.keys().filter(|_| !self.rig.cluster.is_throwaway()) {
+            let _writing = self.scope.admit_write().await;
             self.api()
                 .remove(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}))
                 .await?;

@@ -19,7 +19,7 @@ pub use options::{Selection, Setup, Shard};
 pub(crate) use plan::Plan;
 
 /// How many scenarios run at once, unless the user says otherwise.
-pub const DEFAULT_JOBS: usize = 16;
+pub const DEFAULT_JOBS: usize = 64;
 
 /// The runtime that a run lives on.
 pub(crate) fn runtime() -> std::io::Result<tokio::runtime::Runtime> {

@@ -76,10 +76,12 @@ pub(super) fn spawn_etcd(program: &Path, dir: &Path) -> Result<Process, ClusterE
         "--data-dir=etcd",
         "--unsafe-no-fsync",
         "--enable-grpc-gateway=false",
-        // A lone member elects itself after one timeout.
-        "--heartbeat-interval=2",
-        "--election-timeout=20",
+        // A lone member elects itself after one timeout, while the API server is still loading. Each beat costs CPU.
+        "--heartbeat-interval=20",
+        "--election-timeout=100",
     ]);
+    // Its work is serial, and more threads only hand it to each other.
+    command.env("GOMAXPROCS", "1");
     spawn(ETCD, command, dir)
 }
 
