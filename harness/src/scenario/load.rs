@@ -1,7 +1,10 @@
 //! Turns a file into one scenario for each of its cases.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::num::NonZero;
+use std::panic::resume_unwind;
+use std::path::{Path, PathBuf};
+use std::thread;
 
 use serde_json::{Map, json};
 
@@ -15,15 +18,32 @@ pub(crate) fn load_file(file: &Path, name: &str) -> Result<Vec<Scenario>, InputE
     load_text(file, name, yaml::read_text(file)?)
 }
 
+/// Loads what `discover` found, in order and on every core.
+pub(crate) fn load_files(files: &[(String, PathBuf)]) -> Vec<Result<Vec<Scenario>, InputError>> {
+    // Neighbours stay together, as they share fixtures.
+    let load_share = |share: &[(String, PathBuf)]| {
+        let mut fixtures = Fixtures::default();
+        Vec::from_iter(share.iter().map(|(name, file)| load_cases(file, name, yaml::read_text(file)?, &mut fixtures)))
+    };
+    let share = files.len().div_ceil(thread::available_parallelism().map_or(1, NonZero::get)).max(1);
+    thread::scope(|scope| {
+        let workers: Vec<_> = files.chunks(share).map(|share| scope.spawn(move || load_share(share))).collect();
+        workers.into_iter().flat_map(|worker| worker.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+    })
+}
+
 /// Reads `text` as if it were in `file`, which need not exist.
 pub(crate) fn load_text(file: &Path, name: &str, text: impl Into<String>) -> Result<Vec<Scenario>, InputError> {
+    load_cases(file, name, text.into(), &mut Fixtures::default())
+}
+
+fn load_cases(file: &Path, name: &str, text: String, fixtures: &mut Fixtures) -> Result<Vec<Scenario>, InputError> {
     // A manifest often has several documents, and that it is a manifest is the more useful thing to hear.
-    let documents = yaml::parse(file, text.into())?;
+    let documents = yaml::parse(file, text)?;
     documents.first().map_or(Ok(()), check_not_foreign)?;
     let document = yaml::only_document(file, documents)?;
     let scenario = Field::new("scenario", &document).record(keys::SCENARIO)?;
-    let mut fixtures = Fixtures::default();
-    let Some(cases) = scenario.get("cases") else { return Ok(vec![load(scenario, name, None, &mut fixtures)?]) };
+    let Some(cases) = scenario.get("cases") else { return Ok(vec![load(scenario, name, None, fixtures)?]) };
     let rows = cases.non_empty(cases.named()?)?;
     let mut scenarios = Vec::new();
     let mut seen = HashMap::new();
@@ -32,7 +52,7 @@ pub(crate) fn load_text(file: &Path, name: &str, text: impl Into<String>) -> Res
         if let Some(other) = seen.insert(row.name.to_lowercase(), row.name) {
             return Err(row.error(format!("the cases `{other}` and `{}` differ only in letter case", row.name)));
         }
-        let loaded = load(scenario, name, Some(row), &mut fixtures);
+        let loaded = load(scenario, name, Some(row), fixtures);
         scenarios.push(loaded.map_err(|error| error.context(format!("in case `{}`", row.name)))?);
     }
     Ok(scenarios)

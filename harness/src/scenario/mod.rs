@@ -21,7 +21,7 @@ use serde_json::{Map, Value, json};
 
 pub(crate) use discover::discover;
 pub(crate) use layout::file_text;
-pub(crate) use load::{load_file, load_text};
+pub(crate) use load::{load_file, load_files, load_text};
 pub(crate) use names::OWN_ALIAS;
 pub(crate) use selector::Selector;
 pub(crate) use step::{

@@ -53,8 +53,10 @@ impl Pass<'_> {
     /// `None` if the node is to be left out.
     fn node(self, node: &Node, position: Position) -> Result<Option<Node>, InputError> {
         Ok(Some(match &node.content {
-            Content::String(text) if Template::is_in(text) => return self.string(text, &node.location, position),
-            Content::String(_) | Content::Plain { .. } => node.clone(),
+            // Most of a fixture has no reference, so every case can share it.
+            _ if is_literal(node) => node.clone(),
+            Content::String(text) => return self.string(text, &node.location, position),
+            Content::Plain { .. } => node.clone(),
             Content::List(items) => {
                 let items = items.iter().filter_map(|item| self.node(item, position).transpose());
                 node.with_items(items.collect::<Result<_, _>>()?)
@@ -173,6 +175,17 @@ fn never_a_matcher(value: &Node) -> Node {
 
 fn is_matcher(key: &str) -> bool {
     key.strip_prefix('$').is_some_and(|name| name.starts_with(char::is_alphabetic))
+}
+
+fn is_literal(node: &Node) -> bool {
+    match &node.content {
+        Content::String(text) => !Template::is_in(text),
+        Content::Plain { .. } => true,
+        Content::List(items) => items.iter().all(is_literal),
+        Content::Map(entries) => {
+            !is_absent(node) && entries.iter().all(|entry| is_literal(&entry.key) && is_literal(&entry.value))
+        }
+    }
 }
 
 fn is_absent(node: &Node) -> bool {

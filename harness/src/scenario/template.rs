@@ -1,7 +1,7 @@
 //! A step as loaded: checked, with its files read, and waiting for namespaces and captured values.
 
-use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::collections::{BTreeMap, HashMap, hash_map};
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
@@ -28,7 +28,7 @@ pub(crate) struct StepTemplate {
     outline: Step,
 }
 
-/// The documents of each file read so far, since every case names the same ones.
+/// The documents of each file read so far, since cases and scenarios name the same ones.
 #[derive(Default)]
 pub(super) struct Fixtures(HashMap<PathBuf, Vec<Node>>);
 
@@ -94,7 +94,7 @@ fn inline_objects(
         };
         files.push(written.to_owned());
         for document in fixtures.documents(item)? {
-            objects.push(case.apply(&document, Position::Body)?);
+            objects.push(case.apply(document, Position::Body)?);
         }
     }
     if files.len() < items.len() {
@@ -112,22 +112,27 @@ fn inline_view(field: Field, case: Pass) -> Result<Node, InputError> {
 }
 
 impl Fixtures {
-    fn documents(&mut self, field: Field) -> Result<Vec<Node>, InputError> {
-        let path = path(field)?;
-        if let Some(documents) = self.0.get(&path) {
-            return Ok(documents.clone());
-        }
+    fn documents(&mut self, field: Field) -> Result<&[Node], InputError> {
+        Ok(match self.0.entry(path(field)?) {
+            hash_map::Entry::Occupied(known) => known.into_mut(),
+            hash_map::Entry::Vacant(new) => {
+                let documents = Self::read(new.key(), field)?;
+                new.insert(documents)
+            }
+        })
+    }
+
+    fn read(path: &Path, field: Field) -> Result<Vec<Node>, InputError> {
         let mut documents = Vec::new();
-        for file in yaml::manifest_files(&path)? {
+        for file in yaml::manifest_files(path)? {
             documents.extend(yaml::parse(&file, yaml::read_text(&file)?)?);
         }
         if let Some(other) = documents.iter().find(|document| document.entries().is_none()) {
             return Err(other.error(format!("expected a Kubernetes object, not {}", other.describe())));
         }
         if documents.is_empty() {
-            return Err(field.error(format!("`{}` holds no objects", yaml::display_path(&path))));
+            return Err(field.error(format!("`{}` holds no objects", yaml::display_path(path))));
         }
-        self.0.insert(path, documents.clone());
         Ok(documents)
     }
 }

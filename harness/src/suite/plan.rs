@@ -35,7 +35,7 @@ impl Plan {
     pub(crate) fn load(setup: &Setup, selection: &Selection) -> Result<Self, Vec<InputError>> {
         let (dir, mut notes) = (setup.suite_dir().map_err(|error| vec![error])?, Vec::new());
         let files = scenario::discover(&dir).map_err(|error| vec![error])?;
-        let scenarios = all(files.iter().map(|(name, file)| scenario::load_file(file, name)));
+        let scenarios = all(scenario::load_files(&files).into_iter());
         let (target, scenarios) = match (setup.load_target(&mut notes), scenarios) {
             (Ok(target), Ok(scenarios)) => (target, scenarios.into_iter().flatten().collect::<Vec<_>>()),
             (target, scenarios) => {
