@@ -15,7 +15,7 @@ use serde_json::Value;
 pub(crate) use kinds::Kinds;
 pub(crate) use object::{Key, Object};
 pub(crate) use poll::{poll, until};
-pub(crate) use resource::Resource;
+pub(crate) use resource::{Resource, crd_path};
 pub(crate) use watch::{Change, Lines, Watch};
 
 /// The field manager of every write that names none.

@@ -43,6 +43,11 @@ pub(crate) trait Object {
         self.api_version().split_once('/').map_or("", |(group, _)| group)
     }
 
+    /// `Kind.group`, or the bare kind in the core group.
+    fn qualified_kind(&self) -> String {
+        super::Resource::id_of(self.group(), self.kind())
+    }
+
     fn name(&self) -> &str {
         self.json()["metadata"]["name"].as_str().unwrap_or_default()
     }
@@ -53,6 +58,11 @@ pub(crate) trait Object {
 
     fn uid(&self) -> &str {
         self.json()["metadata"]["uid"].as_str().unwrap_or_default()
+    }
+
+    /// In the answer to a deletion, which is the object or a `Status` that names it.
+    fn deleted_uid(&self) -> &str {
+        self.json()["details"]["uid"].as_str().unwrap_or(self.uid())
     }
 
     /// The resource version as a number, or 0.

@@ -51,6 +51,11 @@ impl Resource {
     }
 }
 
+/// The URL of the CRD with this name, which is the id of its resource.
+pub(crate) fn crd_path(name: &str) -> String {
+    format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{name}")
+}
+
 /// A name stays one path segment, whatever it holds.
 fn segment(name: &str) -> String {
     form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace('+', "%20")

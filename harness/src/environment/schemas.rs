@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
-use crate::api::{Api, ApiError, Call, Resource};
+use crate::api::{Api, ApiError, Call, Resource, crd_path};
 use crate::matcher::Schema;
 
 #[derive(Default)]
@@ -18,7 +18,7 @@ impl Schemas {
         if let Some(schema) = known.get(&key) {
             return Ok(Arc::clone(schema));
         }
-        let crd = Call::get(format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}", resource.id()));
+        let crd = Call::get(crd_path(&resource.id()));
         let schema = if let Some(crd) = api.call_if_found(crd).await? {
             Schema::from_crd(&crd, &resource.version)
         } else {

@@ -74,7 +74,7 @@ impl EndState {
         }
         for (ours, theirs) in first.iter().zip(&second) {
             for path in changed_paths(ours, theirs).iter().filter_map(|path| FieldPath::parse(path).ok()) {
-                self.unstable.entry(kind_of(ours)).or_default().insert(in_every_item(&path).to_string());
+                self.unstable.entry(ours.qualified_kind()).or_default().insert(in_every_item(&path).to_string());
                 let step = presence(scenario, ours, &path).filter(|_| presence(scenario, theirs, &path).is_some());
                 self.present.extend(step.filter(|step| !self.present.contains(step)));
             }
@@ -151,7 +151,7 @@ fn left<'a>(scenario: &Scenario, run: &'a TestResult) -> Vec<(Collection, &'a Va
         let written = || run.timeline.iter().any(|activity| activity.write && activity.name == object.name());
         let outside = object.namespace().filter(|_| !inside).map(|namespace| namespaces.referring(namespace));
         let is_lease = object.group() == "coordination.k8s.io";
-        (!is_lease && (inside || written())).then(|| ((kind_of(object), outside), object))
+        (!is_lease && (inside || written())).then(|| ((object.qualified_kind(), outside), object))
     };
     run.objects.iter().filter_map(place).collect()
 }
@@ -168,12 +168,8 @@ fn presence(scenario: &Scenario, object: &Value, path: &FieldPath) -> Option<Val
     };
     let pattern = path.segments().iter().rev().try_fold(json!({"$present": true}), wrap)?;
     Some(
-        json!({"name": format!("{path} is set"), "expect": {"kind": kind_of(object), "namespace": namespace}, "any": pattern}),
+        json!({"name": format!("{path} is set"), "expect": {"kind": object.qualified_kind(), "namespace": namespace}, "any": pattern}),
     )
-}
-
-fn kind_of(object: &Value) -> String {
-    format!("{}.{}", object.kind(), object.group()).trim_end_matches('.').to_owned()
 }
 
 /// Which item of a list differs can be chance too.
@@ -228,6 +224,17 @@ mod tests {
         let [a, b] = ["a", "b"].map(|name| ("Box", name, json!({})));
         let why = reconciled(&run("t1-main", std::slice::from_ref(&a)), &run("t2-main", &[a, b])).unwrap_err();
         insta::assert_snapshot!(why, @"one clean run ends with [Box/a], and another with [Box/a, Box/b]");
+    }
+
+    #[test]
+    fn an_outside_object_counts_only_if_the_controller_wrote_it_for_this_scenario() {
+        let mut outside = run("elsewhere", &[("Box", "ours", json!({})), ("Note", "theirs", json!({}))]);
+        outside.namespace = Some("t1-main".into());
+        let write = json!({"at": 0, "step": 1, "verb": "create", "resource": "boxes.a.test", "namespace": "elsewhere",
+            "name": "ours", "status": 201, "changed": [], "write": true, "conditional": false});
+        outside.timeline.push(serde_json::from_value(write).unwrap());
+        let step = EndState::new(&scenario(), &outside).step().unwrap();
+        assert_eq!(step["of"], json!([{"kind": "Box.a.test", "namespace": "elsewhere"}]));
     }
 
     #[test]

@@ -142,8 +142,7 @@ impl Tenancy {
                 }
             }
             (verb, None | Some("status" | "scale")) => {
-                let uid = answer["details"]["uid"].as_str().unwrap_or(answer.uid());
-                self.scope.wrote(&write.key, answer, (verb == "delete").then_some(uid));
+                self.scope.wrote(&write.key, answer, (verb == "delete").then(|| answer.deleted_uid()));
                 self.notes().written.push(write.key.clone());
             }
             // An eviction or a token: the answer is no version of the object.

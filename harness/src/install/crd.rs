@@ -4,14 +4,10 @@ use futures::future::try_join_all;
 use serde_json::{Value, json};
 
 use super::{IN_FORCE, InstallError, Installer};
-use crate::api::{ApiError, Call, Kinds, MANAGER, Object, poll};
+use crate::api::{ApiError, Call, Kinds, MANAGER, Object, crd_path, poll};
 
 pub(crate) fn is_crd(object: &Value) -> bool {
     object.kind() == "CustomResourceDefinition" && object.group() == "apiextensions.k8s.io"
-}
-
-fn path(crd: &Value) -> String {
-    format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}", crd.name())
 }
 
 fn served_versions(crd: &Value) -> impl Iterator<Item = &Value> {
@@ -38,7 +34,7 @@ impl Installer {
         if poll(IN_FORCE, all_served).await?.is_none()
             && let Some(late) = crds.iter().find(|crd| !is_served(&self.api.known_kinds(), crd))
         {
-            let stored = self.api.call(Call::get(path(late))).await?;
+            let stored = self.api.call(Call::get(crd_path(late.name()))).await?;
             let unmet = stored["status"]["conditions"].items().iter().filter(|condition| condition["status"] != "True");
             let why: Vec<_> = unmet.filter_map(|condition| condition["message"].as_str()).collect();
             return Err(InstallError::NotInForce(format!("the CRD {} is not served: {}", late.name(), why.join("; "))));
@@ -54,7 +50,7 @@ impl Installer {
         let status = json!({"apiVersion": crd["apiVersion"], "kind": crd["kind"], "metadata": {"name": crd.name()},
             "status": {"conditions": [established]}});
         self.api
-            .call(Call::apply(format!("{}/status", path(crd)), &status, MANAGER, true).metadata_only())
+            .call(Call::apply(format!("{}/status", crd_path(crd.name())), &status, MANAGER, true).metadata_only())
             .await
             .map(drop)
     }
@@ -84,7 +80,7 @@ impl Installer {
     pub(crate) async fn await_removal(&self, crd: &Value) -> Result<(), InstallError> {
         let gone = || async {
             let served = self.api.discover().await?.all().iter().any(|resource| resource.id() == crd.name());
-            let stored = self.api.call_if_found(Call::get(path(crd)).metadata_only()).await?;
+            let stored = self.api.call_if_found(Call::get(crd_path(crd.name())).metadata_only()).await?;
             Ok::<_, ApiError>((!served && stored.is_none()).then_some(()))
         };
         let still_there = || InstallError::NotInForce(format!("the CRD {} was deleted but is still there", crd.name()));

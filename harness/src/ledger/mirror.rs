@@ -8,7 +8,7 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::{Ledger, Owner, State};
-use crate::api::{Api, ApiError, Call, Change, Key, Object, Resource};
+use crate::api::{Api, ApiError, Call, Change, Key, Object, Resource, crd_path};
 
 /// The pause before a watch that failed is tried again.
 const BACK_OFF: Duration = Duration::from_millis(100);
@@ -59,8 +59,7 @@ async fn stored_version(api: &Api, resource: &Arc<Resource>) -> Result<Arc<Resou
     let kinds = api.known_kinds();
     let versions: Vec<_> = kinds.all().iter().filter(|other| other.id() == resource.id()).collect();
     if versions.len() > 1 {
-        let path = format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}", resource.id());
-        let crd = api.call_if_found(Call::get(path)).await?.unwrap_or_default();
+        let crd = api.call_if_found(Call::get(crd_path(&resource.id()))).await?.unwrap_or_default();
         let stored = crd["spec"]["versions"].items().iter().find(|version| version["storage"] == true);
         if let Some(found) = versions.iter().find(|one| stored.is_some_and(|stored| stored["name"] == *one.version)) {
             return Ok(Arc::clone(found));

@@ -88,8 +88,7 @@ impl State {
         if !matches!(request.subresource.as_deref(), None | Some("status" | "scale")) || is_background(key) {
             return None;
         }
-        let uid = body["details"]["uid"].as_str().unwrap_or(body.uid());
-        self.wrote(key, body.revision(), (request.verb == "delete").then_some(uid));
+        self.wrote(key, body.revision(), (request.verb == "delete").then(|| body.deleted_uid()));
         let earlier = self.record(holder)?.timeline.iter().rev().take(STRAYS_KEPT);
         let repeated = earlier.into_iter().any(|entry| entry.revision == Some(body.revision()));
         Some(body.revision()).filter(|revision| *revision > 0 && !repeated)

@@ -76,7 +76,7 @@ pub(crate) fn import(paths: &[PathBuf], keep_status: &[String], snapshot: bool) 
     }
     if snapshot {
         let kinds: BTreeSet<_> =
-            import.all.iter().filter(|one| !is_namespace(&one.object)).map(|one| kind(&one.object)).collect();
+            import.all.iter().filter(|one| !is_namespace(&one.object)).map(|one| one.object.qualified_kind()).collect();
         import.steps.push(json!({"snapshot": "outcome", "of": kinds}));
     }
     let names: Vec<_> = files.iter().map(|(name, _)| name.as_str()).collect();
@@ -198,10 +198,10 @@ impl Import<'_> {
 
     fn selector(&self, object: &Value, name: Option<&str>) -> Value {
         match (self.namespaces.alias_for(object), name) {
-            (None, None) => kind(object).into(),
-            (None, Some(name)) => format!("{}/{name}", kind(object)).into(),
-            (Some(alias), None) => json!({"kind": kind(object), "namespace": alias}),
-            (Some(alias), Some(name)) => json!({"kind": kind(object), "name": name, "namespace": alias}),
+            (None, None) => object.qualified_kind().into(),
+            (None, Some(name)) => format!("{}/{name}", object.qualified_kind()).into(),
+            (Some(alias), None) => json!({"kind": object.qualified_kind(), "namespace": alias}),
+            (Some(alias), Some(name)) => json!({"kind": object.qualified_kind(), "name": name, "namespace": alias}),
         }
     }
 }
@@ -209,10 +209,6 @@ impl Import<'_> {
 /// The applied object that this one descends from. Owners can form a ring, so the walk is bounded.
 fn root<'a>(one: &'a Reported, all: &[&'a Reported]) -> &'a Reported {
     std::iter::successors(Some(one), |one| one.maker(all)).take(16).last().unwrap_or(one)
-}
-
-fn kind(object: &Value) -> String {
-    format!("{}.{}", object.kind(), object.group()).trim_end_matches('.').to_owned()
 }
 
 fn is_built_in(object: &Value) -> bool {

@@ -82,6 +82,17 @@ pub(crate) struct Expect {
     pub(crate) settle: bool,
 }
 
+impl Expect {
+    pub(crate) fn patterns(&self) -> impl Iterator<Item = &Pattern> {
+        [&self.matches, &self.all, &self.any].into_iter().flatten()
+    }
+
+    /// Every field that it reads.
+    pub(crate) fn paths(&self) -> Vec<FieldPath> {
+        self.patterns().flat_map(Pattern::paths).chain(self.cel.iter().flat_map(Cel::paths)).collect()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Absent {
     pub(crate) selector: Selector,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Plan;
 use crate::api::{Kinds, Object};
 use crate::install::{Bundle, is_crd};
-use crate::matcher::{Cel, FieldPath, Pattern, Schema};
+use crate::matcher::{FieldPath, Schema};
 use crate::scenario::{Action, Operation, Step};
 use crate::snapshot::Fields;
 use crate::yaml::InputError;
@@ -51,11 +51,7 @@ fn paths_of(fields: &Fields) -> impl Iterator<Item = &FieldPath> {
 impl Checker<'_> {
     fn step(&mut self, step: &Step) -> Result<(), String> {
         match &step.action {
-            Action::Expect(expect) => {
-                let patterns = [&expect.matches, &expect.all, &expect.any].into_iter().flatten();
-                let mut paths = patterns.flat_map(Pattern::paths).chain(expect.cel.iter().flat_map(Cel::paths));
-                paths.try_for_each(|path| self.path(&expect.selector.kind, &path))
-            }
+            Action::Expect(expect) => expect.paths().iter().try_for_each(|path| self.path(&expect.selector.kind, path)),
             Action::Capture(capture) => self.path(&capture.selector.kind, &capture.path),
             Action::Snapshot(snapshot) => {
                 for (kind, fields, location) in &snapshot.view {

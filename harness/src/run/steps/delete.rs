@@ -42,7 +42,7 @@ impl Session {
             return Ok(());
         }
         if wait {
-            let uids = deleted.iter().map(|(_, answer)| answer["details"]["uid"].as_str().unwrap_or(answer.uid()));
+            let uids = deleted.iter().map(|(_, answer)| answer.deleted_uid());
             self.await_gone(&query, &uids.collect(), budget).await?;
             for (subject, _) in &deleted {
                 let gone = json!({"apiVersion": query.resource.api_version(), "kind": query.resource.kind, "metadata": {"name": subject.key.name}});

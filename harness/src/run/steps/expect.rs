@@ -16,15 +16,14 @@ use crate::scenario::{Absent, Expect};
 impl Session {
     pub(super) async fn expect(&mut self, expect: &Expect, budget: &mut Budget) -> Result<(), Failure> {
         let query = self.query(&expect.selector).await?;
-        let patterns = || [&expect.matches, &expect.all, &expect.any].into_iter().flatten();
-        let paths: Vec<_> = patterns().flat_map(Pattern::paths).chain(expect.cel.iter().flat_map(Cel::paths)).collect();
+        let paths = expect.paths();
         if query.resource.id() == "secrets" && paths.iter().any(|path| path.to_string().starts_with("stringData")) {
             return Err(Failure::step(
                 "the server never returns a Secret's `stringData`; check `data`, which is base64",
             ));
         }
         // A positive match proves its own paths, so the schema is only needed if it misses.
-        if !expect.cel.is_empty() || !expect.settle || patterns().any(Pattern::can_match_missing) {
+        if !expect.cel.is_empty() || !expect.settle || expect.patterns().any(Pattern::can_match_missing) {
             self.check_paths(&query.resource, &paths).await?;
         }
         let bindings = &self.bindings;

@@ -113,8 +113,7 @@ impl Session {
         let deleting = matches!(write.operation, Operation::Delete { .. });
         let key =
             if subject.key.name.is_empty() { Key::of(&subject.key.resource, &reply.body) } else { subject.key.clone() };
-        let uid = reply.body["details"]["uid"].as_str().unwrap_or(reply.body.uid());
-        self.scope.wrote(&key, &reply.body, deleting.then_some(uid));
+        self.scope.wrote(&key, &reply.body, deleting.then(|| reply.body.deleted_uid()));
         drop(writing);
         self.anchor = self.anchor.max(reply.body.revision());
         self.wrote_since_settled = true;
