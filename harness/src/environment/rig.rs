@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures::future::join_all;
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, Semaphore};
 
 use super::schemas::Schemas;
 use super::{Blueprint, StartError};
@@ -34,6 +34,8 @@ pub(crate) struct Rig {
     pub(crate) prefix: String,
     /// The API server's version, as in `v1.34.3`.
     pub(crate) version: String,
+    /// Turns at running a step's program.
+    pub(crate) programs: Semaphore,
     pub(super) controller: OnceLock<Arc<Controller>>,
     /// Taken only of an environment that is kept between runs.
     pub(super) census: OnceLock<super::census::Census>,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinSet;
 
 use super::Rig;
@@ -20,6 +20,9 @@ use crate::target::{Backend, ControllerSpec, LaunchValues, Target};
 
 /// With only watches to go by, a controller's reads are silence too.
 const UNTAPPED_QUIET: Duration = Duration::from_millis(500);
+
+/// A program's timeout runs by the clock, so too many at once would use up each other's.
+const MOST_PROGRAMS: usize = 16;
 
 /// Everything that is read from files before a server starts.
 pub(crate) struct Blueprint {
@@ -161,6 +164,7 @@ impl Rig {
             tap,
             cluster,
             work_dir,
+            programs: Semaphore::new(MOST_PROGRAMS),
             schemas: Default::default(),
             controller: Default::default(),
             census: Default::default(),

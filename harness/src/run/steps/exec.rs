@@ -20,8 +20,10 @@ impl Session {
             .args(arguments)
             .env("KUBECONFIG", self.rig.cluster.kubeconfig())
             .env("NAMESPACE", &self.bindings.namespace);
+        let turn = self.rig.programs.acquire().await;
         drop(self.scope.admit_write().await);
         let output = tokio::time::timeout(budget.left(), run_to_end(command)).await;
+        drop(turn);
         self.scope.caused();
         self.wrote_since_settled = true;
         let output = output
