@@ -18,3 +18,6 @@ mod signals;
 pub(crate) use folder_guard::FolderGuard;
 pub(crate) mod socket;
 pub(crate) use signals::stop_requested;
+
+/// Windows does not let a build replace a program that runs.
+pub(crate) const REPLACES_RUNNING_PROGRAMS: bool = cfg!(unix);

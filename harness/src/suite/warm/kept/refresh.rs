@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use futures::future::maybe_done;
 
+use crate::cluster::REPLACES_RUNNING_PROGRAMS;
 use crate::controller::{self, Settings};
 use crate::environment::{Progress, Rig, StartError, Update};
 use crate::ledger::{Budget, ScopeOptions};
@@ -50,8 +51,7 @@ pub(super) async fn refresh(rig: &Rig, settings: &Settings, progress: &Progress)
         let built = controller::build(arguments, &target.dir).await.map_err(StartError::from)?;
         if built.as_deref() == controller.executable() { Ok(()) } else { Err(stale("the build makes another program")) }
     };
-    // Windows does not let a build replace a program that runs.
-    let Some(before) = controller.executable().and_then(stamp).filter(|_| cfg!(unix)) else {
+    let Some(before) = controller.executable().and_then(stamp).filter(|_| REPLACES_RUNNING_PROGRAMS) else {
         build.await?;
         return restart().await;
     };
