@@ -172,3 +172,13 @@ fn a_failure_report_and_its_junit() {
         "{junit}"
     );
 }
+
+#[test]
+fn a_crash_can_strike_a_controller_that_is_starting_after_a_crash() {
+    let mut target = specimen_target();
+    target["controller"]["env"]["CONFIG"] = "settings".into();
+    target["controller"]["ready"] = json!({"timeout": "20s"});
+    let crashes = "fault: {verb: get, kind: cm}, respond: crash, times: 2";
+    let suite = TempSuite::with_target(&target);
+    suite.steps("twice", &[crashes, &apply_widget("a", "size: 1"), "expect: cm/a"]).run(&[]).exits(0);
+}

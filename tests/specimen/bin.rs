@@ -1,7 +1,8 @@
 //! A small controller for testing the harness. Each Widget's `spec.behaviour` picks a habit or a bug.
 //!
 //! It has one queue and one worker, and is set up by variables: `THINK_MS` (the pause before each
-//! request), `WEBHOOK_PORT`, `CERT_DIR`, `WEBHOOK_DELAY_MS`, and `FAIL` (a message to exit with).
+//! request), `WEBHOOK_PORT`, `CERT_DIR`, `WEBHOOK_DELAY_MS`, `FAIL` (a message to exit with), and `CONFIG` (a
+//! ConfigMap to read before it watches).
 
 mod admission;
 mod behaviours;
@@ -37,6 +38,9 @@ async fn main() -> Result {
         tokio::spawn(admission::serve(port.parse()?, certificates.into(), milliseconds("WEBHOOK_DELAY_MS")));
     }
     let cluster = Cluster::connect(milliseconds("THINK_MS")).await?;
+    if let Ok(name) = std::env::var("CONFIG") {
+        cluster.within("default").get("ConfigMap", &name).await?;
+    }
     let (queue, mut work) = mpsc::unbounded_channel();
     tokio::spawn(watch(cluster.clone(), queue.clone()));
     while let Some(item) = work.recv().await {
