@@ -33,7 +33,7 @@ fn suite() -> TempSuite {
 
     let secret = "apply: {apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: hunter2-stored}, data: {b: aHVudGVyMi1lbmNvZGVk}}";
     suite.steps("secret-mismatch", &[secret, "expect: secret/s, match: {data: {a: hunter2-expected}}, timeout: 500ms"]);
-    let cel = r#"expect: secret/s, cel: "object.data['a'] in ['hunter2-literal']", timeout: 500ms"#;
+    let cel = r#"expect: secret/s, cel: "bytes(object.data['a']) in [b'hunter2-bytes', bytes('hunter2\\u0021')]", timeout: 500ms"#;
     suite.steps("secret-cel", &[secret, cel]);
     suite.steps("secret-source", &[&format!("{secret}, rejected: {{}}")]);
     suite.steps("secret-diff", &[secret, "snapshot: s, of: secrets"]);

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::cel_references::References;
 use super::mismatch::excerpt;
-use super::{FieldPath, Segment, is_secret};
+use super::{FieldPath, is_secret};
 
 const MAX_LENGTH: usize = 10_000;
 const MAX_DEPTH: u16 = 32;
@@ -71,13 +71,6 @@ impl Cel {
     /// The fields that it selects from `object`, or from the items of `objects`.
     pub(crate) fn paths(&self) -> Vec<FieldPath> {
         self.references.paths.iter().cloned().collect()
-    }
-
-    /// Its string literals, other than the keys that it selects.
-    pub(crate) fn values(&self) -> impl Iterator<Item = &String> {
-        let References { paths, texts, .. } = &self.references;
-        let is_key = |text: &String| paths.iter().any(|path| path.segments().contains(&Segment::Key(text.clone())));
-        texts.iter().filter(move |text| !is_key(text))
     }
 
     /// An error means "not yet": the expression is neither true nor false.

@@ -15,8 +15,6 @@ const MAX_CHAIN: usize = 200;
 pub(super) struct References {
     pub variables: BTreeSet<String>,
     pub paths: BTreeSet<FieldPath>,
-    /// Its string literals.
-    pub texts: BTreeSet<String>,
 }
 
 impl References {
@@ -88,10 +86,6 @@ impl Walk<'_, '_, '_> {
                 Ok(Origin::Unknown)
             }
             Expr::Struct(literal) => Err(format!("unknown type `{}`", literal.type_name)),
-            Expr::Literal(LiteralValue::String(text)) => {
-                self.found.texts.insert(text.inner().to_owned());
-                Ok(Origin::Unknown)
-            }
             Expr::Literal(_) | Expr::Unspecified => Ok(Origin::Unknown),
         }
     }

@@ -1,11 +1,17 @@
 //! Finds the Secret values that a scenario spells out, which a report would quote with the step's line.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::{Value, json};
 
 use super::Session;
 use crate::api::Object;
 use crate::matcher::{Cel, Segment};
 use crate::scenario::{Action, Expect, Operation, Patch, Scenario, Selector, Write};
+
+static QUOTED: LazyLock<Result<Regex, regex::Error>> =
+    LazyLock::new(|| Regex::new(r#"(?s)"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"#));
 
 impl Session {
     /// Also those that never reach the cluster: expected values, and writes that were refused or not reached.
@@ -17,7 +23,7 @@ impl Session {
                 Action::Expect(Expect { selector, cel, .. }) if of_secrets(selector) => {
                     let written = step.standalone();
                     ["match", "all", "any"].iter().for_each(|key| ledger.learn_secret_fields(&written[key]));
-                    for value in cel.iter().filter(|cel| reads_data(cel)).flat_map(Cel::values) {
+                    for value in cel.iter().flat_map(compared_values) {
                         ledger.learn_secret_fields(&json!({"data": {"": value}}));
                     }
                 }
@@ -39,8 +45,13 @@ impl Session {
     }
 }
 
-fn reads_data(cel: &Cel) -> bool {
-    cel.paths().iter().any(|path| path.segments().first() == Some(&Segment::Key("data".to_owned())))
+/// The literals, as they are spelt, of an expression that reads `data` or something captured. Keys are no secret.
+fn compared_values(cel: &Cel) -> Vec<&str> {
+    let paths = cel.paths();
+    let selects = |key: &str| paths.iter().any(|path| path.segments().contains(&Segment::Key(key.to_owned())));
+    let literals = QUOTED.iter().flat_map(|quoted| quoted.find_iter(cel.source()));
+    let texts = literals.map(|literal| &literal.as_str()[1..literal.len() - 1]);
+    texts.filter(|text| (selects("data") || cel.uses("vars")) && !selects(text)).collect()
 }
 
 /// An operation of a JSON patch, with its value at its path.
