@@ -103,6 +103,19 @@ fn a_build_that_fails() {
 }
 
 #[test]
+fn a_build_that_changes_a_manifest() {
+    let mut target = specimen_target();
+    target["install"] = json!([target["install"][0], "made.yaml"]);
+    target["controller"]["build"] = json!(["cp", "next.yaml", "made.yaml"]);
+    let (suite, map) = (TempSuite::with_target(&target), "{apiVersion: v1, kind: ConfigMap, metadata: {name: old}}");
+    suite.write("made.yaml", map).write("next.yaml", &map.replace("old", "new"));
+    let error = start_error(&suite, &[]);
+    assert!(error.contains("these manifests changed while the controller was built"), "{error}");
+    // Writing the same again is no change.
+    suite.run(&[]).exits(0);
+}
+
+#[test]
 fn a_manifest_that_the_server_refuses() {
     let suite = TempSuite::with_target(&json!({"install": ["map.yaml"]}));
     suite.write("map.yaml", "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndaat: {}");

@@ -1,10 +1,12 @@
 //! A cluster with the target's manifests installed and its controller running behind the tap.
 
+mod blueprint;
 mod census;
 mod kubelet;
 mod rig;
 mod schemas;
 mod start;
 
+pub(crate) use blueprint::Blueprint;
 pub(crate) use rig::{Fatal, Rig};
-pub(crate) use start::{Blueprint, Progress, StartError, Update};
+pub(crate) use start::{Progress, StartError, Update};

@@ -9,26 +9,20 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinSet;
 
-use super::Rig;
+use super::{Blueprint, Rig};
 use crate::api::{Api, ApiError, Call};
 use crate::cluster::{self, Authority, ClusterError, Started, WorkDir};
-use crate::controller::{self, Controller, ControllerError, ControllerOptions, Settings};
-use crate::install::{Bundle, InstallError, Installer, Proof};
+use crate::controller::{Controller, ControllerError, ControllerOptions, Settings};
+use crate::install::{InstallError, Installer, Proof};
 use crate::ledger::{Ignored, Ledger};
 use crate::tap::{Crash, Tap, TapError, TapOptions};
-use crate::target::{Backend, ControllerSpec, LaunchValues, Target};
+use crate::target::{Backend, ControllerSpec, LaunchValues};
 
 /// With only watches to go by, a controller's reads are silence too.
 const UNTAPPED_QUIET: Duration = Duration::from_millis(500);
 
 /// A program's timeout runs by the clock, so too many at once would use up each other's.
 const MOST_PROGRAMS: usize = 16;
-
-/// Everything that is read from files before a server starts.
-pub(crate) struct Blueprint {
-    pub(crate) target: Target,
-    pub(crate) bundle: Bundle,
-}
 
 /// News of a start in progress.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -67,7 +61,7 @@ struct Wiring {
     crashes: mpsc::UnboundedReceiver<Crash>,
 }
 
-type Build = JoinSet<Result<Option<PathBuf>, ControllerError>>;
+type Build = JoinSet<Result<Option<PathBuf>, StartError>>;
 
 impl Rig {
     /// Whether it fails or is interrupted, nothing of it is left.
@@ -100,10 +94,7 @@ impl Rig {
         cluster::install_crypto_provider();
         let mut interrupt = std::pin::pin!(interrupt);
         let mut build = Build::new();
-        if let Some(arguments) = blueprint.target.controller.as_ref().and_then(|spec| spec.build.clone()) {
-            let dir = blueprint.target.dir.clone();
-            build.spawn(async move { controller::build(&arguments, &dir).await });
-        }
+        build.spawn(Arc::clone(blueprint).build());
         let (rig, wiring) = tokio::select! {
             launched = Self::launch(blueprint, progress) => launched?,
             () = &mut interrupt => return Err(StartError::Interrupted),

@@ -1,5 +1,6 @@
 //! Reads what the target's `install` list names, through kustomize or helm where it asks for them.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
 use std::path::Path;
 use std::process::Command;
@@ -18,16 +19,19 @@ pub(crate) struct Bundle {
     pub(crate) manifests: Vec<Manifest>,
     /// What was left out, and why.
     pub(crate) notes: Vec<String>,
+    /// Of what each item of `install` gave.
+    digests: Vec<u64>,
 }
 
 impl Bundle {
     pub(crate) fn load(target: &Target) -> Result<Self, InputError> {
-        let mut all = Vec::new();
+        let (mut all, mut bundle) = (Vec::new(), Self::default());
         for source in &target.install {
-            all.extend(read(source, target)?);
+            let manifests = read(source, target)?;
+            bundle.digests.push(digest(&manifests));
+            all.extend(manifests);
         }
         let reasons: Vec<_> = all.iter().map(|manifest| reason_to_skip(&manifest.object, &all, target)).collect();
-        let mut bundle = Self::default();
         for (manifest, reason) in all.into_iter().zip(reasons) {
             match reason {
                 Some(reason) => bundle.notes.push(format!("{} is not installed: {reason}", manifest.object.title())),
@@ -37,9 +41,25 @@ impl Bundle {
         Ok(bundle)
     }
 
+    /// Reads the manifests again. A chart is passed over, since it may render differently each time.
+    pub(crate) fn check_unchanged(&self, target: &Target) -> Result<(), InputError> {
+        for (source, before) in target.install.iter().zip(&self.digests) {
+            if !matches!(source.kind, InstallKind::Helm { .. }) && digest(&read(source, target)?) != *before {
+                let error = InputError::at(&source.location, "these manifests changed while the controller was built");
+                return Err(error.hint("generate them before the run, and not in `build`; or just run again"));
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) fn objects(&self) -> impl Iterator<Item = &Value> {
         self.manifests.iter().map(|manifest| &manifest.object)
     }
+}
+
+fn digest(manifests: &[Manifest]) -> u64 {
+    let objects: Vec<_> = manifests.iter().map(|manifest| &manifest.object).collect();
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(objects)
 }
 
 fn reason_to_skip(object: &Value, all: &[Manifest], target: &Target) -> Option<&'static str> {

@@ -3,12 +3,13 @@
 //! The controller is always started again: it may read any file, so nothing shows that it is unchanged.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures::future::maybe_done;
 
 use crate::cluster::REPLACES_RUNNING_PROGRAMS;
-use crate::controller::{self, Settings};
+use crate::controller::Settings;
 use crate::environment::{Progress, Rig, StartError, Update};
 use crate::ledger::{Budget, ScopeOptions};
 
@@ -45,10 +46,12 @@ pub(super) async fn refresh(rig: &Rig, settings: &Settings, progress: &Progress)
         rig.return_to_census().await.map_err(stale)?;
         Ok(rig.configure(settings).await?)
     };
-    let Some(arguments) = &spec.build else { return restart().await };
+    if spec.build.is_none() {
+        return restart().await;
+    }
     progress(Update::Phase("building the controller".into()));
     let build = async {
-        let built = controller::build(arguments, &target.dir).await.map_err(StartError::from)?;
+        let built = Arc::clone(&rig.blueprint).build().await?;
         if built.as_deref() == controller.executable() { Ok(()) } else { Err(stale("the build makes another program")) }
     };
     let Some(before) = controller.executable().and_then(stamp).filter(|_| REPLACES_RUNNING_PROGRAMS) else {
