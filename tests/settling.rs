@@ -72,13 +72,3 @@ fn a_throttled_controller_is_covered_by_quiet_and_periodic_traffic_by_ignore() {
     let suite = TempSuite::with_target(&target);
     suite.steps("polls", &[&apply_widget("a", "behaviour: polls"), "settle: {}"]).run(&[]).exits(0);
 }
-
-#[test]
-fn programs_take_turns_and_their_wait_is_not_timed() {
-    // Four turns of a second each outlast the timeout of any one step.
-    let (suite, rows) = (TempSuite::empty(), (0..64).map(|n| format!("c{n}: {{}}")).collect::<Vec<_>>().join(", "));
-    let crowd = "touch running/$NAMESPACE; sleep 1; n=$(ls running | wc -l); rm running/$NAMESPACE; test $n -le 16";
-    suite.write("scenarios/running/.keep", "");
-    suite.scenario("crowd", &format!("cases: {{{rows}}}\nsteps: [{{exec: [sh, -c, '{crowd}'], timeout: 3s}}]"));
-    suite.run(&[]).exits(0).says("64 passed");
-}

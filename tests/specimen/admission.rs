@@ -1,7 +1,7 @@
 //! The specimen's webhooks: `/default` sets a missing size to 1; `/validate` refuses one over 100 and warns of 13.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use http::{Request, Response};
@@ -42,14 +42,27 @@ pub async fn serve(port: u16, certificates: PathBuf, delay: Duration) -> Result 
     }
 }
 
+/// Gives how many calls were taking their time when this one began to.
+async fn dawdle(delay: Duration) -> usize {
+    static CALLS: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
+
+    let call = Arc::clone(&CALLS);
+    let calls = Arc::strong_count(&call) - 1;
+    tokio::time::sleep(delay).await;
+    calls
+}
+
 async fn review(request: Request<Incoming>) -> Result<Response<String>> {
     let path = request.uri().path().to_owned();
     let mut review: Value =
         serde_json::from_slice(&request.into_body().collect().await?.to_bytes()).unwrap_or_default();
     let request = review["request"].take();
     let spec = &request["object"]["spec"];
+    let crowded = spec["behaviour"] == "slow-webhook"
+        && dawdle(Duration::from_millis(spec["delay"].as_u64().unwrap_or(0))).await > 16;
     let mut response = match (path.as_str(), spec["size"].as_u64()) {
         _ if spec["behaviour"] == "breaks-webhook" => return Ok(Response::builder().status(500).body(String::new())?),
+        _ if crowded => json!({"allowed": false, "status": {"code": 429, "message": "too many calls at once"}}),
         ("/convert", _) => crate::conversion::convert(&request),
         ("/default", None) if spec.is_object() => {
             json!({"allowed": true, "patchType": "JSONPatch", "patch": DEFAULT_SIZE})

@@ -83,6 +83,7 @@ pub async fn reconcile(cluster: &Cluster, name: &str) -> Result {
             while start.elapsed() < Duration::from_millis(600) {}
             keep(cluster, name, map).await?;
         }
+        "slow-webhook" if first => drop(cluster.label_within("1500ms", name).await),
         "blips" if first => later(&widget, async move {
             timer.create(map).await?;
             sleep(Duration::from_millis(20)).await;
@@ -118,10 +119,15 @@ pub async fn reconcile(cluster: &Cluster, name: &str) -> Result {
     report(cluster, name, &widget, "Ready").await
 }
 
-/// `forgets` cleans up on an event, which it can miss. The other two go wrong only once their Widget is gone.
+/// `forgets` cleans up on an event, which it can miss. The others go wrong only once their Widget is gone.
 pub async fn deleted(cluster: &Cluster, widget: &DynamicObject) -> Result {
     match widget.data["spec"]["behaviour"].as_str().unwrap_or_default() {
         "forgets" => cluster.delete("ConfigMap", &widget.name_any()).await,
+        "leaves-tomb" => {
+            sleep(Duration::from_millis(50)).await;
+            let metadata = json!({"name": "tomb", "finalizers": [FINALIZER]});
+            cluster.create(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})).await.map(drop)
+        }
         "deletes-secret" => cluster.delete("Secret", &widget.name_any()).await.or(Ok(())),
         "exits-when-deleted" => {
             sleep(Duration::from_millis(50)).await;

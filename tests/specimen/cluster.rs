@@ -52,6 +52,14 @@ impl Cluster {
         Ok(self.api(kind).await.patch(name, &PatchParams::default(), &Patch::Merge(patch)).await.map(drop)?)
     }
 
+    /// Changes a Widget, by a request that the API server gives up on after `deadline`.
+    pub async fn label_within(&self, deadline: &str, name: &str) -> Result<Value> {
+        let url = format!("/apis/specimen.test/v1/namespaces/{}/widgets/{name}?timeout={deadline}", self.namespace);
+        let request = http::Request::patch(url).header("content-type", "application/merge-patch+json");
+        let patch = json!({"metadata": {"labels": {"seen": "yes"}}});
+        Ok(self.client.request(request.body(patch.to_string().into_bytes())?).await?)
+    }
+
     pub async fn set_status(&self, name: &str, status: Value) -> Result {
         let patch = Patch::Merge(json!({"status": status}));
         Ok(self.api("Widget").await.patch_status(name, &PatchParams::default(), &patch).await.map(drop)?)

@@ -76,13 +76,16 @@ impl Scope {
 
     /// Waits for this scenario's turn to write. Nothing is settled while the result lives.
     pub(crate) async fn admit_write(&self) -> InFlight {
+        let turn = Arc::clone(&self.ledger.writers).acquire_owned().await.ok();
         let mut gate = self.ledger.gate.subscribe();
         loop {
             {
                 let mut state = self.ledger.state();
                 if !state.holds_writes() {
                     state.scopes.entry(self.id).and_modify(Record::caused);
-                    return InFlight::begin(&self.ledger, &mut state, Owner::Scope(self.id));
+                    let mut writing = InFlight::begin(&self.ledger, &mut state, Owner::Scope(self.id));
+                    writing.turn = turn;
+                    return writing;
                 }
             }
             let _ = gate.changed().await;

@@ -19,7 +19,7 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
 pub(crate) use delivery::Delivery;
 pub(crate) use fault::ArmedFault;
@@ -32,6 +32,9 @@ pub(crate) use workloads::{Chore, WORKLOAD_KINDS};
 
 use crate::api::{Api, Key};
 use crate::cluster::CpuProbe;
+
+/// More would only wait in a webhook's queue, against its timeout.
+const MOST_WRITERS: usize = 16;
 
 type ScopeId = u64;
 
@@ -49,6 +52,8 @@ pub(crate) struct Ledger {
     state: Mutex<State>,
     /// Sent when the gate may have opened.
     gate: watch::Sender<()>,
+    /// Turns at having a write in flight.
+    writers: Arc<Semaphore>,
     cpu: Mutex<Option<CpuProbe>>,
 }
 
@@ -88,8 +93,13 @@ impl Ledger {
     /// The ledger keeps its own time until it is dropped.
     pub(crate) fn start(api: Api, prefix: &str, quiet: Option<Duration>, tapped: bool) -> Arc<Self> {
         let state = State { prefix: prefix.to_owned(), tapped, quiet: quiet::Quiet::new(quiet), ..State::default() };
-        let ledger =
-            Arc::new(Self { api, state: Mutex::new(state), gate: watch::Sender::new(()), cpu: Mutex::default() });
+        let ledger = Arc::new(Self {
+            api,
+            state: Mutex::new(state),
+            gate: watch::Sender::new(()),
+            writers: Arc::new(Semaphore::new(MOST_WRITERS)),
+            cpu: Mutex::default(),
+        });
         tokio::spawn(settle::keep_time(Arc::downgrade(&ledger)));
         ledger
     }
@@ -208,6 +218,7 @@ impl State {
 pub(crate) struct InFlight {
     ledger: Arc<Ledger>,
     owner: Owner,
+    turn: Option<OwnedSemaphorePermit>,
 }
 
 impl InFlight {
@@ -216,7 +227,7 @@ impl InFlight {
         if let Some(count) = state.in_flight(owner) {
             *count += 1;
         }
-        Self { ledger: Arc::clone(ledger), owner }
+        Self { ledger: Arc::clone(ledger), owner, turn: None }
     }
 }
 

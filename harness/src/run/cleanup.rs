@@ -39,21 +39,30 @@ impl Session {
         }
         let budget = &mut Budget::new(timeout.max(LEAST_PATIENCE));
         let admission = self.undo_outside_changes().await;
-        let inside = self.empty_namespaces(budget).await;
-        let outside = self.remove_outside_objects(budget).await;
-        // The controller's answer to the deletions can still crash it, or need a right that it lacks.
-        let reaction = match self.rig.controller() {
-            Some(_) => self.scope.settle(&mut Budget::new(budget.total)).await.err(),
-            None => self.scope.trouble(),
-        };
-        let death = self.rig.death(std::time::Duration::ZERO).await.map(Failure::from);
-        let trouble = death.or(reaction.map(Failure::from)).map_or(Ok(()), Err);
+        let (mut reaction, mut removal) = self.sweep(budget).await;
+        // The controller may have answered the deletions with new objects.
+        if reaction.is_ok() && removal.is_ok() && !self.scope.objects().is_empty() {
+            (reaction, removal) = self.sweep(budget).await;
+        }
         let failed = |failure: Failure| {
             let cause =
                 if matches!(failure.cause, Cause::Check | Cause::Step) { Cause::Cleanup } else { failure.cause };
             Failure { cause, message: format!("clean-up failed: {}", failure.message), ..failure }
         };
-        trouble.and(admission).and(inside).and(outside).map_err(failed)
+        reaction.and(admission).and(removal).map_err(failed)
+    }
+
+    /// Deletes what is there. Gives how the controller took that, and whether it all went.
+    async fn sweep(&mut self, budget: &mut Budget) -> (Result<(), Failure>, Result<(), Failure>) {
+        let inside = self.empty_namespaces(budget).await;
+        let outside = self.remove_outside_objects(budget).await;
+        // The controller's answer to the deletions can still crash it, or need a right that it lacks.
+        let trouble = match self.rig.controller() {
+            Some(_) => self.scope.settle(&mut Budget::new(budget.total)).await.err(),
+            None => self.scope.trouble(),
+        };
+        let death = self.rig.death(std::time::Duration::ZERO).await.map(Failure::from);
+        (death.or(trouble.map(Failure::from)).map_or(Ok(()), Err), inside.and(outside))
     }
 
     /// First, because the scenario's rules may forbid deletions, and the controller may need what it removed.

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use http::request::Parts;
@@ -11,7 +11,7 @@ use hyper::body::Incoming;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::json;
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 
 use super::forward::{respond, strip_hop_headers};
 use super::review::{Question, Subject};
@@ -64,11 +64,22 @@ pub(super) struct Relay {
 
 impl Relay {
     pub(super) async fn handle(self: Arc<Self>, request: http::Request<Incoming>) -> Answer {
-        let (mut head, body) = request.into_parts();
+        let (head, body) = request.into_parts();
         let Some(path) = head.uri.path().strip_prefix(&self.secret).map(str::to_owned) else {
             return Ok(refusal(401, "Unauthorized"));
         };
         let body = body.collect().await.map_err(|_| Cut)?.to_bytes();
+        // On a task of its own, so that the call is judged even if the API server hangs up.
+        let (caller, answer) = oneshot::channel();
+        tokio::spawn(async move {
+            let answer = self.pass_on(head, &path, body, || caller.is_closed()).await;
+            drop(caller.send(answer));
+        });
+        answer.await.map_err(|_| Cut)?
+    }
+
+    async fn pass_on(&self, mut head: Parts, path: &str, body: Bytes, has_hung_up: impl Fn() -> bool) -> Answer {
+        let began = Instant::now();
         let question = serde_json::from_slice::<Question>(&body).unwrap_or_default();
         let Subject { uid, name, namespace, resource } = &question.request;
         let validating = path.starts_with(VALIDATING);
@@ -98,14 +109,16 @@ impl Relay {
             .parse()
             .map_err(|_| Cut)?;
         strip_hop_headers(&mut head.headers);
-        let fault = match tokio::time::timeout(allowed, self.call_when_present(&head, &body)).await {
-            Ok(Ok((head, _))) if !head.status.is_success() => format!("answered {}", head.status),
-            Ok(Ok((head, answer))) => match question.flaw(&answer, validating) {
+        let outcome = tokio::time::timeout(allowed, self.call_when_present(&head, &body)).await.ok();
+        // The server's clock started before ours. An early hang-up is a client that went away.
+        let fault = match outcome.filter(|_| !has_hung_up() || began.elapsed() < allowed / 2) {
+            Some(Ok((head, _))) if !head.status.is_success() => format!("answered {}", head.status),
+            Some(Ok((head, answer))) => match question.flaw(&answer, validating) {
                 None => return Ok(respond(head, whole(answer))),
                 Some(flaw) => flaw,
             },
-            Ok(Err(_)) => "could not be reached".to_owned(),
-            Err(_) => "did not answer in time".to_owned(),
+            Some(Err(_)) => "could not be reached".to_owned(),
+            None => "did not answer in time".to_owned(),
         };
         let message = format!("the controller's webhook at {path} {fault}");
         // A failed conversion has no failure policy to hide behind: the request itself fails.
