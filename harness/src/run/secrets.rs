@@ -1,17 +1,11 @@
 //! Finds the Secret values that a scenario spells out, which a report would quote with the step's line.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde_json::{Value, json};
 
 use super::Session;
 use crate::api::Object;
-use crate::matcher::{Cel, Segment};
+use crate::matcher::{Cel, Segment, quoted_texts};
 use crate::scenario::{Action, Expect, Operation, Patch, Scenario, Selector, Write};
-
-static QUOTED: LazyLock<Result<Regex, regex::Error>> =
-    LazyLock::new(|| Regex::new(r#"(?s)"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"#));
 
 impl Session {
     /// Also those that never reach the cluster: expected values, and writes that were refused or not reached.
@@ -49,8 +43,7 @@ impl Session {
 fn compared_values(cel: &Cel) -> Vec<&str> {
     let paths = cel.paths();
     let selects = |key: &str| paths.iter().any(|path| path.segments().contains(&Segment::Key(key.to_owned())));
-    let literals = QUOTED.iter().flat_map(|quoted| quoted.find_iter(cel.source()));
-    let texts = literals.map(|literal| &literal.as_str()[1..literal.len() - 1]);
+    let texts = quoted_texts(cel.source()).into_iter();
     texts.filter(|text| (selects("data") || cel.uses("vars")) && !selects(text)).collect()
 }
 

@@ -2,7 +2,7 @@ use rstest::rstest;
 use serde_json::json;
 
 use super::{joined, yaml};
-use crate::matcher::Cel;
+use crate::matcher::{Cel, quoted_texts};
 
 fn evaluate(source: &str) -> Result<bool, String> {
     let object =
@@ -104,6 +104,14 @@ fn deep_expressions_evaluate_or_are_refused(#[case] open: &str, #[case] middle: 
 #[case("(vars.x ? object.a : object.b).c", "a b")]
 fn finds_the_fields_that_it_selects(#[case] source: &str, #[case] paths: &str) {
     assert_eq!(joined(Cel::parse(source).unwrap().paths()), paths);
+}
+
+#[rstest]
+#[case(r#"a == "x\"y" || a == 'http://z'"#, r#"x\"y http://z"#)]
+#[case("a // isn't\n == 'x'", "t x")]
+#[case("a // was 'x'", "x ")]
+fn finds_quoted_texts(#[case] source: &str, #[case] texts: &str) {
+    assert_eq!(joined(quoted_texts(source)), texts);
 }
 
 #[test]

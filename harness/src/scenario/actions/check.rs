@@ -1,22 +1,11 @@
 //! `expect`, `absent` and `capture`.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::Parsed;
-use crate::matcher::{Cel, FieldPath, Pattern, Segment};
+use crate::matcher::{Cel, FieldPath, Pattern, Segment, named_values};
 use crate::scenario::{Absent, Action, Capture, Expect, Selector, names, selector};
 use crate::yaml::{Field, InputError, Node, Record, STAND_IN, Template, listed};
 
 const OF_COLLECTION: [&str; 4] = ["count", "names", "all", "any"];
-
-/// A string literal, to be passed over, or a name under `vars`, `case` or `namespaces`.
-static CEL_REFERENCE: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
-    Regex::new(
-        r#"(?s)"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//[^\n]*|\.[a-zA-Z_]+|(?-u:\b)((?:vars|case|namespaces)\.[a-zA-Z0-9_]+)\(?"#,
-    )
-});
 
 pub(super) fn expect(step: Record, values: &Node) -> Parsed {
     let main = step.required("expect")?;
@@ -118,9 +107,7 @@ fn cel(field: Field, named: bool, values: &Node) -> Result<Cel, InputError> {
         let selector = if named { "names one object" } else { "is a collection" };
         return Err(field.error(format!("the selector {selector}, so `cel` sees `{subject}`, not `{other}`")));
     }
-    let found = CEL_REFERENCE.iter().flat_map(|regex| regex.captures_iter(&source));
-    for name in found.filter(|found| !found[0].ends_with('(')).filter_map(|found| found.get(1)) {
-        let name = name.as_str();
+    for name in named_values(&source) {
         if !source.contains(&format!("has({name})")) {
             Template::parse(&format!("${{{{ {name} }}}}"), field.location)?
                 .render(|reference| reference.find(values, field.location).map(|_| String::new()))?;
