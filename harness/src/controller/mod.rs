@@ -107,6 +107,7 @@ impl Controller {
 
     /// Starts it and waits until it is ready. It may still have work to do then.
     pub(crate) async fn start(self: &Arc<Self>, settings: &Settings) -> Result<(), ControllerError> {
+        self.check_no_survivor().await?;
         let (process, ready_url) = self.launch(settings)?;
         let ready = tokio::select! {
             status = process.exited() => Err(ControllerError::Exited { status, log: process.log_tail(LOG_LINES) }),
@@ -137,12 +138,12 @@ impl Controller {
     fn launch(&self, settings: &Settings) -> Result<(Arc<Instance>, Option<String>), ControllerError> {
         self.tap.presence.send_replace(Presence::Starting);
         self.ledger.controller_changed();
+        let failed = |error: std::io::Error| ControllerError::Launch(error.to_string());
+        let kubeconfig = self.tap.credential.issue().map_err(failed)?;
+        let values = LaunchValues { settings: settings.clone(), kubeconfig, ..self.values.clone() };
         let (process, ready_url) = match self.spec.in_process() {
-            Some(code) => {
-                let thread = Thread::spawn(code, &self.values);
-                (Instance::Thread(thread.map_err(|error| ControllerError::Launch(error.to_string()))?), None)
-            }
-            None => self.launch_command(settings)?,
+            Some(code) => (Instance::Thread(Thread::spawn(code, &values).map_err(failed)?), None),
+            None => self.launch_command(&values)?,
         };
         let process = Arc::new(process);
         self.ledger.watch_cpu(process.cpu_probe());
@@ -150,9 +151,8 @@ impl Controller {
         Ok((process, ready_url))
     }
 
-    fn launch_command(&self, settings: &Settings) -> Result<(Instance, Option<String>), ControllerError> {
-        let values = LaunchValues { settings: settings.clone(), ..self.values.clone() };
-        let launch = self.spec.launch(&values).map_err(|error| ControllerError::Launch(error.to_string()))?;
+    fn launch_command(&self, values: &LaunchValues) -> Result<(Instance, Option<String>), ControllerError> {
+        let launch = self.spec.launch(values).map_err(|error| ControllerError::Launch(error.to_string()))?;
         let failed =
             |what: &Path, error: std::io::Error| ControllerError::Launch(format!("{}: {error}", what.display()));
         for (name, content) in &launch.files {
@@ -191,6 +191,7 @@ impl Controller {
         if let Some(process) = process {
             process.kill().await;
         }
+        self.tap.credential.revoke();
         self.ledger.controller_changed();
         for lease in self.ledger.take_leases() {
             let path = format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}", lease.namespace, lease.name);

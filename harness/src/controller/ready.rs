@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::convert::Infallible;
+use std::net::Ipv4Addr;
 use std::time::Duration;
 
+use tokio::net::TcpStream;
 use tokio::time::Instant;
 
-use super::Controller;
+use super::{Controller, ControllerError};
 use crate::api::{Api, Call, poll, until};
 use crate::tap::loopback_client;
 
@@ -14,6 +16,19 @@ use crate::tap::loopback_client;
 const WATCH_GRACE: Duration = Duration::from_secs(2);
 
 impl Controller {
+    /// A process that has outlived its stop would answer the webhook calls that are meant for the next.
+    pub(super) async fn check_no_survivor(&self) -> Result<(), ControllerError> {
+        let (port, is_restart) = (self.values.webhook_port, self.latest().process.is_some());
+        let may_survive = is_restart && self.spec.in_process().is_none() && !self.webhook_paths.is_empty();
+        if may_survive && TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.is_ok() {
+            return Err(ControllerError::Launch(format!(
+                "the last one was killed, but its webhook port {port} is still served; \
+                 `command` must not leave a daemon or a container behind"
+            )));
+        }
+        Ok(())
+    }
+
     /// On failure, what the controller never did.
     pub(super) async fn await_ready(&self, url: Option<&str>, webhook_paths: &BTreeSet<String>) -> Result<(), String> {
         let deadline = Instant::now() + self.spec.ready_timeout;

@@ -139,7 +139,7 @@ impl Rig {
         let options = TapOptions {
             authority: &authority,
             callback,
-            kubeconfig: &controller_kubeconfig(&work_dir),
+            folder: work_dir.path(),
             webhook_port,
             user: account.map(|(namespace, name)| format!("system:serviceaccount:{namespace}:{name}")),
             crashes: demands,
@@ -263,13 +263,13 @@ impl Rig {
         }
         let values = LaunchValues {
             controller_manager,
-            settings: Settings::new(),
             build_executable: executable,
             webhook_port: wiring.webhook_port,
             cert_dir,
             work_dir,
-            kubeconfig: controller_kubeconfig(&self.work_dir),
             ports: ports.collect::<std::io::Result<BTreeMap<_, _>>>()?,
+            // Each start has settings and a kubeconfig of its own.
+            ..LaunchValues::default()
         };
         let options = ControllerOptions {
             spec: spec.clone(),
@@ -287,8 +287,4 @@ impl Rig {
 fn downloads(progress: &Progress) -> cluster::Progress {
     let progress = Arc::clone(progress);
     Arc::new(move |cluster::Download { name, done, total }| progress(Update::Download { name, done, total }))
-}
-
-fn controller_kubeconfig(work_dir: &WorkDir) -> PathBuf {
-    work_dir.path().join("controller.kubeconfig")
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
 use super::serve::{Answer, Body, Cut, refusal, whole};
-use super::{Crash, parse, relay};
+use super::{Crash, Credential, parse, relay};
 use crate::api::{Api, ApiError, Lines, Object};
 use crate::ledger::{Decision, Ledger, Outcome, Request};
 use crate::scenario::Respond;
@@ -19,7 +19,7 @@ use crate::scenario::Respond;
 pub(super) struct Proxy {
     pub(super) api: Api,
     pub(super) ledger: Arc<Ledger>,
-    pub(super) authorization: String,
+    pub(super) credential: Arc<Credential>,
     pub(super) user: Option<String>,
     pub(super) crashes: mpsc::UnboundedSender<Crash>,
 }
@@ -27,7 +27,7 @@ pub(super) struct Proxy {
 impl Proxy {
     pub(super) async fn handle(self: Arc<Self>, request: http::Request<Incoming>) -> Answer {
         let (head, body) = request.into_parts();
-        if head.headers.get(header::AUTHORIZATION).is_none_or(|given| *given != *self.authorization) {
+        if !head.headers.get(header::AUTHORIZATION).is_some_and(|given| self.credential.accepts(given)) {
             return Ok(refusal(401, "Unauthorized"));
         }
         let body = body.collect().await.map_err(|_| Cut)?.to_bytes();

@@ -1,6 +1,7 @@
 //! A TLS proxy between the controller and the API server, in both directions.
 
 mod body;
+mod credential;
 mod forward;
 mod parse;
 mod relay;
@@ -19,6 +20,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 pub(crate) use parse::request as parse_request;
 pub(crate) use webhook::{CANARY_LABEL, WebhookRoute, loopback_client};
 
+use self::credential::Credential;
 use crate::api::{Api, ApiError};
 use crate::cluster::{self, Authority, Callback, ClusterError};
 use crate::ledger::Ledger;
@@ -49,8 +51,8 @@ pub(crate) type Crash = oneshot::Sender<()>;
 pub(crate) struct TapOptions<'a> {
     pub(crate) authority: &'a Authority,
     pub(crate) callback: Callback,
-    /// Where to write the controller's kubeconfig.
-    pub(crate) kubeconfig: &'a Path,
+    /// Where to write the controller's kubeconfigs.
+    pub(crate) folder: &'a Path,
     pub(crate) webhook_port: u16,
     /// The user that the controller's requests are made as, if not the admin.
     pub(crate) user: Option<String>,
@@ -60,6 +62,7 @@ pub(crate) struct TapOptions<'a> {
 /// Serves until it is dropped.
 pub(crate) struct Tap {
     pub(crate) route: WebhookRoute,
+    pub(crate) credential: Arc<Credential>,
     pub(crate) presence: watch::Sender<Presence>,
     /// A client for the controller's own webhook port.
     pub(crate) webhooks: Api,
@@ -68,15 +71,19 @@ pub(crate) struct Tap {
 
 impl Tap {
     pub(crate) fn start(api: &Api, ledger: &Arc<Ledger>, options: TapOptions<'_>) -> Result<Self, TapError> {
-        let TapOptions { authority, callback, kubeconfig, webhook_port, user, crashes } = options;
+        let TapOptions { authority, callback, folder, webhook_port, user, crashes } = options;
         let tls = authority.server(&["127.0.0.1", "localhost", &callback.host])?.server_config()?;
 
-        let (token, listener) = (cluster::random_token(), TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?);
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let url = format!("https://{}", listener.local_addr()?);
-        cluster::write_kubeconfig(kubeconfig, &url, authority.ca_pem(), &token)?;
-        let authorization = format!("Bearer {token}");
-        let proxy =
-            Arc::new(forward::Proxy { api: api.clone(), ledger: Arc::clone(ledger), authorization, user, crashes });
+        let credential = Arc::new(Credential::new(url, authority.ca_pem(), folder));
+        let proxy = Arc::new(forward::Proxy {
+            api: api.clone(),
+            ledger: Arc::clone(ledger),
+            credential: Arc::clone(&credential),
+            user,
+            crashes,
+        });
         let outbound = serve::start(listener, Arc::clone(&tls), move |request| Arc::clone(&proxy).handle(request))?;
 
         // The API server has no credential for us, so the secret is part of the URL.
@@ -94,6 +101,6 @@ impl Tap {
             ledger: Arc::clone(ledger),
         });
         let inbound = serve::start(callback.listener, tls, move |request| Arc::clone(&relay).handle(request))?;
-        Ok(Self { route, presence, webhooks, _servers: [outbound, inbound] })
+        Ok(Self { route, credential, presence, webhooks, _servers: [outbound, inbound] })
     }
 }
