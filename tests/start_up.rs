@@ -116,6 +116,22 @@ fn a_build_that_changes_a_manifest() {
 }
 
 #[test]
+#[ignore = "needs helm on the PATH"]
+fn a_build_that_changes_a_chart() {
+    let mut target = specimen_target();
+    target["install"] = json!([target["install"][0], {"helm": {"chart": "chart"}}]);
+    target["controller"]["build"] = json!(["cp", "next.yaml", "chart/templates/made.yaml"]);
+    let map = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: old}\ndata: {key: '{{ randAlpha 20 }}'}\n";
+    let suite = TempSuite::with_target(&target);
+    suite.write("chart/Chart.yaml", "apiVersion: v2\nname: made\nversion: 1.0.0\n");
+    suite.write("chart/templates/made.yaml", map).write("next.yaml", &map.replace("old", "new"));
+    let error = start_error(&suite, &[]);
+    assert!(error.contains("these manifests changed while the controller was built"), "{error}");
+    // The same files are no change, though they render differently.
+    suite.run(&[]).exits(0);
+}
+
+#[test]
 fn a_manifest_that_the_server_refuses() {
     let suite = TempSuite::with_target(&json!({"install": ["map.yaml"]}));
     suite.write("map.yaml", "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndaat: {}");

@@ -160,6 +160,7 @@ mod cluster;
 pub mod commands;
 mod conform;
 mod controller;
+mod digest;
 mod environment;
 mod explore;
 mod facade;

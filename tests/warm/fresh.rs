@@ -116,6 +116,25 @@ fn a_changed_crd_or_an_edited_object_gets_a_new_cluster() {
 }
 
 #[test]
+#[ignore = "starts two clusters"]
+fn a_changed_file_of_the_api_server_gets_a_new_cluster() {
+    let (suite, mut target) = (Fixture::new(), target());
+    let defaults = json!({"apiVersion": "pod-security.admission.config.k8s.io/v1", "kind": "PodSecurityConfiguration",
+        "defaults": {"enforce": "privileged"}});
+    let admission = json!({"apiVersion": "apiserver.config.k8s.io/v1", "kind": "AdmissionConfiguration",
+        "plugins": [{"name": "PodSecurity", "configuration": defaults}]});
+    let flag = format!("--admission-control-config-file={}", suite.path().join("admission.json").display());
+    target["cluster"] = json!({"apiServerArgs": [flag]});
+    suite.write("towtank.yaml", &target.to_string()).write("admission.json", &admission.to_string());
+    let pod = "create: {apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: i}]}}";
+    suite.steps("pod", &[pod, "expect: pod/p"]);
+    suite.up(&[]);
+    suite.warm(&["pod"]).exits(0);
+    suite.edit("admission.json", "privileged", "restricted");
+    suite.run(&["pod"]).exits(1).says("a file that `apiServerArgs` names has changed").says("violates PodSecurity");
+}
+
+#[test]
 #[ignore = "starts six clusters"]
 fn other_changes_get_a_new_cluster() {
     let suite = Fixture::new();

@@ -7,7 +7,8 @@ use super::ClusterError;
 /// Far beyond a start on a busy machine. A server that exits is reported at once.
 const PATIENCE: Duration = Duration::from_secs(120);
 
-/// Repeats `probe` until it succeeds. If it never does, gives the last reason.
+/// Repeats `probe` until it succeeds. If it never does, gives the last reason. Unlike `api::poll` it keeps its pace,
+/// since every run waits for it.
 pub(super) async fn poll<T, F: Future<Output = Result<T, String>>>(
     every: Duration,
     probe: impl Fn() -> F,

@@ -1,17 +1,20 @@
 //! Reads what the target's `install` list names, through kustomize or helm where it asks for them.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
+use walkdir::WalkDir;
 
 use super::is_crd;
 use crate::api::Object;
 use crate::caller;
+use crate::digest::digest;
 use crate::target::{InstallKind, InstallSource, Target};
 use crate::yaml::{InputError, Manifest, parse_manifests, read_manifests};
+
+const CHART_SOURCES: [&str; 5] = ["yaml", "yml", "json", "tpl", "tgz"];
 
 /// The manifests to install.
 #[derive(Debug, Default, Clone)]
@@ -19,16 +22,22 @@ pub(crate) struct Bundle {
     pub(crate) manifests: Vec<Manifest>,
     /// What was left out, and why.
     pub(crate) notes: Vec<String>,
-    /// Of what each item of `install` gave.
-    digests: Vec<u64>,
+    /// For each item of `install`.
+    digests: Vec<Digests>,
+}
+
+#[derive(Debug, Clone)]
+struct Digests {
+    chart: Option<u64>,
+    objects: u64,
 }
 
 impl Bundle {
     pub(crate) fn load(target: &Target) -> Result<Self, InputError> {
         let (mut all, mut bundle) = (Vec::new(), Self::default());
         for source in &target.install {
-            let manifests = read(source, target)?;
-            bundle.digests.push(digest(&manifests));
+            let (chart, manifests) = (chart_digest(source), read(source, target)?);
+            bundle.digests.push(Digests { chart, objects: objects_digest(&manifests) });
             all.extend(manifests);
         }
         let reasons: Vec<_> = all.iter().map(|manifest| reason_to_skip(&manifest.object, &all, target)).collect();
@@ -41,10 +50,11 @@ impl Bundle {
         Ok(bundle)
     }
 
-    /// Reads the manifests again. A chart is passed over, since it may render differently each time.
+    /// Reads the manifests again. A chart with the same files is passed over: it may render differently each time.
     pub(crate) fn check_unchanged(&self, target: &Target) -> Result<(), InputError> {
         for (source, before) in target.install.iter().zip(&self.digests) {
-            if !matches!(source.kind, InstallKind::Helm { .. }) && digest(&read(source, target)?) != *before {
+            let is_same_chart = before.chart.is_some() && before.chart == chart_digest(source);
+            if !is_same_chart && objects_digest(&read(source, target)?) != before.objects {
                 let error = InputError::at(&source.location, "these manifests changed while the controller was built");
                 return Err(error.hint("generate them before the run, and not in `build`; or just run again"));
             }
@@ -57,9 +67,17 @@ impl Bundle {
     }
 }
 
-fn digest(manifests: &[Manifest]) -> u64 {
-    let objects: Vec<_> = manifests.iter().map(|manifest| &manifest.object).collect();
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(objects)
+fn objects_digest(manifests: &[Manifest]) -> u64 {
+    digest(Vec::from_iter(manifests.iter().map(|manifest| &manifest.object)))
+}
+
+/// Of the files of a chart that manifests are made from. A program that is built into its folder is not among them.
+fn chart_digest(source: &InstallSource) -> Option<u64> {
+    let InstallKind::Helm { chart, .. } = &source.kind else { return None };
+    let entries = WalkDir::new(chart).follow_links(true).sort_by_file_name().into_iter().flatten();
+    let is_source = |path: &Path| path.extension().is_some_and(|end| CHART_SOURCES.iter().any(|known| end == *known));
+    let files = entries.filter(|entry| entry.file_type().is_file() && is_source(entry.path()));
+    Some(digest(Vec::from_iter(files.map(|file| digest((file.path(), std::fs::read(file.path()).ok()))))))
 }
 
 fn reason_to_skip(object: &Value, all: &[Manifest], target: &Target) -> Option<&'static str> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 
 use super::keys;
@@ -45,6 +46,13 @@ impl ClusterSpec {
                 .collect::<Result<_, InputError>>()?,
             simulated_workloads: workloads == Some("simulated"),
         })
+    }
+
+    /// The files that `apiServerArgs` gives the API server to read. It runs elsewhere, so their paths are absolute.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
+        let read = self.api_server_args.iter().filter(|argument| !argument.starts_with("--audit-log-path="));
+        let values = read.map(|argument| argument.split_once('=').map_or(argument.as_str(), |(_, value)| value));
+        values.flat_map(|value| value.split(',')).map(Path::new).filter(|path| path.is_absolute() && path.is_file())
     }
 }
 

@@ -1,13 +1,12 @@
 //! Reads from disk what a request names. Nothing that an earlier run read is used again.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::door::Visit;
 use super::wire::Request;
 use crate::caller;
+use crate::digest::digest;
 use crate::environment::Blueprint;
 use crate::install::Bundle;
 use crate::run::Job;
@@ -35,16 +34,15 @@ pub(super) fn jobs(request: &Request, target: &Target) -> Result<Vec<Job>, Input
         return Ok(Vec::new());
     }
     let dir = request.setup.suite_dir()?;
-    let (files, mut loaded): (HashMap<_, _>, _) = (scenario::discover(&dir)?.into_iter().collect(), HashMap::new());
+    let path_names = request.tests.iter().map(|test| test.name.split_once("::").map_or(&*test.name, |(path, _)| path));
+    let (wanted, mut files): (HashSet<_>, _) = (path_names.collect(), scenario::discover(&dir)?);
+    files.retain(|(path_name, _)| wanted.contains(path_name.as_str()));
+    let loaded = scenario::load_files(&files).into_iter().collect::<Result<Vec<_>, _>>()?;
+    let by_name: HashMap<_, _> = loaded.iter().flatten().map(|scenario| (&scenario.name, scenario)).collect();
     let mut jobs = Vec::new();
     for test in &request.tests {
         let gone = || InputError::plain(format!("the suite no longer has the test `{}`", test.name));
-        let path_name = test.name.split_once("::").map_or(test.name.as_str(), |(path_name, _)| path_name);
-        let cases = match loaded.entry(path_name) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(scenario::load_file(files.get(path_name).ok_or_else(gone)?, path_name)?),
-        };
-        let scenario = cases.iter().find(|scenario| scenario.name == test.name).ok_or_else(gone)?;
+        let scenario = *by_name.get(&test.name).ok_or_else(gone)?;
         let job = Plan::job(&dir, target, scenario.clone())?;
         jobs.push(Job { snapshot_mode: test.snapshot_mode, detailed: test.detailed, ..job });
     }
@@ -52,16 +50,18 @@ pub(super) fn jobs(request: &Request, target: &Target) -> Result<Vec<Job>, Input
 }
 
 /// Digests of all that an environment is built from, each under the words that say it has changed.
-pub(super) struct Origin([(&'static str, u64); 3]);
+pub(super) struct Origin([(&'static str, u64); 4]);
 
 impl Origin {
     pub(super) fn of(Blueprint { target, bundle, .. }: &Blueprint) -> Self {
         let mut programs = caller::variables();
         programs.retain(|(name, _)| CHOOSE_PROGRAMS.iter().any(|start| name.to_string_lossy().starts_with(start)));
         programs.sort();
+        let server_files = Vec::from_iter(target.cluster.files().map(|file| std::fs::read(file).ok()));
         Self([
             ("the target has changed", digest(std::fs::read(&target.file).ok())),
             ("another kind of cluster is asked for", digest((format!("{:?}", target.cluster), programs))),
+            ("a file that `apiServerArgs` names has changed", digest(server_files)),
             ("the manifests have changed", digest(Vec::from_iter(bundle.objects()))),
         ])
     }
@@ -69,10 +69,4 @@ impl Origin {
     pub(super) fn difference(&self, other: &Self) -> Option<&'static str> {
         self.0.iter().zip(&other.0).find(|(ours, theirs)| ours != theirs).map(|((what, _), _)| *what)
     }
-}
-
-fn digest(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }
