@@ -4,6 +4,7 @@ use std::process::{Child, Stdio};
 use rustix::process::Signal;
 
 use crate::fixture::{Fixture, eventually, is_running, signal};
+use crate::support::TempSuite;
 
 struct Watcher(Child);
 
@@ -21,6 +22,10 @@ fn a_saved_file_reruns_what_it_affects() {
         "{apiVersion: specimen.test/v1, kind: Widget, metadata: {name: w}, spec: {size: 2}}",
     );
     suite.steps("shot", &["apply: fixtures/w.yaml", "snapshot: made, of: [configmaps]"]);
+    let elsewhere = TempSuite::empty();
+    elsewhere.write("map.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: far}}");
+    let far = format!("apply: '{}'", elsewhere.path().join("map.yaml").display());
+    suite.steps("far", &[&far, "absent: configmap/near, timeout: 1s"]);
     let mut command = suite.command();
     command.args(["run", "--watch", "--junit", "report.xml"]).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut watcher = Watcher(command.spawn().unwrap());
@@ -30,13 +35,14 @@ fn a_saved_file_reruns_what_it_affects() {
         let told = round.filter_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
             ["ok", name, _] => Some(format!("ok {name}")),
             ["FAILED", _] => Some(line),
+            [name, "failed", "earlier,", ..] => Some(format!("still {name}")),
             _ => line.contains(" changed: ").then_some(line),
         });
         let mut told: Vec<_> = told.collect();
         told.sort();
         told
     };
-    assert_eq!(next_round(), ["FAILED shot", "ok plain"]);
+    assert_eq!(next_round(), ["FAILED shot", "ok far", "ok plain"]);
 
     let snapshot = suite.path().join("snapshots/shot/made.snap");
     std::fs::rename(snapshot.with_extension("snap.new"), snapshot).unwrap();
@@ -46,9 +52,14 @@ fn a_saved_file_reruns_what_it_affects() {
     assert_eq!(next_round(), ["FAILED plain", "scenarios/plain.yaml changed: 1 test to run"]);
     // The same bytes again are no change.
     suite.source("").edit("scenarios/fixtures/w.yaml", "2", "102");
-    assert_eq!(next_round(), ["FAILED shot", "scenarios/fixtures/w.yaml changed: 1 test to run"]);
+    assert_eq!(next_round(), ["FAILED shot", "scenarios/fixtures/w.yaml changed: 1 test to run", "still plain"]);
+    assert!(suite.read("report.xml").contains("plain failed earlier"));
     suite.edit("source", "exit 9", "exit 8");
-    assert_eq!(next_round(), ["FAILED plain", "FAILED shot", "source changed: 2 tests to run"]);
+    assert_eq!(next_round(), ["FAILED plain", "FAILED shot", "ok far", "source changed: 3 tests to run"]);
+    elsewhere.write("map.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: near}}");
+    assert_eq!(next_round()[1..], ["FAILED far", "FAILED plain", "FAILED shot"]);
+    suite.edit("scenarios/far.yaml", "absent:", "absnet:");
+    eventually("the report has the error", || suite.read("report.xml").contains("absnet"));
 
     let server = suite.starters()[0];
     assert!(suite.starters().iter().all(|starter| *starter == server));

@@ -46,32 +46,40 @@ pub struct RunOptions {
 
 /// Runs the selected tests.
 pub fn run(setup: &Setup, selection: &Selection, options: &RunOptions) -> ExitCode {
-    let code = block_on(run_some(setup, selection, options, |_| true));
+    let code = block_on(run_some(setup, selection, options, |_| true, &mut BTreeSet::new()));
     // Git takes any other code for a bad commit. An old one may lack a file or a setting that the target names.
     let untested = [Exit::Input, Exit::Environment].map(ExitCode::from).contains(&code);
     if options.bisect && untested { Exit::Skip.into() } else { code }
 }
 
-/// Runs those of the selected tests that are `wanted`.
-pub(super) async fn run_some(
-    setup: &Setup,
-    selection: &Selection,
-    options: &RunOptions,
-    wanted: impl Fn(&Job) -> bool,
-) -> Outcome {
+fn report_files(options: &RunOptions) -> Result<ReportFiles, Vec<InputError>> {
     let files = [
         (Format::Junit, options.junit.clone()),
         (Format::Json, options.json.clone()),
         (Format::Html, options.html.clone()),
     ];
-    let (files, rerun) = (ReportFiles::create(files).map_err(|error| vec![error])?, Rerun::Command(setup.flags()));
+    ReportFiles::create(files).map_err(|error| vec![error])
+}
+
+/// Puts wrong input in the reports, in the place of any earlier verdict.
+pub(super) fn report_errors(setup: &Setup, options: &RunOptions, errors: &[InputError]) {
+    let mut summary = Summary::new(Vec::new());
+    summary.problems = errors.iter().map(InputError::to_string).collect();
+    // The wrong input is the error to show.
+    let _ = report_files(options).map(|files| files.write(&summary, &Rerun::Command(setup.flags())));
+}
+
+/// Runs those of the selected tests that are `wanted`. `failing` names the tests whose latest run failed.
+pub(super) async fn run_some(
+    setup: &Setup,
+    selection: &Selection,
+    options: &RunOptions,
+    wanted: impl Fn(&Job) -> bool,
+    failing: &mut BTreeSet<String>,
+) -> Outcome {
+    let files = report_files(options)?;
     let loaded = Plan::load(setup, selection).and_then(|plan| Ok((plan.blueprint()?, plan)));
-    let (blueprint, mut plan) = loaded.inspect_err(|errors| {
-        let mut summary = Summary::new(Vec::new());
-        summary.problems = errors.iter().map(InputError::to_string).collect();
-        // The wrong input is the error to report.
-        let _ = files.write(&summary, &rerun);
-    })?;
+    let (blueprint, mut plan) = loaded.inspect_err(|errors| report_errors(setup, options, errors))?;
     let is_foreign = |path: &&PathBuf| {
         std::fs::read(path).is_ok_and(|text| !text.is_empty() && !text.starts_with(ROLE_HEADER.as_bytes()))
     };
@@ -85,8 +93,9 @@ pub(super) async fn run_some(
         return Err(vec![InputError::plain("--rbac needs a `controller` in the target")]);
     }
     show_notes(&plan.notes);
+    failing.retain(|name| plan.jobs.iter().any(|job| job.scenario.name == *name && !wanted(job)));
     plan.jobs.retain(wanted);
-    execute(setup, &plan, &blueprint, options, &files, rerun).await
+    execute(setup, &plan, &blueprint, options, &files, failing).await
 }
 
 async fn execute(
@@ -95,9 +104,9 @@ async fn execute(
     blueprint: &Arc<Blueprint>,
     options: &RunOptions,
     files: &ReportFiles,
-    rerun: Rerun,
+    failing: &mut BTreeSet<String>,
 ) -> Outcome {
-    let start = Instant::now();
+    let (start, rerun) = (Instant::now(), Rerun::Command(setup.flags()));
     let snapshot_mode = if options.update { Mode::Update } else { Mode::Review };
     let job = |job: &Job| Job {
         snapshot_mode,
@@ -141,8 +150,15 @@ async fn execute(
     terminal.close();
     crate::report::annotate_run(&summary);
     terminal.conclude(&summary, options.repeat);
+    let exit = if interrupted { Exit::Interrupted } else { summary.exit() };
+    for name in failing.iter() {
+        let reminder = format!("{name} failed earlier, and no change has affected it");
+        say(&reminder);
+        summary.problems.push(reminder);
+    }
+    failing.extend(summary.tests.iter().filter(|test| test.status == Status::Failed).map(|test| test.name.clone()));
     files.write(&summary, &rerun).map_err(|error| vec![error])?;
-    Ok(if interrupted { Exit::Interrupted } else { summary.exit() })
+    Ok(exit)
 }
 
 async fn pause(kubeconfig: &Path, summary: &Summary, interrupt: &Interrupt) {

@@ -65,6 +65,12 @@ impl StepTemplate {
         &self.outline
     }
 
+    /// The files that its parts were read from: the scenario, fixtures and views.
+    pub(crate) fn sources(&self) -> impl Iterator<Item = &Path> {
+        let values = self.node.entries().unwrap_or_default().iter().map(|entry| &entry.value);
+        values.flat_map(|value| value.items().unwrap_or(std::slice::from_ref(value))).map(|part| part.location.file())
+    }
+
     /// The step in a form that needs no other file. Only CEL, and rarely a string, still refers to the case.
     pub(crate) fn standalone(&self) -> Value {
         keys::STEP.json_of(&self.node)

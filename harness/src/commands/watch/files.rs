@@ -1,7 +1,6 @@
 //! Finds the files whose content has changed, by polling.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -9,6 +8,8 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::affected::installed;
 use crate::commands::RunOptions;
+use crate::digest::digest;
+use crate::scenario::StepTemplate;
 use crate::suite::Plan;
 use crate::target::{LaunchValues, Target};
 
@@ -42,7 +43,7 @@ impl Files {
         let (programs, mut now) = (named_by_command(&plan.target), BTreeMap::new());
         let reports: Vec<_> = self.reports.iter().map(|report| real(report)).collect();
         let roots = [&plan.dir, &plan.target.dir].into_iter().map(|dir| real(dir)).chain(installed(&plan.target));
-        let roots: BTreeSet<_> = roots.chain(programs.iter().cloned()).collect();
+        let roots: BTreeSet<_> = roots.chain(programs.iter().cloned()).chain(read_elsewhere(plan)).collect();
         let walk = |root| WalkDir::new(root).follow_links(true).into_iter().filter_entry(may_hold_sources).flatten();
         for entry in roots.iter().flat_map(walk).filter(|entry| entry.file_type().is_file()) {
             let Ok(metadata) = entry.metadata() else { continue };
@@ -79,6 +80,14 @@ fn may_hold_sources(entry: &DirEntry) -> bool {
             || is_cache())
 }
 
+/// Fixtures and views outside the suite, and the API server's files.
+fn read_elsewhere(plan: &Plan) -> impl Iterator<Item = PathBuf> {
+    let steps = plan.jobs.iter().flat_map(|job| &job.scenario.steps);
+    let files: BTreeSet<_> = steps.flat_map(StepTemplate::sources).chain(plan.target.cluster.files()).collect();
+    let dir = real(&plan.dir);
+    files.into_iter().map(real).filter(move |file| !file.starts_with(&dir))
+}
+
 /// The files in the command of a controller that something else builds.
 fn named_by_command(target: &Target) -> BTreeSet<PathBuf> {
     let launch = target.controller.as_ref().filter(|spec| spec.build.is_none()).and_then(|spec| {
@@ -87,10 +96,4 @@ fn named_by_command(target: &Target) -> BTreeSet<PathBuf> {
     });
     let words = launch.into_iter().flat_map(|launch| launch.command);
     words.map(|word| real(&target.dir.join(word))).filter(|path| path.is_file()).collect()
-}
-
-fn digest(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

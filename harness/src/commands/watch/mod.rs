@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use self::affected::Known;
 use self::files::Files;
-use super::run::run_some;
+use super::run::{report_errors, run_some};
 use super::up::keeper_of;
 use super::{Outcome, RunOptions, Selection, Setup, block_on};
 use crate::report::{Exit, count, say, warn, wrong_input};
@@ -26,17 +26,18 @@ pub fn watch(setup: &Setup, selection: &Selection, options: &RunOptions) -> Exit
 }
 
 async fn keep_running(setup: &Setup, selection: &Selection, options: &RunOptions) -> Outcome {
-    let (interrupt, mut plan) = (Interrupt::listen(), Plan::load(setup, selection)?);
+    let load = || Plan::load(setup, selection).inspect_err(|errors| report_errors(setup, options, errors));
+    let (interrupt, mut plan) = (Interrupt::listen(), load()?);
     let mut files = Files::new(options);
     files.changes(&plan);
-    let (mut known, mut held) = (Known::of(&plan), Held::default());
+    let (mut known, mut held, mut failing) = (Known::of(&plan), Held::default(), BTreeSet::new());
     let mut due: BTreeSet<_> = plan.jobs.iter().map(|job| job.scenario.name.clone()).collect();
     // Changes that have not led to a run, because a file was wrong.
     let mut changed = BTreeSet::new();
     while !interrupt.has_come() {
         if !due.is_empty() {
             held.renew(&plan, options).await;
-            match run_some(setup, selection, options, |job| due.contains(&job.scenario.name)).await {
+            match run_some(setup, selection, options, |job| due.contains(&job.scenario.name), &mut failing).await {
                 Ok(Exit::Interrupted) => break,
                 // Tests without a verdict run again with the next change.
                 Ok(Exit::Environment) => {}
@@ -50,7 +51,7 @@ async fn keep_running(setup: &Setup, selection: &Selection, options: &RunOptions
                 saved = next_changes(&mut files, &plan) => changed.extend(saved),
                 () = interrupt.wait() => return Ok(held.release().await),
             }
-            match Plan::load(setup, selection) {
+            match load() {
                 Ok(plan) => break plan,
                 Err(errors) => drop(wrong_input(&errors)),
             }
