@@ -17,4 +17,5 @@ fn shards_partition_the_suite() {
         together.sort();
         assert_eq!(together, all);
     }
+    suite.towtank(&["run", "--shard", "8/8"]).exits(2).says("7 tests cannot fill so many shards");
 }

@@ -54,11 +54,16 @@ impl Plan {
                 crate::report::count(unclaimed.len(), "test")
             ));
         }
+        let unsharded = claimed.len();
         let shared = claimed
             .into_iter()
             .enumerate()
             .filter(|(position, _)| selection.shard.is_none_or(|shard| shard.has(*position)));
         let jobs = all(shared.map(|(_, scenario)| Self::job(&dir, &target, scenario)))?;
+        if jobs.is_empty() && unsharded > 0 {
+            let tests = crate::report::count(unsharded, "test");
+            return Err(vec![InputError::plain(format!("no test is selected: {tests} cannot fill so many shards"))]);
+        }
         if jobs.is_empty() {
             let why =
                 notes.last().filter(|_| !unclaimed.is_empty()).map(|note| format!(": {note}")).unwrap_or_default();
