@@ -38,11 +38,17 @@ pub(crate) fn variables() -> Variables {
     adopted().unwrap_or_else(|| env::vars_os().collect())
 }
 
+#[expect(clippy::disallowed_methods, reason = "this is the way to the variables")]
 pub(crate) fn variable(name: &str) -> Option<OsString> {
     match adopted() {
         Some(variables) => variables.into_iter().find(|(other, _)| other == name).map(|(_, value)| value),
         None => env::var_os(name),
     }
+}
+
+/// A variable that is set, not empty, and text.
+pub(crate) fn text(name: &str) -> Option<String> {
+    variable(name)?.into_string().ok().filter(|value| !value.is_empty())
 }
 
 /// A command with the caller's variables, found on the caller's `PATH`.

@@ -153,6 +153,8 @@
 //! | `download` (default) | The local control plane, fetched on first use | Name a folder of the binaries in `KUBEBUILDER_ASSETS` |
 //! | `k3s` (default) | k3s in a container | Only the `local` and `existing` backends |
 
+#![cfg_attr(test, allow(clippy::disallowed_methods, reason = "a test acts for no other process"))]
+
 mod api;
 mod caller;
 mod cluster;

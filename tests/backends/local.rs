@@ -136,6 +136,22 @@ fn a_stolen_port_is_retried_even_when_it_leads_to_another_runs_server() {
 }
 
 #[test]
+#[ignore = "starts two clusters"]
+fn a_warm_cluster_downloads_from_the_mirror_of_the_run() {
+    let sandbox = Sandbox::new("{}", QUICK);
+    let towtank = |subcommand: &str| {
+        let mut command = sandbox.command(crate::support::binary());
+        let mirror = format!("http://{CLOSED}/mirror-of-{subcommand}");
+        command.arg(subcommand).env("TOWTANK_CACHE_DIR", "cache").env("TOWTANK_MIRROR", mirror);
+        command
+    };
+    let names = ["ETCD", "KUBE_APISERVER", "KUBE_CONTROLLER_MANAGER"].map(|name| format!("TEST_ASSET_{name}"));
+    sandbox.start(towtank("up").args(["--idle", "1m"]).envs(names.iter().zip(cached()))).ends_with(0, &[]);
+    sandbox.start(&mut towtank("run")).ends_with(3, &["starting the warm cluster afresh", "/mirror-of-run/"]);
+    sandbox.start(&mut towtank("down")).ends_with(0, &[]);
+}
+
+#[test]
 fn an_envtest_folder_is_used_and_gets_a_controller_manager() {
     let sandbox = Sandbox::new("{}", QUICK);
     for (name, program) in ["etcd", "kube-apiserver"].iter().zip(cached()) {

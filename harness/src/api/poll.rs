@@ -1,4 +1,4 @@
-//! Waiting for the few states that no watch reports: discovery, admission caches, open ports.
+//! Waiting outside the steps, mostly for states that no watch reports: discovery, admission caches, open ports.
 
 use std::time::Duration;
 

@@ -23,7 +23,7 @@ impl Callback {
 
     /// The host that the user says this machine has, as the API server sees it.
     pub(super) fn chosen_host() -> Option<String> {
-        std::env::var("TOWTANK_CALLBACK_HOST").ok().filter(|host| !host.is_empty())
+        crate::caller::text("TOWTANK_CALLBACK_HOST")
     }
 
     /// Listens on `host` alone if it is an address of ours. A name or a forwarded address may arrive on any interface.

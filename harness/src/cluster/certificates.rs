@@ -12,6 +12,7 @@ use rustls::{
 };
 
 use super::ClusterError;
+use crate::digest::hex;
 
 /// Makes ring the process's TLS provider, unless it has one: rustls panics when it has to choose.
 pub(crate) fn install_crypto_provider() {
@@ -30,10 +31,6 @@ pub(crate) fn random_token() -> String {
 
 pub(super) fn random<const N: usize>() -> [u8; N] {
     ring::rand::generate(&ring::rand::SystemRandom::new()).expect("the system has a random number generator").expose()
-}
-
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// A certificate authority with a P-256 key.

@@ -30,7 +30,7 @@ impl WorkDir {
 
     fn create_in(parent: &Path) -> io::Result<Self> {
         sweep(parent);
-        let path = parent.join(format!("{PREFIX}{}", certificates::hex(&certificates::random::<6>())));
+        let path = parent.join(format!("{PREFIX}{}", crate::digest::hex(&certificates::random::<6>())));
         os::private_dir().create(&path)?;
         let mut dir = Self { path, lock: None };
         // Locked before it has its name, so that no sweep finds it free.

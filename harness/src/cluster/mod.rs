@@ -27,7 +27,7 @@ use futures::future::BoxFuture;
 
 pub(crate) use self::{
     callback::Callback,
-    certificates::{Authority, KeyPair, hex, install_crypto_provider, random_token},
+    certificates::{Authority, KeyPair, install_crypto_provider, random_token},
     check::check,
     cpu::CpuProbe,
     error::ClusterError,
@@ -36,6 +36,7 @@ pub(crate) use self::{
     os::{FolderGuard, REPLACES_RUNNING_PROGRAMS, socket, stop_requested},
     ports::free_port,
     process::{Process, run_to_end},
+    releases::minor_version,
 };
 use crate::target::{Backend, ClusterSpec};
 

@@ -84,6 +84,11 @@ impl Release {
     }
 }
 
+/// The `1.34` of `v1.34.3`, which is how a target names a version.
+pub(crate) fn minor_version(version: &str) -> String {
+    version.trim_start_matches('v').split('.').take(2).collect::<Vec<_>>().join(".")
+}
+
 /// The `34` of `1.34`, `v1.34.3` or `v1.34.3+k3s1`.
 pub(super) fn minor(version: &str) -> Result<u32, String> {
     let rest = version.trim_start_matches('v').strip_prefix("1.");

@@ -4,11 +4,12 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use super::{Outcome, Selection, Setup, block_on, show_notes};
+use crate::cluster::minor_version;
 use crate::conform::{self, Conformance, Sources, Verdict, check_target, markdown};
 use crate::report::{self, Emit, Event, Exit, ReportFiles, Rerun, Summary, Terminal, count, say, warn};
 use crate::run::{Job, Status};
 use crate::snapshot::Mode;
-use crate::suite::{Executor, Interrupt, Limits, Plan, minor_version};
+use crate::suite::{Executor, Interrupt, Limits, Plan};
 use crate::target::Backend;
 use crate::yaml::display_path;
 
@@ -51,12 +52,7 @@ async fn judge(setup: &Setup, options: &ConformOptions) -> Outcome {
     let jobs = plan.jobs.iter().map(job).collect();
     let mut executor = Executor::new(blueprint, limits, progress(&plan, &terminal), interrupt.clone());
     let mut summary = Summary::new(executor.run(jobs).await);
-    if let Some(rig) = executor.rig() {
-        (summary.backend, summary.kubernetes) = (Some(rig.cluster.backend().to_string()), Some(rig.version.clone()));
-    }
-    if !executor.stop().await.1 {
-        summary.problems.push("some of what the run created could not be removed from the cluster".to_owned());
-    }
+    executor.stop_and_report(&mut summary).await;
     terminal.close();
 
     let command = command(setup, &plan, &summary);

@@ -55,7 +55,7 @@ async fn execute(setup: &Setup, selection: &Selection, options: &ExploreOptions)
         tally: Tally::default(),
     };
     let explored = explorer.explore(options.budget).await;
-    let (_, all_removed) = executor.stop().await;
+    let all_removed = executor.stop().await.all_removed;
     terminal.close();
     let tally = explored.map_err(|error| vec![error])?;
     say(format!("\n{}", tally.lines(start.elapsed().as_secs_f64()).join("\n")));

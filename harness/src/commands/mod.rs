@@ -8,6 +8,7 @@ mod init;
 mod lint;
 mod list;
 mod repro;
+mod role_file;
 mod run;
 mod schema;
 mod up;

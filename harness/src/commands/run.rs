@@ -4,18 +4,14 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Outcome, Selection, Setup, block_on, show_notes};
+use super::{Outcome, Selection, Setup, block_on, role_file, show_notes};
 use crate::environment::Blueprint;
-use crate::install::RoleReport;
-use crate::ledger::Permission;
 use crate::report::{Exit, Format, ReportFiles, Rerun, Summary, Terminal, say, shell_word};
 use crate::run::{Job, Status};
 use crate::snapshot::Mode;
 use crate::suite::warm::Warm;
 use crate::suite::{Bundles, Executor, Interrupt, Limits, Plan};
-use crate::yaml::{InputError, to_yaml};
-
-const ROLE_HEADER: &str = "# The least role that this run needed.";
+use crate::yaml::InputError;
 
 /// The flags of `towtank run`.
 #[derive(Debug, Clone)]
@@ -80,17 +76,8 @@ pub(super) async fn run_some(
     let files = report_files(options)?;
     let loaded = Plan::load(setup, selection).and_then(|plan| Ok((plan.blueprint()?, plan)));
     let (blueprint, mut plan) = loaded.inspect_err(|errors| report_errors(setup, options, errors))?;
-    let is_foreign = |path: &&PathBuf| {
-        std::fs::read(path).is_ok_and(|text| !text.is_empty() && !text.starts_with(ROLE_HEADER.as_bytes()))
-    };
-    if let Some(path) = options.rbac.as_ref().filter(is_foreign) {
-        return Err(vec![InputError::in_file(
-            path,
-            "--rbac would overwrite this file, which it did not write; name another",
-        )]);
-    }
-    if options.rbac.is_some() && plan.target.controller.is_none() {
-        return Err(vec![InputError::plain("--rbac needs a `controller` in the target")]);
+    if let Some(path) = &options.rbac {
+        role_file::check(path, &plan.target).map_err(|error| vec![error])?;
     }
     show_notes(&plan.notes);
     failing.retain(|name| plan.jobs.iter().any(|job| job.scenario.name == *name && !wanted(job)));
@@ -128,24 +115,18 @@ async fn execute(
         None => executor.run(jobs).await,
     });
     if let Some((backend, version)) = warm.and_then(|warm| warm.cluster) {
-        (summary.backend, summary.kubernetes) = (Some(backend.to_string()), Some(version));
+        summary.ran_on(backend, &version);
     }
     let interrupted = interrupt.has_come();
-    if let Some(rig) = executor.rig() {
-        (summary.backend, summary.kubernetes) = (Some(rig.cluster.backend().to_string()), Some(rig.version.clone()));
-        if options.pause_on_failure && summary.failed > 0 && !interrupted {
-            terminal.close();
-            pause(rig.cluster.kubeconfig(), &summary, &interrupt).await;
-        }
+    if let Some(rig) = executor.rig().filter(|_| options.pause_on_failure && summary.failed > 0 && !interrupted) {
+        terminal.close();
+        pause(rig.cluster.kubeconfig(), &summary, &interrupt).await;
     }
-    let (permissions, all_removed) = executor.stop().await;
-    if !all_removed {
-        summary.problems.push("some of what the run created could not be removed from the cluster".to_owned());
-    }
+    let permissions = executor.stop_and_report(&mut summary).await.permissions;
     summary.seconds = start.elapsed().as_secs_f64();
     if let Some(path) = options.rbac.as_ref().filter(|_| summary.passed + summary.failed > 0) {
         terminal.close();
-        write_role(path, &permissions, blueprint).map_err(|error| vec![error])?;
+        role_file::write(path, &permissions, blueprint).map_err(|error| vec![error])?;
     }
     terminal.close();
     crate::report::annotate_run(&summary);
@@ -168,16 +149,4 @@ async fn pause(kubeconfig: &Path, summary: &Summary, interrupt: &Interrupt) {
     }
     say("Press Ctrl-C to end it.");
     interrupt.wait().await;
-}
-
-fn write_role(path: &Path, used: &BTreeSet<Permission>, blueprint: &Blueprint) -> Result<(), InputError> {
-    let account = blueprint.target.controller.as_ref().and_then(|spec| spec.service_account.as_ref());
-    let RoleReport { role, unused } = RoleReport::new(used, &blueprint.bundle, account);
-    let listed: String = unused.iter().map(|line| format!("#   {line}\n")).collect();
-    let unused_part =
-        if unused.is_empty() { String::new() } else { format!("# Granted, but not used in this run:\n{listed}") };
-    ReportFiles::save(path, &format!("{ROLE_HEADER}\n{unused_part}{}", to_yaml(&role)))?;
-    say(format!("\nwrote the least role that this run needed to {}", path.display()));
-    unused.iter().for_each(|line| say(format!("granted but not used: {line}")));
-    Ok(())
 }

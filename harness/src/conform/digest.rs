@@ -5,8 +5,8 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
+use crate::digest::sha256;
 use crate::scenario::{Action, Operation, Scenario, Write};
-use crate::suite::sha256;
 use crate::yaml::InputError;
 
 /// Covers `scenarios/`, the accepted snapshots, and the files that scenarios read from anywhere else.

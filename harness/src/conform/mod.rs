@@ -6,7 +6,6 @@ mod verdict;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::process::Command;
 
 use serde::Serialize;
 
@@ -130,7 +129,8 @@ pub(crate) fn check_target(plan: &Plan) -> Result<(), Vec<InputError>> {
 
 fn commit(dir: &Path) -> Option<String> {
     let git = |arguments: &[&str]| {
-        let output = Command::new("git").arg("--no-optional-locks").args(arguments).current_dir(dir).output().ok()?;
+        let output =
+            crate::caller::command("git").arg("--no-optional-locks").args(arguments).current_dir(dir).output().ok()?;
         output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
     };
     let (commit, changes) = (git(&["rev-parse", "HEAD"])?, git(&["status", "--porcelain", "--untracked-files=no"])?);

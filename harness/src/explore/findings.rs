@@ -12,7 +12,7 @@ use crate::run::Job;
 use crate::snapshot::Mode;
 use crate::suite::Plan;
 use crate::target::Target;
-use crate::yaml::InputError;
+use crate::yaml::{InputError, Template};
 
 /// Marks a folder whose scenarios and snapshots the next exploration may remove.
 const MARKER: &str = ".towtank-findings";
@@ -75,7 +75,7 @@ impl Findings {
 }
 
 fn literal(text: &str) -> Value {
-    text.replace("${{", "$${{").into()
+    Template::escape(text).into()
 }
 
 /// An `exec` step runs in its file's folder, and the finding's is another.

@@ -1,7 +1,6 @@
 //! A cargo package or workspace that depends on `kube`.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde_json::Value;
 
@@ -64,7 +63,7 @@ pub(super) fn draft(survey: &Survey) -> Result<Option<Draft>, InputError> {
 }
 
 fn metadata(dir: &Path) -> Result<Value, String> {
-    let mut cargo = Command::new("cargo");
+    let mut cargo = crate::caller::command("cargo");
     cargo.args(["metadata", "--no-deps", "--offline", "--format-version=1"]).current_dir(dir);
     let output = cargo.output().map_err(|error| format!("`cargo` could not be run; is it on the PATH? ({error})"))?;
     if !output.status.success() {

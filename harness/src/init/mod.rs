@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::yaml::{InputError, to_yaml};
+use crate::yaml::{InputError, Template, to_yaml};
 use sample::Sample;
 use survey::Survey;
 
@@ -49,7 +49,7 @@ impl Draft {
 
 /// Writes a file unless there is one already, and tells whether it did.
 pub(crate) fn create(path: &Path, text: &str) -> Result<bool, InputError> {
-    let failed = |error: io::Error| InputError::in_file(path, format!("cannot be written: {error}"));
+    let failed = |error: io::Error| InputError::unwritable(path, &error);
     path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(failed)?;
     match OpenOptions::new().write(true).create_new(true).open(path) {
         Ok(mut file) => file.write_all(text.as_bytes()).map(|()| true).map_err(failed),
@@ -60,12 +60,8 @@ pub(crate) fn create(path: &Path, text: &str) -> Result<bool, InputError> {
 
 /// The text as a YAML string that is safe anywhere, and that holds no reference.
 fn quoted(text: &str) -> String {
-    let value = Value::from(literal(text));
+    let value = Value::from(Template::escape(text));
     let is_plain =
         text.chars().all(|c| c.is_ascii_alphanumeric() || "/-_.".contains(c)) && to_yaml(&value).trim() == text;
     if is_plain { text.to_owned() } else { value.to_string() }
-}
-
-fn literal(text: &str) -> String {
-    text.replace("${{", "$${{")
 }

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
 
-use super::literal;
 use super::survey::{Survey, mentions};
 use crate::api::Object;
 use crate::install::is_crd;
-use crate::yaml::{InputError, to_yaml};
+use crate::yaml::{InputError, Template, to_yaml};
 
 const MEANT_TO_FAIL: [&str; 6] = ["illegal", "invalid", "bad", "fail", "error", "broken"];
 
@@ -56,7 +55,7 @@ impl Sample {
         spec.retain(|_, value| is_short(value));
         let pattern = Some(spec).filter(|spec| !spec.is_empty()).map(|spec| to_yaml(&json!({"match": {"spec": spec}})));
         let pattern: String =
-            literal(&pattern.unwrap_or_default()).lines().map(|line| format!("\n    {line}")).collect();
+            Template::escape(&pattern.unwrap_or_default()).lines().map(|line| format!("\n    {line}")).collect();
         let scenario = format!(
             "\
 description: The operator accepts a {kind}, comes to rest, and lets it go
@@ -74,7 +73,7 @@ steps:
         );
         [
             (format!("scenarios/{file}.yaml").into(), scenario),
-            (format!("scenarios/fixtures/{file}.yaml").into(), literal(&to_yaml(object))),
+            (format!("scenarios/fixtures/{file}.yaml").into(), Template::escape(&to_yaml(object))),
         ]
     }
 }

@@ -3,9 +3,8 @@
 use serde_json::Value;
 
 use super::{FieldPath, Segment};
-
-/// The annotation in which `kubectl apply` repeats the whole object.
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+use crate::digest::sha256;
+use crate::yaml::LAST_APPLIED;
 
 const SENSITIVE: [&[&str]; 3] = [&["data"], &["stringData"], &["metadata", "annotations", LAST_APPLIED]];
 
@@ -15,9 +14,7 @@ pub(crate) fn is_secret(object: &Value) -> bool {
 
 /// Stands for `bytes` without showing them.
 fn digest(bytes: &[u8]) -> String {
-    let hash = ring::digest::digest(&ring::digest::SHA256, bytes);
-    let hex: String = hash.as_ref().iter().take(8).map(|byte| format!("{byte:02x}")).collect();
-    format!("<sha256:{hex}>")
+    format!("<sha256:{}>", &sha256(bytes)[..16])
 }
 
 /// The object with digests in place of its values if it is a Secret, and unchanged otherwise.

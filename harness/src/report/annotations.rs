@@ -37,8 +37,8 @@ pub(crate) fn annotate_test(test: &TestResult) {
 
 impl Annotation<'_> {
     fn print(&self) {
-        if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
-            let workspace = std::env::var_os("GITHUB_WORKSPACE").map_or_else(|| ".".into(), PathBuf::from);
+        if crate::caller::variable("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+            let workspace = crate::caller::variable("GITHUB_WORKSPACE").map_or_else(|| ".".into(), PathBuf::from);
             // A command must start its line, and a test runner may have left one open.
             say(format!("\n{}", self.command(&workspace)));
         }

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::Exit;
 use crate::run::{Status, TestResult};
+use crate::target::Backend;
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -39,6 +40,10 @@ impl Summary {
         let having = |status| tests.iter().filter(|test| test.status == status).count();
         let (passed, failed, errors) = (having(Status::Passed), having(Status::Failed), having(Status::Error));
         Self { format: 1, towtank: env!("CARGO_PKG_VERSION"), passed, failed, errors, tests, ..Self::default() }
+    }
+
+    pub(crate) fn ran_on(&mut self, backend: Backend, version: &str) {
+        (self.backend, self.kubernetes) = (Some(backend.to_string()), Some(version.to_owned()));
     }
 
     pub(crate) fn exit(&self) -> Exit {

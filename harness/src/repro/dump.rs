@@ -5,9 +5,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::api::Object;
-use crate::yaml::{self, InputError, Node, Status};
+use crate::yaml::{self, InputError, LAST_APPLIED, Node, Status};
 
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const JOB_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
 
 pub(super) struct Reported {

@@ -11,7 +11,7 @@ use super::{Bundles, Interrupt};
 use crate::controller::Settings;
 use crate::environment::{Blueprint, Fatal, Progress, Rig, StartError, Update};
 use crate::ledger::Permission;
-use crate::report::{Emit, Event};
+use crate::report::{Emit, Event, Summary};
 use crate::run::{self, Cause, Failure, Job, Status, TestResult};
 
 #[derive(Debug, Clone, Copy)]
@@ -242,12 +242,30 @@ impl Executor {
         }
     }
 
-    /// Ends the environment. Gives the rights that the controller used, and whether all was removed.
-    pub(crate) async fn stop(mut self) -> (BTreeSet<Permission>, bool) {
+    /// Ends the environment.
+    pub(crate) async fn stop(mut self) -> Ended {
         self.stop_rig().await;
         self.leftovers.iter().for_each(|left| (self.emit)(Event::Update(Update::Note(left.clone()))));
-        (self.permissions, self.leftovers.is_empty())
+        Ended { permissions: self.permissions, all_removed: self.leftovers.is_empty() }
     }
+
+    /// Ends the environment, and tells the summary what it was and whether something stays in it.
+    pub(crate) async fn stop_and_report(self, summary: &mut Summary) -> Ended {
+        if let Some(rig) = &self.rig {
+            summary.ran_on(rig.cluster.backend(), &rig.version);
+        }
+        let ended = self.stop().await;
+        if !ended.all_removed {
+            summary.problems.push("some of what the run created could not be removed from the cluster".to_owned());
+        }
+        ended
+    }
+}
+
+pub(crate) struct Ended {
+    /// The rights that the controller used.
+    pub(crate) permissions: BTreeSet<Permission>,
+    pub(crate) all_removed: bool,
 }
 
 fn is_alone<T>(queued: &mut Queued<T>, rig: &Rig) -> bool {

@@ -60,7 +60,8 @@ impl Suite {
     /// nextest starts a process for each test. It reads no file, and leaves its test to the server that they share.
     fn trial_under_nextest(&self, arguments: &Arguments) -> Option<Trial> {
         let is_one_test = arguments.exact && !arguments.list && !arguments.ignored;
-        let (run_id, name) = (std::env::var("NEXTEST_RUN_ID").ok()?, arguments.filter.clone().filter(|_| is_one_test)?);
+        let (run_id, name) =
+            (crate::caller::text("NEXTEST_RUN_ID")?, arguments.filter.clone().filter(|_| is_one_test)?);
         let (setup, test) =
             (self.setup.clone(), Test { name: name.clone(), snapshot_mode: snapshot_mode().ok()?, detailed: false });
         Some(Trial::test(name, move || {
@@ -104,7 +105,7 @@ impl Suite {
             drop(queue);
             let mut executor = Executor::new(blueprint, limits, emit, interrupt).with_bundles(bundles);
             executor.serve(inbox, |sender: mpsc::Sender<TestResult>, result| drop(sender.send(result))).await;
-            executor.stop().await.1
+            executor.stop().await.all_removed
         };
         let executor = std::thread::spawn(move || super::runtime().is_ok_and(|runtime| runtime.block_on(serve)));
         let conclusion = libtest_mimic::run(arguments, trials);

@@ -32,6 +32,10 @@ impl InputError {
         Self { place: Place::File(path.to_owned()), ..Self::plain(message) }
     }
 
+    pub(crate) fn unwritable(path: &Path, error: &std::io::Error) -> Self {
+        Self::in_file(path, format!("it cannot be written: {error}"))
+    }
+
     pub(crate) fn plain(message: impl Into<String>) -> Self {
         Self { place: Place::Nowhere, message: message.into(), hint: None }
     }

@@ -17,7 +17,8 @@ const SERVER_FIELDS: [&str; 8] = [
     "managedFields",
     "selfLink",
 ];
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// The annotation in which `kubectl apply` repeats the whole object.
+pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// An object to write, and where it starts.
 #[derive(Clone, Debug)]

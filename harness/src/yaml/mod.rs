@@ -26,7 +26,7 @@ pub use error::InputError;
 pub(crate) use error::{listed, unknown};
 pub(crate) use location::{Location, display_path};
 pub(crate) use manifest::{
-    Manifest, Status, files_under, manifest_files, manifests_in, parse_manifests, read_manifests,
+    LAST_APPLIED, Manifest, Status, files_under, manifest_files, manifests_in, parse_manifests, read_manifests,
 };
 pub(crate) use node::{Content, Entry, Node, STAND_IN};
 pub(crate) use parse::{only_document, parse, parse_one};

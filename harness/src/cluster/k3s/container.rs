@@ -39,7 +39,9 @@ struct Running {
 impl Container {
     /// Finds Docker, and sees to it that the container will be removed before there is one.
     pub(super) async fn prepare(image: &str) -> Result<Self, ClusterError> {
-        route::check_daemon_is_here(std::env::var("DOCKER_HOST").ok().as_deref())?;
+        #[expect(clippy::disallowed_methods, reason = "the Docker client reads the variable of this process")]
+        let daemon = std::env::var("DOCKER_HOST").ok();
+        route::check_daemon_is_here(daemon.as_deref())?;
         let docker = docker_client_instance().await.map_err(|error| ClusterError::NoDocker(with_causes(&error)))?;
         let pinged = tokio::time::timeout(DAEMON_PATIENCE, docker.ping()).await;
         pinged

@@ -10,7 +10,7 @@ use std::{
 use testcontainers::bollard::{Docker, errors::Error as DockerError, query_parameters::RemoveContainerOptions};
 
 use crate::cluster::{
-    certificates::{hex, random},
+    certificates::random,
     files::cache_dir,
     os::{self, container_guard::ContainerGuard},
 };
@@ -29,7 +29,7 @@ impl Claim {
     /// Picks a name, having removed the containers of this user's dead runs.
     pub(super) async fn take(docker: &Docker) -> io::Result<Self> {
         sweep(docker).await;
-        let name = format!("{PREFIX}{}", hex(&random::<6>()));
+        let name = format!("{PREFIX}{}", crate::digest::hex(&random::<6>()));
         let mut guard = ContainerGuard::spawn()?;
         guard.watch(&name)?;
         Ok(Self { note: write_note(&name), name, guard })

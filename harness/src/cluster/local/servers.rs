@@ -191,7 +191,7 @@ pub(super) fn spawn_controller_manager(
 /// The user's `ETCD_*` and proxy variables are not meant for these servers.
 fn server(program: &Path, dir: &Path) -> Command {
     let mut command = Command::new(program);
-    command.current_dir(dir).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    command.current_dir(dir).env_clear().envs(crate::caller::variable("PATH").map(|path| ("PATH", path)));
     // Collecting garbage less often trades about 100 MB for a faster start.
     command.env("GOGC", "400");
     command

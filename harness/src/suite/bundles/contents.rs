@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 use walkdir::WalkDir;
 
 use super::MARKER;
+use crate::cluster::minor_version;
 use crate::environment::Rig;
 use crate::install::Bundle;
 use crate::report::{self, Rerun, shell_word};
 use crate::run::{Job, TestResult};
 use crate::scenario::{Action, Scenario, file_text};
-use crate::suite::minor_version;
 use crate::target::{Backend, Target};
 use crate::yaml::to_yaml;
 

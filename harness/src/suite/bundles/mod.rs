@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::{fs, io};
 
-use super::sha256;
+use crate::digest::sha256;
 use crate::environment::Rig;
 use crate::run::{Job, Status, TestResult};
 use crate::target::Target;

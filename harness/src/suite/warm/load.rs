@@ -15,8 +15,8 @@ use crate::suite::Plan;
 use crate::target::Target;
 use crate::yaml::InputError;
 
-/// How the names begin of the variables that choose the control plane's programs.
-const CHOOSE_PROGRAMS: [&str; 2] = ["KUBEBUILDER_ASSETS", "TEST_ASSET_"];
+/// How the names begin of the variables that choose the control plane's programs, and its way back to us.
+const CHOOSE_CLUSTER: [&str; 3] = ["KUBEBUILDER_ASSETS", "TEST_ASSET_", "TOWTANK_CALLBACK_HOST"];
 
 /// Takes on the client's folder and variables, and reads its target.
 pub(super) fn blueprint(visit: &Visit) -> Result<Arc<Blueprint>, InputError> {
@@ -54,13 +54,13 @@ pub(super) struct Origin([(&'static str, u64); 4]);
 
 impl Origin {
     pub(super) fn of(Blueprint { target, bundle, .. }: &Blueprint) -> Self {
-        let mut programs = caller::variables();
-        programs.retain(|(name, _)| CHOOSE_PROGRAMS.iter().any(|start| name.to_string_lossy().starts_with(start)));
-        programs.sort();
+        let mut choices = caller::variables();
+        choices.retain(|(name, _)| CHOOSE_CLUSTER.iter().any(|start| name.to_string_lossy().starts_with(start)));
+        choices.sort();
         let server_files = Vec::from_iter(target.cluster.files().map(|file| std::fs::read(file).ok()));
         Self([
             ("the target has changed", digest(std::fs::read(&target.file).ok())),
-            ("another kind of cluster is asked for", digest((format!("{:?}", target.cluster), programs))),
+            ("another kind of cluster is asked for", digest((format!("{:?}", target.cluster), choices))),
             ("a file that `apiServerArgs` names has changed", digest(server_files)),
             ("the manifests have changed", digest(Vec::from_iter(bundle.objects()))),
         ])

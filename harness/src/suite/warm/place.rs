@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::cluster::{cache_dir, hex, write_private};
+use crate::cluster::{cache_dir, write_private};
+use crate::digest::sha256;
 use crate::suite::Setup;
 use crate::target::Target;
 
@@ -48,8 +49,7 @@ impl Place {
     fn named(parts: &[&[u8]]) -> io::Result<Self> {
         let cache =
             cache_dir().ok_or_else(|| io::Error::other("this user has no cache folder: set TOWTANK_CACHE_DIR"))?;
-        let digest = ring::digest::digest(&ring::digest::SHA256, &parts.join(&0));
-        Ok(Self(cache.join("warm").join(hex(&digest.as_ref()[..8]))))
+        Ok(Self(cache.join("warm").join(&sha256(&parts.join(&0))[..16])))
     }
 
     /// It keeps its name when the cluster is replaced.

@@ -69,7 +69,7 @@ impl Charter {
 
 /// If this process was started as a server, serves, and gives its exit code.
 pub fn serve_if_asked() -> Option<ExitCode> {
-    let charter = std::env::var(CHARTER).ok()?;
+    let charter = crate::caller::text(CHARTER)?;
     let serve = || runtime()?.block_on(serde_json::from_str::<Charter>(&charter)?.serve());
     Some(serve().inspect_err(|error| say(error.to_string())).map_or(Exit::Environment, |()| Exit::Passed).into())
 }

@@ -14,12 +14,8 @@ use tokio::sync::oneshot;
 use ureq::tls::{RootCerts, TlsConfig};
 
 use super::{archive, cache};
-use crate::cluster::{
-    ClusterError, Download, Progress,
-    certificates::{hex, provider},
-    error::with_causes,
-    releases::Package,
-};
+use crate::cluster::{ClusterError, Download, Progress, certificates::provider, error::with_causes, releases::Package};
+use crate::digest::hex;
 
 /// Several times the largest pinned package.
 const SIZE_LIMIT: u64 = 512 << 20;
@@ -37,9 +33,9 @@ pub(super) async fn fill(folder: &Path, package: Package, progress: &Progress) -
 }
 
 fn url(package: Package) -> Result<String, ClusterError> {
-    let channel = match std::env::var("TOWTANK_MIRROR") {
-        Ok(mirror) if !mirror.is_empty() => mirror,
-        _ => Channel::from_str("conda-forge", &ChannelConfig::default_with_root_dir(PathBuf::new()))
+    let channel = match crate::caller::text("TOWTANK_MIRROR") {
+        Some(mirror) => mirror,
+        None => Channel::from_str("conda-forge", &ChannelConfig::default_with_root_dir(PathBuf::new()))
             .map_err(|error| ClusterError::Spec(error.to_string()))?
             .base_url
             .to_string(),

@@ -29,7 +29,7 @@ fn package(file: &'static str) -> (Package, Vec<u8>) {
     } else {
         bzip2::read::BzEncoder::new(&tar[..], bzip2::Compression::fast()).read_to_end(&mut bytes).unwrap();
     }
-    let sha256 = hex(digest::digest(&digest::SHA256, &bytes).as_ref()).leak();
+    let sha256 = crate::digest::sha256(&bytes).leak();
     (Package { file, sha256, programs: &["wanted"] }, bytes)
 }
 
