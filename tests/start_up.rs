@@ -132,6 +132,21 @@ fn a_build_that_changes_a_chart() {
 }
 
 #[test]
+#[ignore = "needs helm on the PATH"]
+fn a_build_that_changes_a_charts_values() {
+    let mut target = specimen_target();
+    target["install"] = json!([target["install"][0], {"helm": {"chart": "chart", "values": "values.yaml"}}]);
+    target["controller"]["build"] = json!(["cp", "next.yaml", "values.yaml"]);
+    let suite = TempSuite::with_target(&target);
+    suite.write("chart/Chart.yaml", "apiVersion: v2\nname: made\nversion: 1.0.0\n");
+    suite.write("chart/templates/made.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Values.name }}");
+    suite.write("values.yaml", "name: old").write("next.yaml", "name: new");
+    let error = start_error(&suite, &[]);
+    assert!(error.contains("these manifests changed while the controller was built"), "{error}");
+    suite.run(&[]).exits(0);
+}
+
+#[test]
 fn a_manifest_that_the_server_refuses() {
     let suite = TempSuite::with_target(&json!({"install": ["map.yaml"]}));
     suite.write("map.yaml", "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndaat: {}");

@@ -65,7 +65,11 @@ impl Builder {
     /// A webhook's `service` is pointed at the controller, whatever it names.
     #[track_caller]
     pub fn install(mut self, path: impl Into<PathBuf>) -> Self {
-        self.sources.push(InstallSource { location: call_site(), kind: InstallKind::Path(path.into()) });
+        self.sources.push(InstallSource {
+            location: call_site(),
+            kind: InstallKind::Path(path.into()),
+            values_file: None,
+        });
         self
     }
 

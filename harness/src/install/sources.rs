@@ -29,6 +29,7 @@ pub(crate) struct Bundle {
 #[derive(Debug, Clone)]
 struct Digests {
     chart: Option<u64>,
+    values: u64,
     objects: u64,
 }
 
@@ -37,7 +38,7 @@ impl Bundle {
         let (mut all, mut bundle) = (Vec::new(), Self::default());
         for source in &target.install {
             let (chart, manifests) = (chart_digest(source), read(source, target)?);
-            bundle.digests.push(Digests { chart, objects: objects_digest(&manifests) });
+            bundle.digests.push(Digests { chart, values: values_digest(source), objects: objects_digest(&manifests) });
             all.extend(manifests);
         }
         let reasons: Vec<_> = all.iter().map(|manifest| reason_to_skip(&manifest.object, &all, target)).collect();
@@ -54,7 +55,9 @@ impl Bundle {
     pub(crate) fn check_unchanged(&self, target: &Target) -> Result<(), InputError> {
         for (source, before) in target.install.iter().zip(&self.digests) {
             let is_same_chart = before.chart.is_some() && before.chart == chart_digest(source);
-            if !is_same_chart && objects_digest(&read(source, target)?) != before.objects {
+            if before.values != values_digest(source)
+                || (!is_same_chart && objects_digest(&read(source, target)?) != before.objects)
+            {
                 let error = InputError::at(&source.location, "these manifests changed while the controller was built");
                 return Err(error.hint("generate them before the run, and not in `build`; or just run again"));
             }
@@ -69,6 +72,10 @@ impl Bundle {
 
 fn objects_digest(manifests: &[Manifest]) -> u64 {
     digest(Vec::from_iter(manifests.iter().map(|manifest| &manifest.object)))
+}
+
+fn values_digest(source: &InstallSource) -> u64 {
+    digest(source.values_file.as_ref().map(|file| std::fs::read(file).ok()))
 }
 
 /// Of the files of a chart that manifests are made from. A program that is built into its folder is not among them.

@@ -11,6 +11,8 @@ use crate::yaml::{self, Field, InputError, Location};
 pub(crate) struct InstallSource {
     pub(crate) location: Location,
     pub(crate) kind: InstallKind,
+    /// The file that a chart's values were read from.
+    pub(crate) values_file: Option<PathBuf>,
 }
 
 /// Every path is absolute, and existed when the target was loaded.
@@ -24,39 +26,42 @@ pub(crate) enum InstallKind {
 pub(super) fn parse(field: Field) -> Result<Vec<InstallSource>, InputError> {
     let sources =
         if field.node.written().is_some() || field.node.entries().is_some() { vec![field] } else { field.list()? };
-    sources
-        .into_iter()
-        .map(|source| Ok(InstallSource { location: source.location.clone(), kind: kind(source)? }))
-        .collect()
+    sources.into_iter().map(item).collect()
 }
 
-fn kind(source: Field) -> Result<InstallKind, InputError> {
+fn item(source: Field) -> Result<InstallSource, InputError> {
+    let location = source.location.clone();
+    let plain = |kind| InstallSource { location, kind, values_file: None };
     if source.node.entries().is_none() {
-        return source.path().map(InstallKind::Path);
+        return source.path().map(InstallKind::Path).map(plain);
     }
     let tools = source.record(keys::TOOL)?;
     match (tools.get("kustomize"), tools.get("helm")) {
-        (Some(folder), None) => folder.path().map(InstallKind::Kustomize),
+        (Some(folder), None) => folder.path().map(InstallKind::Kustomize).map(plain),
         (None, Some(helm)) => {
             let helm = helm.record(keys::HELM)?;
-            Ok(InstallKind::Helm {
-                chart: helm.required("chart")?.path()?,
-                values: helm.optional("values", values)?.unwrap_or_else(|| json!({})),
+            let chart = helm.required("chart")?.path()?;
+            let (values, values_file) = helm.optional("values", values)?.unwrap_or_else(|| (json!({}), None));
+            let kind = InstallKind::Helm {
+                chart,
+                values,
                 namespace: helm.optional("namespace", Field::text)?,
                 release: helm.optional("release", Field::text)?,
-            })
+            };
+            Ok(InstallSource { values_file, ..plain(kind) })
         }
         _ => Err(source.error("an item of `install` is a path, or has exactly one of `kustomize` and `helm`")),
     }
 }
 
-fn values(field: Field) -> Result<Value, InputError> {
-    let node = match field.node.as_str() {
-        Some(_) => field.path().and_then(|file| yaml::parse_one(&file, yaml::read_text(&file)?))?,
+fn values(field: Field) -> Result<(Value, Option<PathBuf>), InputError> {
+    let file = field.node.as_str().map(|_| field.path()).transpose()?;
+    let node = match &file {
+        Some(file) => yaml::parse_one(file, yaml::read_text(file)?)?,
         None => field.node.clone(),
     };
     match node.entries() {
-        Some(_) => Ok(node.to_json()),
+        Some(_) => Ok((node.to_json(), file)),
         None => Err(Field::new(field.name, &node).expected("a map, or a file that holds one")),
     }
 }

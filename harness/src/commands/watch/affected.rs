@@ -49,7 +49,9 @@ fn is_support(path: &Path) -> bool {
 
 /// The files and folders that the target installs from.
 pub(super) fn installed(target: &Target) -> impl Iterator<Item = PathBuf> {
-    target.install.iter().map(|source| match &source.kind {
+    let values = target.install.iter().filter_map(|source| source.values_file.as_deref().map(real));
+    let manifests = target.install.iter().map(|source| match &source.kind {
         InstallKind::Path(path) | InstallKind::Kustomize(path) | InstallKind::Helm { chart: path, .. } => real(path),
-    })
+    });
+    manifests.chain(values)
 }
