@@ -63,7 +63,7 @@ pub struct Tests {
     /// Leave out tests with this tag
     #[arg(long, value_name = "T")]
     skip_tag: Vec<String>,
-    /// Only the I-th of N equal shares
+    /// Only every N-th test, starting with the I-th
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
     #[command(flatten)]

@@ -1,6 +1,7 @@
 //! Finds the files whose content has changed, by polling.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::Permissions;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -18,11 +19,15 @@ const LARGEST_SOURCE: u64 = 8 << 20;
 const NO_SOURCES_IN: [&str; 2] = ["node_modules", "__pycache__"];
 const NO_SOURCE_ENDS: [&str; 4] = [".snap.new", ".log", ".swp", "~"];
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Seen {
     stamp: (Option<SystemTime>, u64),
     content: u64,
+    permissions: Permissions,
 }
+
+/// The files as they were at one look.
+pub(super) struct Look(BTreeMap<PathBuf, Seen>);
 
 pub(super) struct Files {
     seen: BTreeMap<PathBuf, Seen>,
@@ -52,15 +57,26 @@ impl Files {
             if reports.iter().any(|report| path.starts_with(report)) || (is_large && !programs.contains(&path)) {
                 continue;
             }
-            let read =
-                || Seen { stamp, content: if is_large { digest(stamp) } else { digest(std::fs::read(&path).ok()) } };
-            let seen = self.seen.get(&path).copied().filter(|seen| seen.stamp == stamp).unwrap_or_else(read);
-            now.insert(path, seen);
+            let content = match self.seen.get(&path) {
+                Some(seen) if seen.stamp == stamp => seen.content,
+                _ if is_large => digest(stamp),
+                _ => digest(std::fs::read(&path).ok()),
+            };
+            now.insert(path, Seen { stamp, content, permissions: metadata.permissions() });
         }
-        let before = std::mem::replace(&mut self.seen, now);
-        let content = |files: &BTreeMap<PathBuf, Seen>, path| files.get::<PathBuf>(path).map(|seen| seen.content);
+        let before = Look(std::mem::replace(&mut self.seen, now));
+        self.changes_since(&before)
+    }
+
+    pub(super) fn last_look(&self) -> Look {
+        Look(self.seen.clone())
+    }
+
+    /// What differs between an earlier look and the last.
+    pub(super) fn changes_since(&self, Look(before): &Look) -> BTreeSet<PathBuf> {
+        let essence = |seen: &Seen| (seen.content, seen.permissions.clone());
         let all = before.keys().chain(self.seen.keys());
-        all.filter(|path| content(&before, path) != content(&self.seen, path)).cloned().collect()
+        all.filter(|path| before.get(*path).map(essence) != self.seen.get(*path).map(essence)).cloned().collect()
     }
 }
 

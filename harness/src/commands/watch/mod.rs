@@ -34,10 +34,13 @@ async fn keep_running(setup: &Setup, selection: &Selection, options: &RunOptions
     let mut due: BTreeSet<_> = plan.jobs.iter().map(|job| job.scenario.name.clone()).collect();
     // Changes that have not led to a run, because a file was wrong.
     let mut changed = BTreeSet::new();
+    let mut is_second_look = false;
     while !interrupt.has_come() {
+        let before = files.last_look();
         if !due.is_empty() {
             held.renew(&plan, options).await;
-            match run_some(setup, selection, options, |job| due.contains(&job.scenario.name), &mut failing).await {
+            let run = run_some(setup, selection, options, |job| due.contains(&job.scenario.name), &mut failing);
+            match noting_changes(run, &mut files, &plan, &mut changed).await {
                 Ok(Exit::Interrupted) => break,
                 // Tests without a verdict run again with the next change.
                 Ok(Exit::Environment) => {}
@@ -45,10 +48,18 @@ async fn keep_running(setup: &Setup, selection: &Selection, options: &RunOptions
                 Err(errors) => drop(wrong_input(&errors)),
             }
         }
+        // The run may have read a file that was changed and then changed back. That earns one more run, but not one
+        // after another: a build that removes its output and writes it again looks the same.
+        let lasting = files.changes_since(&before);
+        if is_second_look {
+            changed.clone_from(&lasting);
+        }
+        is_second_look = lasting.is_empty() && !changed.is_empty();
+        let mut is_pending = !changed.is_empty();
         say("\nwatching for changes; Ctrl-C ends it");
         plan = loop {
             tokio::select! {
-                saved = next_changes(&mut files, &plan) => changed.extend(saved),
+                saved = next_changes(&mut files, &plan, std::mem::take(&mut is_pending)) => changed.extend(saved),
                 () = interrupt.wait() => return Ok(held.release().await),
             }
             match load() {
@@ -65,15 +76,32 @@ async fn keep_running(setup: &Setup, selection: &Selection, options: &RunOptions
     Ok(held.release().await)
 }
 
-/// Waits for a change, and then for a look without one: editors and git write in several steps.
-async fn next_changes(files: &mut Files, plan: &Plan) -> BTreeSet<PathBuf> {
+async fn noting_changes(
+    run: impl Future<Output = Outcome>,
+    files: &mut Files,
+    plan: &Plan,
+    changed: &mut BTreeSet<PathBuf>,
+) -> Outcome {
+    let mut run = std::pin::pin!(run);
+    loop {
+        let outcome = tokio::time::timeout(LOOK_EVERY, &mut run).await;
+        changed.extend(files.changes(plan));
+        if let Ok(outcome) = outcome {
+            return outcome;
+        }
+    }
+}
+
+/// Waits for a change, unless one `is_pending`, and then for a look without one: editors and git write in several steps.
+async fn next_changes(files: &mut Files, plan: &Plan, mut is_pending: bool) -> BTreeSet<PathBuf> {
     let mut changed = BTreeSet::new();
     loop {
-        tokio::time::sleep(if changed.is_empty() { LOOK_EVERY } else { LOOK_EVERY / 4 }).await;
+        tokio::time::sleep(if is_pending { LOOK_EVERY / 4 } else { LOOK_EVERY }).await;
         let more = files.changes(plan);
-        if more.is_empty() && !changed.is_empty() {
+        if more.is_empty() && is_pending {
             return changed;
         }
+        is_pending |= !more.is_empty();
         changed.extend(more);
     }
 }
