@@ -1,4 +1,4 @@
-//! A controller that outlives its stop, as a daemon or a container does.
+//! An operator and its command that do not end together: a daemon outlives its stop, and a script its operator.
 
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used, reason = "tests")]
@@ -35,12 +35,16 @@ impl Drop for Escaping {
     }
 }
 
-#[test]
-fn it_can_do_no_more_work() {
+fn without_webhooks() -> Value {
     let mut target = specimen_target();
     target["install"] = json!(["crd", "rbac"].map(|name| format!("{ROOT}/tests/specimen/config/{name}.yaml")));
     target["controller"]["env"] = json!({});
-    let Escaping(suite) = &Escaping::new(target);
+    target
+}
+
+#[test]
+fn a_survivor_can_do_no_more_work() {
+    let Escaping(suite) = &Escaping::new(without_webhooks());
     let (before, after) = (apply_widget("before", "size: 1"), apply_widget("after", "size: 1"));
     let steps = [&before, "expect: cm/before", "controller: stop", &after, "expect: cm/after, timeout: 2s"];
     let failure = suite.steps("stopped", &steps).run(&[]).exits(1).failure("stopped");
@@ -48,9 +52,45 @@ fn it_can_do_no_more_work() {
 }
 
 #[test]
-fn it_does_not_answer_for_the_next_ones_webhooks() {
+fn a_survivor_does_not_answer_for_the_next_ones_webhooks() {
     let Escaping(suite) = &Escaping::new(specimen_target());
     let steps = ["controller: restart", &apply_widget("a", "size: 1"), "expect: cm/a"];
     let failure = suite.steps("restarted", &steps).run(&[]).exits(1).failure("restarted");
     assert!(failure.contains("must not leave a daemon or a container behind"), "{failure}");
+}
+
+#[test]
+fn a_warm_cluster_is_replaced_to_be_rid_of_a_survivor() {
+    let Escaping(suite) = &Escaping::new(specimen_target());
+    suite.steps("plain", &[&apply_widget("a", "size: 1"), "expect: cm/a"]);
+    suite.towtank(&["up", "--idle", "1m"]).exits(0);
+    let run = suite.run(&[]);
+    suite.towtank(&["down"]).exits(0);
+    run.exits(0).says("starting the warm cluster afresh: the last controller was killed");
+}
+
+const KILL: &str = "exec: [sh, -c, 'kill -9 $(cat ../pid)']";
+
+/// A suite whose script does `afterwards` when the specimen has ended.
+fn outliving(afterwards: &str) -> TempSuite {
+    let mut target = without_webhooks();
+    let script = format!(r#"sh -c 'echo $$ >pid; exec "$0"' "$0"; {afterwards}"#);
+    target["controller"]["command"] = json!(["sh", "-c", script, SPECIMEN]);
+    TempSuite::with_target(&target)
+}
+
+#[test]
+fn nothing_is_absent_because_the_operator_died_under_its_script() {
+    let suite = outliving("exec sleep 600");
+    let steps = [KILL, &apply_widget("a", "size: 1"), "absent: cm/a"];
+    let failure = suite.steps("dead", &steps).run(&[]).exits(1).failure("dead");
+    assert!(failure.contains("has closed all of its watches and opens none"), "{failure}");
+}
+
+#[test]
+fn an_operator_that_its_script_starts_again_has_its_turn() {
+    let suite = outliving(r#"sleep 4; exec "$0""#);
+    let steps = [KILL, &apply_widget("a", "size: 1"), "absent: cm/a, timeout: 1s"];
+    let failure = suite.steps("back", &steps).run(&[]).exits(1).failure("back");
+    assert!(failure.starts_with("step 3 [check]"), "{failure}");
 }

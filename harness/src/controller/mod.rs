@@ -32,6 +32,17 @@ pub(crate) enum ControllerError {
     Launch(String),
     #[error("the controller exited by itself ({status}){}", with_log(.log))]
     Exited { status: Ending, log: String },
+    #[error(
+        "the controller has closed all of its watches and opens none, but `command` still runs; \
+         a script must exit when the operator does{}",
+        with_log(.log)
+    )]
+    Deserted { log: String },
+    #[error(
+        "the last controller was killed, but its webhook port {0} is still served; \
+         `command` must not leave a daemon or a container behind"
+    )]
+    Survived(u16),
     #[error("the controller did not become ready: {why}{}", with_log(.log))]
     NotReady { why: String, log: String },
 }
@@ -121,9 +132,13 @@ impl Controller {
         }
         self.latest().running = true;
         self.tap.presence.send_replace(Presence::Serving);
-        let (controller, exited) = (Arc::downgrade(self), process.exited());
+        let (controller, exited, deserted) = (Arc::downgrade(self), process.exited(), self.ledger.deserted());
+        self.ledger.expect_attendance();
         tokio::spawn(async move {
-            exited.await;
+            tokio::select! {
+                _ = exited => {}
+                () = deserted => {}
+            }
             controller.upgrade().map(|controller| controller.check_alive())
         });
         Ok(())
@@ -204,8 +219,11 @@ impl Controller {
     pub(crate) fn check_alive(&self) -> Result<(), ControllerError> {
         let latest = self.latest();
         let ended = latest.process.as_ref().filter(|_| latest.running).and_then(|process| {
-            let status = futures::FutureExt::now_or_never(process.exited())?;
-            Some(ControllerError::Exited { status, log: process.log_tail(LOG_LINES) })
+            let log = || process.log_tail(LOG_LINES);
+            match futures::FutureExt::now_or_never(process.exited()) {
+                Some(status) => Some(ControllerError::Exited { status, log: log() }),
+                None => self.ledger.is_deserted().then(|| ControllerError::Deserted { log: log() }),
+            }
         });
         if ended.is_some() {
             self.death.send_replace(ended);

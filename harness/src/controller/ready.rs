@@ -21,10 +21,7 @@ impl Controller {
         let (port, is_restart) = (self.values.webhook_port, self.latest().process.is_some());
         let may_survive = is_restart && self.spec.in_process().is_none() && !self.webhook_paths.is_empty();
         if may_survive && TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.is_ok() {
-            return Err(ControllerError::Launch(format!(
-                "the last one was killed, but its webhook port {port} is still served; \
-                 `command` must not leave a daemon or a container behind"
-            )));
+            return Err(ControllerError::Survived(port));
         }
         Ok(())
     }

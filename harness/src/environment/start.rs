@@ -111,8 +111,11 @@ impl Rig {
         {
             error = death.into();
         }
-        if let StartError::Controller(ControllerError::Exited { log, .. } | ControllerError::NotReady { log, .. }) =
-            &mut error
+        if let StartError::Controller(
+            ControllerError::Exited { log, .. }
+            | ControllerError::NotReady { log, .. }
+            | ControllerError::Deserted { log },
+        ) = &mut error
         {
             rig.ledger.hide_secrets([log]);
         }

@@ -14,7 +14,7 @@ use crate::matcher::{FieldSelector, LabelSelector};
 /// An event that is this late will not come: the watch began after it, or was given up.
 const OVERDUE: Duration = Duration::from_secs(2);
 /// How long a controller may take to reopen a watch.
-const REOPEN: Duration = Duration::from_secs(10);
+pub(super) const REOPEN: Duration = Duration::from_secs(10);
 
 /// One watch, over all of its renewals.
 pub(super) struct Subscription {
@@ -71,6 +71,10 @@ impl State {
         self.subscriptions.iter().any(Subscription::is_owing)
     }
 
+    pub(super) fn has_open_watch(&self) -> bool {
+        self.subscriptions.iter().any(|subscription| subscription.closed_at.is_none())
+    }
+
     pub(super) fn expire_withheld_watches(&mut self) {
         for subscription in self.subscriptions.iter_mut().filter(|subscription| subscription.withheld) {
             (subscription.withheld, subscription.expired) = (false, true);
@@ -90,6 +94,7 @@ pub(crate) struct Delivery {
     id: u64,
     resource: String,
     expire: Arc<Notify>,
+    ended_by_server: bool,
 }
 
 impl Ledger {
@@ -104,6 +109,7 @@ impl Ledger {
             let owner = state.owner_of(target);
             state.stir(owner);
         }
+        state.came_back();
         state.next_id += 1;
         let (id, expire) = (state.next_id, Arc::new(Notify::new()));
         state.subscriptions.push(Subscription {
@@ -120,7 +126,7 @@ impl Ledger {
             expired: false,
             expire: Arc::clone(&expire),
         });
-        Delivery { ledger: Arc::clone(self), id, resource: target.resource.clone(), expire }
+        Delivery { ledger: Arc::clone(self), id, resource: target.resource.clone(), expire, ended_by_server: false }
     }
 }
 
@@ -151,6 +157,11 @@ impl Delivery {
     pub(crate) async fn expired(&self) {
         self.expire.notified().await;
     }
+
+    /// Closes it from the server's side. A delivery that is merely dropped was closed by the controller.
+    pub(crate) fn end(mut self) {
+        self.ended_by_server = true;
+    }
 }
 
 impl Drop for Delivery {
@@ -158,6 +169,9 @@ impl Drop for Delivery {
         let mut state = self.ledger.state();
         if let Some(subscription) = state.subscriptions.iter_mut().find(|subscription| subscription.id == self.id) {
             subscription.closed_at = Some(Instant::now());
+            if !self.ended_by_server {
+                state.hung_up();
+            }
         }
     }
 }

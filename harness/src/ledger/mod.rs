@@ -1,6 +1,7 @@
 //! The running account of what the controller, the steps and the cluster did, and of which scenario
 //! each thing belongs to. Settling is decided from it.
 
+mod absence;
 mod collector;
 mod delivery;
 mod fault;
@@ -52,6 +53,8 @@ pub(crate) struct Ledger {
     state: Mutex<State>,
     /// Sent when the gate may have opened.
     gate: watch::Sender<()>,
+    /// Sent while the controller has closed all of its watches for good.
+    desertions: watch::Sender<()>,
     /// Turns at having a write in flight.
     writers: Arc<Semaphore>,
     cpu: Mutex<Option<CpuProbe>>,
@@ -73,6 +76,7 @@ struct State {
     /// For how long the mirrors have lagged without taking anything in.
     mirrors_stalled: Duration,
     subscriptions: Vec<delivery::Subscription>,
+    attendance: absence::Attendance,
     quiet: quiet::Quiet,
     /// Requests in flight that belong to no scenario.
     in_flight: usize,
@@ -97,6 +101,7 @@ impl Ledger {
             api,
             state: Mutex::new(state),
             gate: watch::Sender::new(()),
+            desertions: watch::Sender::new(()),
             writers: Arc::new(Semaphore::new(MOST_WRITERS)),
             cpu: Mutex::default(),
         });
@@ -127,6 +132,7 @@ impl Ledger {
         *self.cpu.lock().unwrap_or_else(PoisonError::into_inner) = None;
         let mut state = self.state();
         state.subscriptions.clear();
+        state.attendance = absence::Attendance::Unknown;
         state.quiet.interrupt();
         for scope in state.scopes.values_mut() {
             scope.caused();

@@ -58,6 +58,9 @@ pub(super) async fn keep_time(ledger: Weak<Ledger>) {
         if was_holding && !state.holds_writes() {
             ledger.gate.send_replace(());
         }
+        if state.is_deserted() {
+            ledger.desertions.send_replace(());
+        }
     }
 }
 
@@ -72,6 +75,9 @@ impl State {
     }
 
     fn tick(&mut self, now: Instant, tick: Duration, busy: Duration) {
+        if self.stays_away(tick) {
+            return;
+        }
         let undelivered = self.deliveries_pending(tick);
         self.mirrors_stalled = if self.mirrors_lag() { self.mirrors_stalled + tick } else { Duration::ZERO };
         let blocked_for_all = self.in_flight > 0 || self.mirrors_stalled > STALL;

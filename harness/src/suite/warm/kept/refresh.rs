@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use futures::future::maybe_done;
 
 use crate::cluster::REPLACES_RUNNING_PROGRAMS;
-use crate::controller::Settings;
+use crate::controller::{ControllerError, Settings};
 use crate::environment::{Progress, Rig, StartError, Update};
 use crate::ledger::{Budget, ScopeOptions};
 
@@ -24,7 +24,11 @@ pub(super) enum Unfit {
 
 impl From<StartError> for Unfit {
     fn from(error: StartError) -> Self {
-        Self::Failed(error.to_string())
+        match error {
+            // A new environment has another port, and no earlier run's controller.
+            StartError::Controller(ControllerError::Survived(_)) => stale(error),
+            _ => Self::Failed(error.to_string()),
+        }
     }
 }
 
