@@ -94,3 +94,40 @@ fn an_operator_that_its_script_starts_again_has_its_turn() {
     let failure = suite.steps("back", &steps).run(&[]).exits(1).failure("back");
     assert!(failure.starts_with("step 3 [check]"), "{failure}");
 }
+
+#[test]
+fn a_death_during_the_last_check_is_noticed() {
+    let mut target = without_webhooks();
+    let script = r#""$0" & until test -e go; do sleep 0.1; done; sleep 1; kill -9 $!; exec sleep 600"#;
+    target["controller"]["command"] = json!(["sh", "-c", script, SPECIMEN]);
+    let suite = TempSuite::with_target(&target);
+    let steps = ["exec: [touch, ../go]", "absent: cm/a, for: 6s"];
+    let failure = suite.steps("late", &steps).run(&[]).exits(1).failure("late");
+    assert!(failure.contains("has closed all of its watches and opens none"), "{failure}");
+}
+
+/// Opens a watch with this query, hangs up once it has the headers, and starts the specimen after that many seconds.
+const WAITS_FIRST: &str = r#"
+value() { grep -o "$1" "$KUBECONFIG" | head -n 1; }
+curl --silent --insecure --noproxy '*' --head --request GET --header "Authorization: Bearer $(value '[0-9a-f]\{32,\}')" \
+    "$(value 'https://[0-9.:]*')/apis/specimen.test/v1/widgets?watch=true&$2" \
+    --output /dev/null --write-out '%{http_code}' >code
+sleep "$3"
+exec "$1"
+"#;
+
+#[test]
+#[ignore = "needs curl on the PATH"]
+fn a_scripts_own_watch_is_not_the_operators() {
+    for (query, pause) in [("fieldSelector=metadata.name=one", "13"), ("", "4")] {
+        let mut target = without_webhooks();
+        target["controller"]["command"] = json!(["sh", "waits.sh", SPECIMEN, query, pause]);
+        let suite = TempSuite::with_target(&target);
+        suite
+            .write("waits.sh", WAITS_FIRST)
+            .steps("early", &[&apply_widget("a", "size: 1"), "absent: cm/a, timeout: 1s"]);
+        let failure = suite.run(&[]).exits(1).failure("early");
+        assert!(failure.starts_with("step 2 [check]"), "{failure}");
+        assert_eq!(suite.read("code"), "200");
+    }
+}

@@ -133,7 +133,7 @@ impl Controller {
         self.latest().running = true;
         self.tap.presence.send_replace(Presence::Serving);
         let (controller, exited, deserted) = (Arc::downgrade(self), process.exited(), self.ledger.deserted());
-        self.ledger.expect_attendance();
+        self.ledger.expect_attendance(ready_url.is_none() && self.spec.in_process().is_none());
         tokio::spawn(async move {
             tokio::select! {
                 _ = exited => {}

@@ -48,7 +48,7 @@ impl Controller {
             if code.controller.is_some() && !self.opens_a_watch(left()).await {
                 return Err("it never opened a watch with the client that it was given".to_owned());
             }
-        } else if !self.opens_a_watch(left()).await {
+        } else if !self.starts_watching(deadline).await {
             return Err("it never opened a watch; if it needs none, give it `ready: {http: URL}`".to_owned());
         }
         for path in webhook_paths {
@@ -69,7 +69,19 @@ impl Controller {
     }
 
     async fn opens_a_watch(&self, limit: Duration) -> bool {
-        until(limit, || self.ledger.controller_is_watching()).await
+        until(limit, || self.ledger.controller_has_watched()).await
+    }
+
+    /// A watch of one object counts only if it lasts: a script may `kubectl wait` before it starts the operator.
+    async fn starts_watching(&self, deadline: Instant) -> bool {
+        let left = || deadline.saturating_duration_since(Instant::now());
+        let collection = || self.ledger.controller_has_watched_a_collection();
+        while until(left(), || collection() || self.ledger.controller_is_watching()).await {
+            if until(WATCH_GRACE, collection).await || self.ledger.controller_is_watching() {
+                return true;
+            }
+        }
+        false
     }
 
     async fn any_is_served(&self, probes: &[Call], limit: Duration) -> bool {

@@ -7,34 +7,40 @@ use super::{Ledger, State};
 
 #[derive(Default, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Attendance {
-    /// It had no watch open when it became ready, so having none says nothing.
+    /// It is stopped or not yet ready.
     #[default]
-    Unknown,
+    NotDue,
+    /// It is ready and has watched no collection, so having no watch says nothing.
+    Optional,
     Watching,
     /// It has hung up on its last watch, this long ago.
     Away(Duration),
 }
 
 impl State {
-    /// The controller itself closed a watch. What it has yet to see is open again, for every scenario.
+    /// The controller itself closed a watch.
     pub(super) fn hung_up(&mut self) {
         if self.attendance == Attendance::Watching && !self.has_open_watch() {
             self.attendance = Attendance::Away(Duration::ZERO);
-            self.scopes.values_mut().for_each(super::scope::Record::unsettle);
         }
     }
 
-    /// Lets a tick pass, and tells whether the controller is still away.
+    pub(super) fn opened_watch(&mut self) {
+        let is_back = self.is_away() && !self.is_deserted();
+        if is_back || (self.attendance == Attendance::Optional && self.has_open_collection_watch()) {
+            self.attendance = Attendance::Watching;
+        }
+    }
+
+    pub(super) fn is_away(&self) -> bool {
+        matches!(self.attendance, Attendance::Away(_))
+    }
+
+    /// Lets a tick pass, and tells whether the controller was away for all of it.
     pub(super) fn stays_away(&mut self, tick: Duration) -> bool {
         let Attendance::Away(time) = &mut self.attendance else { return false };
         *time += tick;
-        true
-    }
-
-    pub(super) fn came_back(&mut self) {
-        if matches!(self.attendance, Attendance::Away(_)) && !self.is_deserted() {
-            self.attendance = Attendance::Watching;
-        }
+        *time > tick
     }
 
     pub(super) fn is_deserted(&self) -> bool {
@@ -43,12 +49,12 @@ impl State {
 }
 
 impl Ledger {
-    /// A controller that is watching now has to go on doing so.
-    pub(crate) fn expect_attendance(&self) {
+    /// The controller is ready. If only a watch has shown that, it has to have one from now on.
+    pub(crate) fn expect_attendance(&self, shown_by_watch: bool) {
         let mut state = self.state();
-        if state.has_open_watch() {
-            state.attendance = Attendance::Watching;
-        }
+        let is_due = shown_by_watch || state.has_open_collection_watch();
+        state.attendance = if is_due { Attendance::Watching } else { Attendance::Optional };
+        state.hung_up();
     }
 
     /// Whether the controller has closed all of its watches for good.

@@ -44,6 +44,11 @@ impl Subscription {
             && self.fields.as_ref().is_none_or(|fields| fields.matches(object))
     }
 
+    /// A watch of one object is more likely a script's `kubectl wait` than an operator's.
+    fn is_of_collection(&self) -> bool {
+        self.target.name.is_empty() && !self.selectors.1.contains("metadata.name=")
+    }
+
     fn is_owing(&self) -> bool {
         self.expired || self.owed > self.passed
     }
@@ -75,6 +80,10 @@ impl State {
         self.subscriptions.iter().any(|subscription| subscription.closed_at.is_none())
     }
 
+    pub(super) fn has_open_collection_watch(&self) -> bool {
+        self.subscriptions.iter().any(|watch| watch.closed_at.is_none() && watch.is_of_collection())
+    }
+
     pub(super) fn expire_withheld_watches(&mut self) {
         for subscription in self.subscriptions.iter_mut().filter(|subscription| subscription.withheld) {
             (subscription.withheld, subscription.expired) = (false, true);
@@ -98,6 +107,18 @@ pub(crate) struct Delivery {
 }
 
 impl Ledger {
+    pub(crate) fn controller_has_watched(&self) -> bool {
+        !self.state().subscriptions.is_empty()
+    }
+
+    pub(crate) fn controller_has_watched_a_collection(&self) -> bool {
+        self.state().subscriptions.iter().any(Subscription::is_of_collection)
+    }
+
+    pub(crate) fn controller_is_watching(&self) -> bool {
+        self.state().has_open_watch()
+    }
+
     /// Registers a watch that starts after revision `from`.
     pub(crate) fn subscribe(self: &Arc<Self>, target: &Key, labels: &str, fields: &str, from: u64) -> Delivery {
         let mut state = self.state();
@@ -109,7 +130,6 @@ impl Ledger {
             let owner = state.owner_of(target);
             state.stir(owner);
         }
-        state.came_back();
         state.next_id += 1;
         let (id, expire) = (state.next_id, Arc::new(Notify::new()));
         state.subscriptions.push(Subscription {
@@ -126,6 +146,7 @@ impl Ledger {
             expired: false,
             expire: Arc::clone(&expire),
         });
+        state.opened_watch();
         Delivery { ledger: Arc::clone(self), id, resource: target.resource.clone(), expire, ended_by_server: false }
     }
 }

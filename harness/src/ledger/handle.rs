@@ -118,6 +118,10 @@ impl Scope {
     pub(crate) async fn settle(&self, budget: &mut Budget) -> Result<(), Trouble> {
         let start = self.with(|scope| scope.billed);
         let _waiting = Waiting(self);
+        // It may have died since the last settled moment.
+        if self.ledger.state().is_away() {
+            self.with(Record::unsettle);
+        }
         loop {
             let mut mark = self.mark();
             {

@@ -132,7 +132,7 @@ impl Ledger {
         *self.cpu.lock().unwrap_or_else(PoisonError::into_inner) = None;
         let mut state = self.state();
         state.subscriptions.clear();
-        state.attendance = absence::Attendance::Unknown;
+        state.attendance = absence::Attendance::NotDue;
         state.quiet.interrupt();
         for scope in state.scopes.values_mut() {
             scope.caused();
@@ -143,10 +143,6 @@ impl Ledger {
     pub(crate) fn set_recovering(&self, recovering: bool) {
         self.state().recovering = recovering;
         self.gate.send_replace(());
-    }
-
-    pub(crate) fn controller_is_watching(&self) -> bool {
-        !self.state().subscriptions.is_empty()
     }
 
     pub(crate) fn permissions_used(&self) -> BTreeSet<Permission> {

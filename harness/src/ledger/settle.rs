@@ -75,10 +75,7 @@ impl State {
     }
 
     fn tick(&mut self, now: Instant, tick: Duration, busy: Duration) {
-        if self.stays_away(tick) {
-            return;
-        }
-        let undelivered = self.deliveries_pending(tick);
+        let (away, undelivered) = (self.stays_away(tick), self.deliveries_pending(tick));
         self.mirrors_stalled = if self.mirrors_lag() { self.mirrors_stalled + tick } else { Duration::ZERO };
         let blocked_for_all = self.in_flight > 0 || self.mirrors_stalled > STALL;
         for scope in self.scopes.values_mut().filter(|scope| blocked_for_all || scope.in_flight > 0) {
@@ -90,7 +87,7 @@ impl State {
             self.quiet.advance(now, tick, busy);
             self.unbilled += tick;
         }
-        if self.quiet.is_quiet() {
+        if self.quiet.is_quiet() && !away {
             self.come_to_rest(now, tick);
         }
         for scope in self.scopes.values_mut() {
