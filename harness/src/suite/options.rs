@@ -70,8 +70,7 @@ impl FromStr for Shard {
 
 /// A variable's value; an empty one counts as unset.
 pub(crate) fn variable<T: FromStr<Err: std::fmt::Display>>(name: &str) -> Result<Option<T>, InputError> {
-    let value =
-        crate::caller::variable(name).and_then(|value| value.into_string().ok()).filter(|value| !value.is_empty());
+    let value = crate::caller::text(name);
     value.map(|value| value.parse().map_err(|error| InputError::plain(format!("{name}={value}: {error}")))).transpose()
 }
 

@@ -20,16 +20,16 @@ pub(super) fn watch(lines: Lines, delivery: Delivery) -> Body {
     let events = futures::stream::unfold(Some((lines, delivery)), async |open| {
         let (mut lines, delivery) = open?;
         loop {
-            let next = tokio::select! {
-                line = lines.next() => line.ok_or(None),
-                () = delivery.expired() => Err(Some(expiry())),
-            };
-            let line = match next {
-                Ok(line) => line,
-                Err(last_words) => {
+            let line = tokio::select! {
+                line = lines.next() => line,
+                () = delivery.expired() => {
                     delivery.end();
-                    return Some((last_words?, None));
+                    return Some((expiry(), None));
                 }
+            };
+            let Some(line) = line else {
+                delivery.end();
+                return None;
             };
             let about = serde_json::from_slice::<Event>(&line).unwrap_or_default().object.metadata;
             let revision = about.resource_version.and_then(|version| version.parse().ok()).unwrap_or(0);
