@@ -164,6 +164,16 @@ fn other_changes_get_a_new_cluster() {
 }
 
 #[test]
+#[ignore = "starts two clusters"]
+fn another_callback_host_gets_a_new_cluster() {
+    let suite = Fixture::new();
+    suite.up(&[]);
+    Run::of(suite.command().args(["run", "plain"]).env("TOWTANK_CALLBACK_HOST", "127.0.0.1"))
+        .exits(0)
+        .says(&format!("{AFRESH}: another kind of cluster is asked for"));
+}
+
+#[test]
 #[ignore = "starts six clusters"]
 fn a_run_that_ends_badly_leaves_nothing_for_the_next() {
     let suite = Fixture::new();
