@@ -7,9 +7,10 @@ use std::thread;
 use cel::{Context, Env, ExecutionError, IdedExpr, extensions};
 use serde_json::Value;
 
-use super::cel_references::References;
+use super::cel_origin::Origin;
+use super::cel_references::{Given, References};
 use super::mismatch::excerpt;
-use super::{FieldPath, is_secret};
+use super::{FieldPath, Schema, is_secret};
 
 const MAX_LENGTH: usize = 10_000;
 const MAX_DEPTH: u16 = 32;
@@ -71,6 +72,34 @@ impl Cel {
     /// The fields that it selects from `object`, or from the items of `objects`.
     pub(crate) fn paths(&self) -> Vec<FieldPath> {
         self.references.paths.iter().cloned().collect()
+    }
+
+    /// What it reads of `vars`, `case` and `namespaces`.
+    pub(crate) fn given(&self) -> &[Given] {
+        &self.references.given
+    }
+
+    /// For a source in which a literal stands in for a value of unknown type.
+    pub(crate) fn untyped(mut self) -> Self {
+        self.references.comparisons.clear();
+        self
+    }
+
+    /// Fails if a field is compared with a value of another type, as `!=` would then hold whatever the field is.
+    /// `given` has the variables that are known so far.
+    pub(crate) fn check_types(&self, schema: &Schema, given: &Value) -> Result<(), String> {
+        for (path, other) in &self.references.comparisons {
+            if let (Some(ours), Some(theirs)) = (schema.type_at(path), other.type_name(schema, given))
+                && ours != theirs
+            {
+                let other = match other {
+                    Origin::Field(other) | Origin::Given(other) => format!("`{other}`, which is {theirs}"),
+                    _ => theirs.to_owned(),
+                };
+                return Err(format!("`{path}` is {ours}, so it never equals {other}"));
+            }
+        }
+        Ok(())
     }
 
     /// An error means "not yet": the expression is neither true nor false.

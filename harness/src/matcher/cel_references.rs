@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, operators};
 use cel::{Context, ExecutionError, IdedExpr};
 
+use super::cel_origin::Origin;
 use super::{FieldPath, Segment, suggestion};
 
 const VARIABLES: [&str; 5] = ["object", "objects", "vars", "case", "namespaces"];
@@ -15,6 +16,19 @@ const MAX_CHAIN: usize = 200;
 pub(super) struct References {
     pub variables: BTreeSet<String>,
     pub paths: BTreeSet<FieldPath>,
+    pub given: Vec<Given>,
+    /// Each field that is tested for equality, and what with.
+    pub comparisons: Vec<(FieldPath, Origin)>,
+}
+
+/// One use of `vars`, `case` or `namespaces`.
+#[derive(Clone, Debug)]
+pub(crate) struct Given {
+    pub(crate) variable: String,
+    /// `None` if any of its values may be meant.
+    pub(crate) name: Option<String>,
+    /// The expression asks whether the name exists.
+    pub(crate) is_tested: bool,
 }
 
 impl References {
@@ -23,24 +37,6 @@ impl References {
         let mut walk = Walk { library, locals: Vec::new(), depth: 0, found: Self::default() };
         walk.visit(expression)?;
         Ok(walk.found)
-    }
-}
-
-/// Which part of an object a subexpression stands for.
-#[derive(Clone)]
-enum Origin {
-    Unknown,
-    Field(FieldPath),
-    ListOf(Box<Origin>),
-}
-
-impl Origin {
-    fn item(self, segment: Segment) -> Self {
-        match self {
-            Self::Unknown => Self::Unknown,
-            Self::Field(path) => Self::Field(path.join(segment)),
-            Self::ListOf(item) => *item,
-        }
     }
 }
 
@@ -68,12 +64,15 @@ impl Walk<'_, '_, '_> {
             Expr::Ident(name) => self.identifier(name),
             Expr::Select(select) => {
                 let operand = self.visit(&select.operand)?;
-                Ok(self.field(operand, &select.field))
+                let field = self.field(operand, &select.field, select.test);
+                Ok(if select.test { Origin::like(true) } else { field })
             }
             Expr::Call(call) => self.call(call),
             Expr::Comprehension(comprehension) => self.comprehension(comprehension),
             Expr::List(list) => Ok(match self.visit_all(&list.elements)?.as_slice() {
-                [only] => Origin::ListOf(Box::new(only.clone())),
+                [first, rest @ ..] if list.optional_indices.is_empty() && rest.iter().all(|item| item == first) => {
+                    Origin::ListOf(Box::new(first.clone()))
+                }
                 _ => Origin::Unknown,
             }),
             Expr::Map(map) => {
@@ -86,6 +85,11 @@ impl Walk<'_, '_, '_> {
                 Ok(Origin::Unknown)
             }
             Expr::Struct(literal) => Err(format!("unknown type `{}`", literal.type_name)),
+            Expr::Literal(LiteralValue::Boolean(_)) => Ok(Origin::like(true)),
+            Expr::Literal(LiteralValue::String(_)) => Ok(Origin::like("")),
+            Expr::Literal(LiteralValue::Int(_) | LiteralValue::UInt(_) | LiteralValue::Double(_)) => {
+                Ok(Origin::like(0))
+            }
             Expr::Literal(_) | Expr::Unspecified => Ok(Origin::Unknown),
         }
     }
@@ -110,20 +114,45 @@ impl Walk<'_, '_, '_> {
         Ok(match name {
             "object" => object,
             "objects" => Origin::ListOf(Box::new(object)),
+            _ if VARIABLES.contains(&name) => {
+                self.found.given.push(Given { variable: name.to_owned(), name: None, is_tested: false });
+                Origin::Given(FieldPath::default().key(name))
+            }
             _ => Origin::Unknown,
         })
     }
 
-    fn field(&mut self, of: Origin, name: &str) -> Origin {
-        let Origin::Field(parent) = of else { return Origin::Unknown };
-        // The longer path covers its parent.
-        self.found.paths.remove(&parent);
-        self.found.paths.insert(parent.key(name));
-        Origin::Field(parent.key(name))
+    fn field(&mut self, of: Origin, name: &str, is_tested: bool) -> Origin {
+        match of.clone().value() {
+            Origin::Field(parent) => {
+                // The longer path covers its parent.
+                self.found.paths.remove(&parent);
+                self.found.paths.insert(parent.key(name));
+            }
+            Origin::Given(parent) => {
+                if let [Segment::Key(variable)] = parent.segments() {
+                    self.found.given.pop_if(|whole| whole.variable == *variable && whole.name.is_none());
+                    self.found.given.push(Given { variable: variable.clone(), name: Some(name.to_owned()), is_tested });
+                }
+            }
+            _ => {}
+        }
+        of.inside(Segment::Key(name.to_owned()))
+    }
+
+    fn compare(&mut self, left: Origin, right: Origin) -> Result<Origin, String> {
+        match (left, right) {
+            (Origin::Optional(_), other) | (other, Origin::Optional(_)) if other.is_plain() => {
+                return Err("an optional value never equals a plain one; add `.orValue(default)` or `.value()`".into());
+            }
+            (Origin::Field(path), other) | (other, Origin::Field(path)) => self.found.comparisons.push((path, other)),
+            _ => {}
+        }
+        Ok(Origin::like(true))
     }
 
     fn comprehension(&mut self, comprehension: &ComprehensionExpr) -> Result<Origin, String> {
-        let item = self.visit(&comprehension.iter_range)?.item(Segment::Each);
+        let item = self.visit(&comprehension.iter_range)?.inside(Segment::Each);
         self.visit(&comprehension.accu_init)?;
         let outer = self.locals.len();
         self.locals.push((comprehension.accu_var.clone(), Origin::Unknown));
@@ -144,16 +173,28 @@ impl Walk<'_, '_, '_> {
             _ => None,
         };
         Ok(match (call.func_name.as_str(), arguments.as_slice()) {
-            (operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT, [operand, _]) => {
-                match (literal(1), operand) {
-                    (Some(LiteralValue::String(key)), _) => self.field(operand.clone(), key.inner()),
-                    (Some(LiteralValue::Int(_)), _) | (_, Origin::ListOf(_)) => operand.clone().item(Segment::Each),
+            (operator @ (operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT), [operand, _]) => {
+                let is_optional = operator != operators::INDEX;
+                let part = match (literal(1), operand) {
+                    (Some(LiteralValue::String(key)), _) => self.field(operand.clone(), key.inner(), is_optional),
+                    (Some(LiteralValue::Int(_)), _) | (_, Origin::ListOf(_)) => operand.clone().inside(Segment::Each),
+                    (_, Origin::Optional(_)) => Origin::Unknown.optional(),
                     _ => Origin::Unknown,
+                };
+                if is_optional { part.optional() } else { part }
+            }
+            (operators::EQUALS | operators::NOT_EQUALS, [left, right]) => self.compare(left.clone(), right.clone())?,
+            (operators::IN, [item, container]) => {
+                if let (Some(LiteralValue::String(key)), Origin::Given(_)) = (literal(0), container) {
+                    self.field(container.clone(), key.inner(), true);
                 }
+                self.compare(item.clone(), container.clone().inside(Segment::Each))?
             }
             (operators::ADD, [_, list @ Origin::ListOf(_)])
             | (operators::CONDITIONAL, [_, list @ Origin::ListOf(_), _]) => list.clone(),
-            ("orValue" | "value", _) => target,
+            ("value", _) => target.value(),
+            ("orValue", _) => Origin::Defaulted(Box::new(target.value())),
+            ("size", _) => Origin::like(0),
             _ => Origin::Unknown,
         })
     }

@@ -2,6 +2,7 @@
 
 mod assignment;
 mod cel;
+mod cel_origin;
 mod cel_references;
 mod cel_text;
 mod difference;
@@ -16,7 +17,7 @@ mod tests;
 mod text;
 
 pub(crate) use self::cel::Cel;
-pub(crate) use cel_text::{named_values, quoted_texts};
+pub(crate) use cel_text::quoted_texts;
 pub(crate) use difference::changed_paths;
 pub(crate) use mismatch::Mismatch;
 pub(crate) use path::{FieldPath, Segment};

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
 
+use super::mismatch::type_name;
 use super::{FieldPath, Segment, suggestion};
 
 /// More `$ref` hops than this can only be a cycle.
@@ -71,17 +72,36 @@ impl Schema {
 
     /// Fails if no object of this kind can have a value at `path`.
     pub(crate) fn check(&self, path: &FieldPath) -> Result<(), String> {
+        self.at(path).map(drop)
+    }
+
+    /// The type that the server gives a value at `path`, if there is only one.
+    pub(super) fn type_at(&self, path: &FieldPath) -> Option<&'static str> {
+        let node = self.at(path).ok()??;
+        // A built-in quantity takes a number too, but comes back as a string.
+        let is_quantity = self.component.is_some() && node["oneOf"][1]["type"] == "number";
+        Some(type_name(&match node["type"].as_str().or(is_quantity.then_some("string"))? {
+            "string" => json!(""),
+            "integer" | "number" => json!(0),
+            "boolean" => json!(true),
+            "array" => json!([]),
+            _ => json!({}),
+        }))
+    }
+
+    /// `None` where anything goes.
+    fn at(&self, path: &FieldPath) -> Result<Option<&Value>, String> {
         let mut node = self.component.as_ref().map_or(&*self.document, |name| self.component(name));
         for (depth, segment) in path.segments().iter().enumerate() {
             let parent = || path.segments()[..depth].iter().cloned().collect::<FieldPath>();
             match self.child(self.resolve(node), segment, depth == 0) {
                 Ok(Some(child)) => node = child,
-                Ok(None) => break,
+                Ok(None) => return Ok(None),
                 Err(cause) if depth == 0 => return Err(format!("{} has no `{path}`: it {cause}", self.kind)),
                 Err(cause) => return Err(format!("{} has no `{path}`: `{}` {cause}", self.kind, parent())),
             }
         }
-        Ok(())
+        Ok(Some(self.resolve(node)))
     }
 
     fn component(&self, name: &str) -> &Value {

@@ -1,6 +1,8 @@
-//! Finds wrong field paths from the target's CRDs, with no cluster.
+//! Finds wrong field paths and comparisons from the target's CRDs, with no cluster.
 
 use std::collections::HashMap;
+
+use serde_json::{Value, json};
 
 use super::Plan;
 use crate::api::{Kinds, Object};
@@ -22,9 +24,10 @@ pub(crate) fn field_errors(plan: &Plan, bundle: &Bundle) -> Vec<InputError> {
     let mut checker = Checker { bundle, kinds, schemas: HashMap::new() };
     let mut errors = Vec::new();
     for job in &plan.jobs {
+        let given = json!({"case": job.scenario.case});
         // After a scenario has written a CRD, the target's may no longer be the ones in force.
         for step in job.scenario.steps.iter().map(|step| step.outline()).take_while(|step| !changes_crds(step)) {
-            errors.extend(checker.step(step).err().map(|message| InputError::at(&step.location, message)));
+            errors.extend(checker.step(step, &given).err().map(|message| InputError::at(&step.location, message)));
         }
     }
     let mut seen = std::collections::HashSet::new();
@@ -49,9 +52,13 @@ fn paths_of(fields: &Fields) -> impl Iterator<Item = &FieldPath> {
 }
 
 impl Checker<'_> {
-    fn step(&mut self, step: &Step) -> Result<(), String> {
+    fn step(&mut self, step: &Step, given: &Value) -> Result<(), String> {
         match &step.action {
-            Action::Expect(expect) => expect.paths().iter().try_for_each(|path| self.path(&expect.selector.kind, path)),
+            Action::Expect(expect) => {
+                expect.paths().iter().try_for_each(|path| self.path(&expect.selector.kind, path))?;
+                let Some(schema) = self.schema(&expect.selector.kind) else { return Ok(()) };
+                expect.cel.iter().try_for_each(|cel| cel.check_types(schema, given))
+            }
             Action::Capture(capture) => self.path(&capture.selector.kind, &capture.path),
             Action::Snapshot(snapshot) => {
                 for (kind, fields, location) in &snapshot.view {
@@ -73,14 +80,18 @@ impl Checker<'_> {
         }
     }
 
-    fn path(&mut self, spelling: &str, path: &FieldPath) -> Result<(), String> {
+    fn schema(&mut self, spelling: &str) -> Option<&Schema> {
         let schema = self.schemas.entry(spelling.to_owned()).or_insert_with(|| {
             let resource = self.kinds.named(spelling).ok()?;
             let crd = self.bundle.objects().find(|object| is_crd(object) && object.name() == resource.id())?;
             Schema::from_crd(crd, &resource.version)
         });
+        schema.as_ref()
+    }
+
+    fn path(&mut self, spelling: &str, path: &FieldPath) -> Result<(), String> {
         // What a step captures is not known yet.
         let known = !path.to_string().contains(crate::scenario::OUTLINE_VAR);
-        schema.as_ref().filter(|_| known).map_or(Ok(()), |schema| schema.check(path))
+        self.schema(spelling).filter(|_| known).map_or(Ok(()), |schema| schema.check(path))
     }
 }

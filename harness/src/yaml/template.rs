@@ -104,6 +104,10 @@ impl fmt::Display for Template {
 }
 
 impl Reference {
+    pub(crate) fn to(root: &str, name: &str) -> Self {
+        Self { source: format!("{root}.{name}"), path: vec![root.to_owned(), name.to_owned()] }
+    }
+
     pub(crate) fn root(&self) -> &str {
         self.path.first().map_or("", String::as_str)
     }

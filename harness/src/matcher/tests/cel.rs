@@ -1,8 +1,9 @@
 use rstest::rstest;
 use serde_json::json;
 
+use super::schema::CRD;
 use super::{joined, yaml};
-use crate::matcher::{Cel, quoted_texts};
+use crate::matcher::{Cel, Schema, quoted_texts};
 
 fn evaluate(source: &str) -> Result<bool, String> {
     let object =
@@ -62,6 +63,66 @@ fn an_error_is_neither_true_nor_false(#[case] source: &str, #[case] error: &str)
 #[case("has(object)", "the expression does not parse at 1:5: invalid argument to has() macro")]
 fn refuses(#[case] source: &str, #[case] error: &str) {
     assert_eq!(Cel::parse(source).unwrap_err(), error);
+}
+
+#[rstest]
+fn refuses_to_compare_an_optional_value_with_a_plain_one(
+    #[values(
+        "object.?status.?phase != 'Failed'",
+        "!(object.?status.phase in ['Failed', 'Lost'])",
+        "objects.all(o, case.a != o.labels[?case.key])"
+    )]
+    source: &str,
+) {
+    assert!(Cel::parse(source).unwrap_err().starts_with("an optional value never equals a plain one"));
+}
+
+fn check_types(source: &str) -> Result<(), String> {
+    let given = json!({"case": {"on": true, "none": null, "mixed": [1, "a"]}, "vars": {"sizes": ["1", "2"]}});
+    Cel::parse(source).unwrap().check_types(&Schema::from_crd(&yaml(CRD), "v1").unwrap(), &given)
+}
+
+#[rstest]
+#[case("object.spec.replicas != '3'", "`spec.replicas` is a number, so it never equals a string")]
+#[case("!objects.exists(o, 1.5 == o.metadata.name)", "`metadata.name` is a string, so it never equals a number")]
+#[case("!(object.spec.replicas in ['1', '2'])", "`spec.replicas` is a number, so it never equals a string")]
+#[case("!('a' in object.spec.parts)", "`spec.parts[*]` is a map, so it never equals a string")]
+#[case("object.kind != ['a']", "`kind` is a string, so it never equals a list")]
+#[case(
+    "object.metadata.labels.n != size(object.spec.parts)",
+    "`metadata.labels.n` is a string, so it never equals a number"
+)]
+#[case(
+    "object.?spec.?parts.orValue([]).all(p, p.name != true)",
+    "`spec.parts[*].name` is a string, so it never equals a boolean"
+)]
+#[case(
+    "object.metadata.labels['a'] != case.on",
+    "`metadata.labels.a` is a string, so it never equals `case.on`, which is a boolean"
+)]
+#[case(
+    "!(object.spec.replicas in vars.sizes)",
+    "`spec.replicas` is a number, so it never equals `vars.sizes[*]`, which is a string"
+)]
+#[case(
+    "object.metadata.labels.n != object.spec.replicas",
+    "`metadata.labels.n` is a string, so it never equals `spec.replicas`, which is a number"
+)]
+fn a_field_never_equals_a_value_of_another_type(#[case] source: &str, #[case] error: &str) {
+    assert_eq!(check_types(source).unwrap_err(), error);
+}
+
+#[rstest]
+#[case("object.spec.replicas != 1.0 && object.spec.replicas != null && object.spec.replicas != case.none")]
+#[case("object.spec.port != 80 && object.spec.port != 'http' && object.spec.free.any != 1")]
+#[case("has(object.spec.replicas) == true && has(object.?spec.replicas) == case.on")]
+#[case("object.?spec.?replicas.orValue('none') != 'none' && object.?spec.?replicas != optional.none()")]
+#[case("'a' in object.spec.zones && object.spec.zones.all(key, key != 'a') && 'a' in [?object.?kind]")]
+#[case("object.spec.replicas in case.mixed && object.spec.replicas in ['a', 1] && case.on != 'a'")]
+#[case("object.spec.replicas != vars.later && object.spec.replicas != dyn(case.on)")]
+#[case("string(object.spec.replicas) != '3' && object.spec.parts.map(p, p.name) != ['a']")]
+fn comparisons_that_can_go_either_way(#[case] source: &str) {
+    assert_eq!(check_types(source), Ok(()));
 }
 
 #[rstest]

@@ -5,7 +5,7 @@ use rstest::rstest;
 use super::yaml;
 use crate::matcher::{FieldPath, Schema};
 
-const CRD: &str = "
+pub(super) const CRD: &str = "
 spec:
   names: {kind: Widget}
   versions:

@@ -28,6 +28,10 @@ impl Session {
         }
         let bindings = &self.bindings;
         let context = json!({"vars": bindings.vars, "case": bindings.case, "namespaces": bindings.namespaces, "namespace": bindings.namespace});
+        if !expect.cel.is_empty() {
+            let schema = self.rig.schemas.of(self.api(), &query.resource).await?;
+            expect.cel.iter().try_for_each(|cel| cel.check_types(&schema, &context)).map_err(Failure::step)?;
+        }
         let check = |objects: &[Value]| judge(expect, &query, &context, objects);
         self.wait_and_hold(&query, &paths, (expect.settle, expect.hold), budget, check).await
     }

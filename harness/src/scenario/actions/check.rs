@@ -1,9 +1,9 @@
 //! `expect`, `absent` and `capture`.
 
 use super::Parsed;
-use crate::matcher::{Cel, FieldPath, Pattern, Segment, named_values};
+use crate::matcher::{Cel, FieldPath, Pattern, Segment};
 use crate::scenario::{Absent, Action, Capture, Expect, Selector, names, selector};
-use crate::yaml::{Field, InputError, Node, Record, STAND_IN, Template, listed};
+use crate::yaml::{Field, InputError, Node, Record, Reference, STAND_IN, listed};
 
 const OF_COLLECTION: [&str; 4] = ["count", "names", "all", "any"];
 
@@ -107,11 +107,16 @@ fn cel(field: Field, named: bool, values: &Node) -> Result<Cel, InputError> {
         let selector = if named { "names one object" } else { "is a collection" };
         return Err(field.error(format!("the selector {selector}, so `cel` sees `{subject}`, not `{other}`")));
     }
-    for name in named_values(&source) {
-        if !source.contains(&format!("has({name})")) {
-            Template::parse(&format!("${{{{ {name} }}}}"), field.location)?
-                .render(|reference| reference.find(values, field.location).map(|_| String::new()))?;
+    // Only rows of `cases` differ in their names. Asking after any other name that does not exist is a slip.
+    let tested = cel.given().iter().filter(|given| given.is_tested && given.variable == "case");
+    let optional: Vec<_> = tested.map(|given| &given.name).collect();
+    for given in cel.given().iter().filter(|given| given.variable != "case" || !optional.contains(&&given.name)) {
+        let Some(name) = &given.name else { continue };
+        let reference = Reference::to(&given.variable, name);
+        // Any other name may have a captured part.
+        if !field.node.is_pending() || source.contains(&reference.to_string()) {
+            reference.find(values, field.location)?;
         }
     }
-    Ok(cel)
+    Ok(if field.node.is_pending() { cel.untyped() } else { cel })
 }

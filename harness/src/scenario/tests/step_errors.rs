@@ -340,3 +340,14 @@ fn programs_and_faults() {
         2 | - settle: 2s
     "#);
 }
+
+#[rstest::rstest]
+#[case("!has(vars.uid)", "vars.uid")]
+#[case("vars.?uid.orValue('') != object.a", "vars.uid")]
+#[case("!('uid' in vars)", "vars.uid")]
+#[case("true || vars['a-b'] == 1", "vars.a-b")]
+#[case("!has(namespaces.mian)", "namespaces.mian")]
+fn cel_cannot_ask_after_a_name_that_never_exists(#[case] cel: &str, #[case] name: &str) {
+    let error = errors(&[&format!("expect: a/b\ncel: \"{cel}\"")]);
+    assert!(error.starts_with(&format!("a.yaml:3: unknown reference `{name}`")), "{error}");
+}
