@@ -202,6 +202,29 @@ fn check_finds_a_wrong_field_path_without_a_cluster() {
     ");
 }
 
+#[test]
+fn check_finds_a_comparison_that_cannot_fail() {
+    let suite = TempSuite::with_target(&specimen_target());
+    let cases = "cases: {text: {phase: 'on'}, flag: {phase: on}}\n";
+    suite
+        .write("scenarios/a.yaml", &format!("{cases}steps:\n- expect: wg/a\n  cel: object.status.phase != case.phase"));
+    suite.towtank(&["check"]).exits(2).says("`status.phase` is a string, so it never equals `case.phase`");
+    suite.towtank(&["check", "a::text"]).exits(0);
+    let capture = "capture: wg/a, path: status.phase, as: phase";
+    suite.steps("a", &[capture, "expect: wg/a, cel: 'object.spec != ${{ vars.phase }}'"]).towtank(&["check"]).exits(0);
+}
+
+#[test]
+fn an_empty_target_and_an_unread_case_value_are_noted_once() {
+    let suite = TempSuite::empty();
+    suite.write("towtank.yaml", "# nothing yet\n");
+    suite.write("scenarios/a.yaml", "cases: {one: {count: 1}, two: {count: 2}}\nsteps: [{expect: cm, count: 1}]");
+    assert_snapshot!(suite.towtank(&["check"]).exits(0).stderr, @r"
+    note: towtank.yaml is empty, so nothing is installed and no controller runs
+    note: scenarios/a.yaml:1: nothing reads `case.count`
+    ");
+}
+
 fn annotations(run: &Run) -> String {
     stable(&run.stdout.lines().filter(|line| line.starts_with("::")).collect::<Vec<_>>().join("\n"))
 }

@@ -2,8 +2,8 @@ description: A new key and a new value reach the Service that they are for
 behaviour: service-metadata
 tags: [core]
 cases:
-  labels: {field: labels, minio: minioServiceLabels, console: consoleServiceLabels}
-  annotations: {field: annotations, minio: minioServiceAnnotations, console: consoleServiceAnnotations}
+  labels: {field: labels, minio: minioServiceLabels}
+  annotations: {field: annotations, minio: minioServiceAnnotations}
 steps:
   - apply: fixtures/tenant.yaml
   - expect: services

@@ -2,8 +2,8 @@ description: Someone else's key survives a change to the wanted keys
 behaviour: service-metadata
 tags: [core]
 cases:
-  labels: {field: labels, minio: minioServiceLabels, console: consoleServiceLabels}
-  annotations: {field: annotations, minio: minioServiceAnnotations, console: consoleServiceAnnotations}
+  labels: {field: labels, minio: minioServiceLabels}
+  annotations: {field: annotations, minio: minioServiceAnnotations}
 steps:
   - apply: fixtures/tenant.yaml
   - expect: services

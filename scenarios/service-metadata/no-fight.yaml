@@ -2,8 +2,8 @@ description: With a third party that keeps applying its key, the Service comes t
 behaviour: service-metadata
 tags: [core]
 cases:
-  labels: {field: labels, minio: minioServiceLabels, console: consoleServiceLabels}
-  annotations: {field: annotations, minio: minioServiceAnnotations, console: consoleServiceAnnotations}
+  labels: {field: labels}
+  annotations: {field: annotations}
 steps:
   - apply: fixtures/tenant.yaml
   - expect: services

@@ -2,8 +2,8 @@ description: A wanted key that is altered or deleted on the Service is restored
 behaviour: service-metadata
 tags: [core]
 cases:
-  labels: {field: labels, minio: minioServiceLabels, console: consoleServiceLabels}
-  annotations: {field: annotations, minio: minioServiceAnnotations, console: consoleServiceAnnotations}
+  labels: {field: labels}
+  annotations: {field: annotations}
 steps:
   - apply: fixtures/tenant.yaml
   - expect: services

@@ -8,10 +8,12 @@ use std::thread;
 
 use serde_json::{Map, json};
 
+use super::row::{self, Row};
 use super::substitute::{Pass, Position};
 use super::template::Fixtures;
 use super::{Action, Bindings, OUTLINE_NAMESPACE, OUTLINE_VAR, Respond, Scenario, StepTemplate, keys, names};
-use crate::yaml::{self, Entry, Field, InputError, Node, Record, Shape, display_path};
+use crate::matcher::Cel;
+use crate::yaml::{self, Field, InputError, Node, Record, Shape, display_path};
 
 /// `name` is the test name without a case.
 pub(crate) fn load_file(file: &Path, name: &str) -> Result<Vec<Scenario>, InputError> {
@@ -43,19 +45,23 @@ fn load_cases(file: &Path, name: &str, text: String, fixtures: &mut Fixtures) ->
     documents.first().map_or(Ok(()), check_not_foreign)?;
     let document = yaml::only_document(file, documents)?;
     let scenario = Field::new("scenario", &document).record(keys::SCENARIO)?;
-    let Some(cases) = scenario.get("cases") else { return Ok(vec![load(scenario, name, None, fixtures)?]) };
-    let rows = cases.non_empty(cases.named()?)?;
-    let mut scenarios = Vec::new();
+    let Some(cases) = scenario.get("cases") else {
+        return Ok(vec![load(scenario, name, None, &Row::new(document.with_entries(Vec::new())), fixtures)?]);
+    };
+    let (mut scenarios, mut rows) = (Vec::new(), Vec::new());
     let mut seen = HashMap::new();
-    for row in rows {
-        check_case(row, file)?;
-        if let Some(other) = seen.insert(row.name.to_lowercase(), row.name) {
-            return Err(row.error(format!("the cases `{other}` and `{}` differ only in letter case", row.name)));
+    for case in cases.non_empty(cases.named()?)? {
+        check_case(case, file)?;
+        if let Some(other) = seen.insert(case.name.to_lowercase(), case.name) {
+            return Err(case.error(format!("the cases `{other}` and `{}` differ only in letter case", case.name)));
         }
-        let loaded = load(scenario, name, Some(row), fixtures);
-        scenarios.push(loaded.map_err(|error| error.context(format!("in case `{}`", row.name)))?);
+        let row = Row::new(case.node.clone());
+        let loaded = load(scenario, name, Some(case), &row, fixtures);
+        scenarios.push(loaded.map_err(|error| error.context(format!("in case `{}`", case.name)))?);
+        rows.push(row);
     }
-    Ok(scenarios)
+    let notes = row::unread(&rows);
+    Ok(scenarios.into_iter().map(|scenario| Scenario { notes: notes.clone(), ..scenario }).collect())
 }
 
 fn check_not_foreign(document: &Node) -> Result<(), InputError> {
@@ -86,26 +92,23 @@ fn check_case(row: Field, file: &Path) -> Result<(), InputError> {
     }
 }
 
-fn load(file: Record, path_name: &str, row: Option<Field>, fixtures: &mut Fixtures) -> Result<Scenario, InputError> {
+fn load(
+    file: Record,
+    path_name: &str,
+    named: Option<Field>,
+    row: &Row,
+    fixtures: &mut Fixtures,
+) -> Result<Scenario, InputError> {
     let document = file.field.node;
-    let no_values = document.with_entries(Vec::new());
-    let row_values = row.map_or(&no_values, |row| row.node);
-    let case: Map<_, _> = row_values
-        .entries()
-        .unwrap_or_default()
-        .iter()
-        .map(|entry| (entry.name().into(), entry.value.to_json()))
-        .collect();
-    let values = document
-        .with_entries(vec![Entry { key: Node::string("case".into(), &document.location), value: row_values.clone() }]);
+    let case: Map<_, _> = row.entries().iter().map(|entry| (entry.name().into(), entry.value.to_json())).collect();
 
     let without = |node: &Node, names: &[&str]| {
         let entries = node.entries().unwrap_or_default().iter().filter(|entry| !names.contains(&entry.name()));
         node.with_entries(entries.cloned().collect())
     };
-    let partial = Pass::Case(&values).apply(&without(document, &["cases", "steps"]), Position::Other)?;
+    let partial = Pass::Case(row).apply(&without(document, &["cases", "steps"]), Position::Other)?;
     let description = Field::new("scenario", &partial).record(keys::SCENARIO)?.optional("description", Field::text)?;
-    let header = Pass::Final(&values).apply(&without(&partial, &["description"]), Position::Other)?;
+    let header = Pass::Final(&row.values).apply(&without(&partial, &["description"]), Position::Other)?;
     let header = Field::new("scenario", &header).record(keys::SCENARIO)?;
 
     let namespaces = header.optional("namespaces", names::aliases)?.unwrap_or_default();
@@ -115,16 +118,16 @@ fn load(file: Record, path_name: &str, row: Option<Field>, fixtures: &mut Fixtur
         case: case.clone(),
         vars: Map::new(),
     };
-    let steps = steps(file, Pass::Case(&values), outline, fixtures)?;
+    let steps = steps(file, row, outline, fixtures)?;
     let settings = header.optional("settings", Field::named)?.unwrap_or_default().into_iter();
     let settings =
         settings.map(|setting| Ok((setting.name.to_owned(), (setting.any_text()?, setting.location.clone()))));
     Ok(Scenario {
-        name: row.map_or_else(|| path_name.to_owned(), |row| format!("{path_name}::{}", row.name)),
+        name: named.map_or_else(|| path_name.to_owned(), |case| format!("{path_name}::{}", case.name)),
         path_name: path_name.to_owned(),
-        case_name: row.map(|row| row.name.to_owned()),
+        case_name: named.map(|case| case.name.to_owned()),
         file: document.location.file().to_owned(),
-        location: row.map_or(&document.location, |row| row.location).clone(),
+        location: named.map_or(&document.location, |case| case.location).clone(),
         description,
         behaviour: header.optional("behaviour", Field::text)?,
         tags: header.optional("tags", Field::texts)?.unwrap_or_default(),
@@ -134,13 +137,14 @@ fn load(file: Record, path_name: &str, row: Option<Field>, fixtures: &mut Fixtur
         timeout: header.optional("timeout", Field::duration)?,
         case,
         steps,
+        notes: Vec::new(),
         header: Shape::Record(keys::SCENARIO).json_of(&partial),
     })
 }
 
 fn steps(
     file: Record,
-    case: Pass,
+    row: &Row,
     mut outline: Bindings,
     fixtures: &mut Fixtures,
 ) -> Result<Vec<StepTemplate>, InputError> {
@@ -148,8 +152,12 @@ fn steps(
     let mut steps = Vec::new();
     let mut snapshots = HashMap::new();
     for item in field.non_empty(field.list()?)? {
-        let step = StepTemplate::load(item.node, case, &outline, fixtures)?;
+        let step = StepTemplate::load(item.node, Pass::Case(row), &outline, fixtures)?;
         match &step.outline().action {
+            Action::Expect(expect) => {
+                let read = expect.cel.iter().flat_map(Cel::given).filter(|given| given.variable == "case");
+                read.for_each(|given| row.note_read(given.name.as_deref()));
+            }
             Action::Capture(capture) => {
                 outline.vars.insert(capture.name.clone(), json!(OUTLINE_VAR));
             }

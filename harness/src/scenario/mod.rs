@@ -6,6 +6,7 @@ mod keys;
 mod layout;
 mod load;
 mod names;
+mod row;
 mod selector;
 mod step;
 mod substitute;
@@ -58,6 +59,8 @@ pub(crate) struct Scenario {
     pub(crate) timeout: Option<Duration>,
     pub(crate) case: Map<String, Value>,
     pub(crate) steps: Vec<StepTemplate>,
+    /// What is doubtful in its file, but no error.
+    pub(crate) notes: Vec<String>,
     /// The file's keys other than `cases` and `steps`, standing alone.
     header: Value,
 }

@@ -7,12 +7,12 @@ use std::collections::HashSet;
 
 use serde_json::json;
 
+use super::row::Row;
 use crate::yaml::{Content, Entry, InputError, Location, Node, Part, Reference, Template};
 
 #[derive(Clone, Copy)]
 pub(super) enum Pass<'a> {
-    /// With a map that holds only `case`.
-    Case(&'a Node),
+    Case(&'a Row),
     /// With a map that holds everything that a reference may name.
     Final(&'a Node),
 }
@@ -44,10 +44,21 @@ impl Position {
     }
 }
 
-impl Pass<'_> {
+impl<'a> Pass<'a> {
     pub(super) fn apply(self, node: &Node, position: Position) -> Result<Node, InputError> {
         let substituted = self.node(node, position)?;
         substituted.ok_or_else(|| node.error("this value cannot be left out with `$absent`"))
+    }
+
+    fn find(self, reference: &Reference, location: &Location) -> Result<&'a Node, InputError> {
+        let values = match self {
+            Self::Case(row) => {
+                row.note_read(reference.path.get(1).map(String::as_str));
+                &row.values
+            }
+            Self::Final(values) => values,
+        };
+        reference.find(values, location)
     }
 
     /// `None` if the node is to be left out.
@@ -97,11 +108,11 @@ impl Pass<'_> {
     fn string(self, text: &str, location: &Location, position: Position) -> Result<Option<Node>, InputError> {
         let template = Template::parse(text, location)?;
         Ok(match (self, template.whole()) {
-            (Self::Case(values), Some(reference)) if reference.root() == "case" => {
-                case_value(reference.find(values, location)?, location, position)
+            (Self::Case(_), Some(reference)) if reference.root() == "case" => {
+                case_value(self.find(reference, location)?, location, position)
             }
-            (Self::Final(values), Some(reference)) if position != Position::Regex => {
-                let value = Node::from_json(&reference.find(values, location)?.to_json(), location);
+            (Self::Final(_), Some(reference)) if position != Position::Regex => {
+                let value = Node::from_json(&self.find(reference, location)?.to_json(), location);
                 Some(if matches!(position, Position::Pattern | Position::Other) {
                     never_a_matcher(&value)
                 } else {
@@ -113,9 +124,8 @@ impl Pass<'_> {
     }
 
     fn text(self, template: &Template, location: &Location, position: Position) -> Result<String, InputError> {
-        let (Self::Case(values) | Self::Final(values)) = self;
         let text_of = |reference: &Reference| {
-            let text = reference.text(reference.find(values, location)?, location)?;
+            let text = reference.text(self.find(reference, location)?, location)?;
             Ok(if position == Position::Regex { regex::escape(&text) } else { text })
         };
         if let Self::Final(_) = self {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::report::shell_word;
 use crate::target::{Backend, Target};
-use crate::yaml::InputError;
+use crate::yaml::{InputError, display_path};
 
 const TARGET_FILE: &str = "towtank.yaml";
 
@@ -105,6 +105,10 @@ impl Setup {
                 Target::empty(&dir)
             }
         };
+        if target.file.exists() && target.written.as_object().is_some_and(serde_json::Map::is_empty) {
+            let file = display_path(&target.file);
+            notes.push(format!("{file} is empty, so nothing is installed and no controller runs"));
+        }
         if target.controller.is_some() && !target.dir.is_dir() {
             let missing = format!("`controller.dir`, {}, is not a folder on this machine", target.dir.display());
             if !super::is_bundle(&dir) {

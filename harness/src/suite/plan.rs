@@ -69,6 +69,7 @@ impl Plan {
                 notes.last().filter(|_| !unclaimed.is_empty()).map(|note| format!(": {note}")).unwrap_or_default();
             return Err(vec![InputError::plain(format!("no test is selected{why}"))]);
         }
+        notes.extend(jobs.iter().flat_map(|job| job.scenario.notes.clone()).collect::<BTreeSet<_>>());
         Ok(Self { dir, target, jobs, unclaimed, notes })
     }
 

@@ -150,3 +150,16 @@ proptest! {
         prop_assert!(matched);
     }
 }
+
+#[rstest::rstest]
+#[case("{expect: a, count: '${{ case.size }}'}", &["a.yaml:3: nothing reads `case.kept`"])]
+#[case("{apply: fixtures/sized.yaml}, {expect: a/b, cel: '!has(case.kpet)'}", &["a.yaml:3: nothing reads `case.kept`"])]
+#[case("{expect: a/b, cel: 'case.?kept.orValue(false)'}", &["a.yaml:2: nothing reads `case.size`"])]
+#[case("{absent: 'a/b-${{ case.size }}'}, {expect: a/b, cel: '\"kept\" in case'}", &[])]
+#[case("{patch: a/b, merge: {spec: '${{ case }}'}}", &[])]
+#[case("{expect: a/b, cel: 'case[object.kind] == case.size'}", &[])]
+fn a_value_that_no_case_reads_is_noted(#[case] steps: &str, #[case] expected: &[&str]) {
+    let scenario = load(&format!("cases:\n  one: {{size: 1}}\n  two: {{size: 2, kept: true}}\nsteps: [{steps}]"));
+    assert_eq!(Vec::from_iter(scenario.notes.iter().filter_map(|note| note.rsplit('/').next())), expected);
+    assert_eq!(reload(&scenario.standalone()).notes, [""; 0]);
+}

@@ -1,0 +1,40 @@
+//! A row of `cases`, which remembers what is read of it.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use crate::yaml::{Entry, Node};
+
+pub(super) struct Row {
+    /// A map that holds only `case`.
+    pub(super) values: Node,
+    read: RefCell<BTreeSet<String>>,
+}
+
+impl Row {
+    pub(super) fn new(row: Node) -> Self {
+        let key = Node::string("case".into(), &row.location);
+        Self { values: row.with_entries(vec![Entry { key, value: row.clone() }]), read: RefCell::default() }
+    }
+
+    pub(super) fn entries(&self) -> &[Entry] {
+        self.values.get("case").and_then(Node::entries).unwrap_or_default()
+    }
+
+    /// `None` reads every value.
+    pub(super) fn note_read(&self, name: Option<&str>) {
+        let is_named = |entry: &&Entry| name.is_none_or(|name| entry.name() == name || entry.json_key() == name);
+        self.read.borrow_mut().extend(self.entries().iter().filter(is_named).map(|entry| entry.name().to_owned()));
+    }
+}
+
+/// A note for each value that no case reads: the table seems to test something that it does not.
+pub(super) fn unread(rows: &[Row]) -> Vec<String> {
+    // A bundle or a shrunk scenario keeps its one row, although the values are already in the steps.
+    if rows.len() < 2 {
+        return Vec::new();
+    }
+    let mut known: BTreeSet<_> = rows.iter().flat_map(|row| row.read.borrow().clone()).collect();
+    let unread = rows.iter().flat_map(Row::entries).filter(|entry| known.insert(entry.name().to_owned()));
+    unread.map(|entry| format!("{}: nothing reads `case.{}`", entry.key.location, entry.name())).collect()
+}
