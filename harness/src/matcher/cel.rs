@@ -7,7 +7,6 @@ use std::thread;
 use cel::{Context, Env, ExecutionError, IdedExpr, extensions};
 use serde_json::Value;
 
-use super::cel_origin::Origin;
 use super::cel_references::{Given, References};
 use super::mismatch::excerpt;
 use super::{FieldPath, Schema, is_secret};
@@ -88,18 +87,13 @@ impl Cel {
     /// Fails if a field is compared with a value of another type, as `!=` would then hold whatever the field is.
     /// `given` has the variables that are known so far.
     pub(crate) fn check_types(&self, schema: &Schema, given: &Value) -> Result<(), String> {
-        for (path, other) in &self.references.comparisons {
-            if let (Some(ours), Some(theirs)) = (schema.type_at(path), other.type_name(schema, given))
-                && ours != theirs
-            {
-                let other = match other {
-                    Origin::Field(other) | Origin::Given(other) => format!("`{other}`, which is {theirs}"),
-                    _ => theirs.to_owned(),
-                };
-                return Err(format!("`{path}` is {ours}, so it never equals {other}"));
-            }
-        }
-        Ok(())
+        let mut comparisons = self.references.comparisons.iter();
+        comparisons.find_map(|(left, right)| left.conflict(right, schema, given)).map_or(Ok(()), Err)
+    }
+
+    /// Whether it speaks of `all` of `objects` without counting them, and so says nothing if there are none.
+    pub(crate) fn needs_objects(&self) -> bool {
+        self.references.covers_objects && !self.references.counts_objects
     }
 
     /// An error means "not yet": the expression is neither true nor false.

@@ -1,6 +1,6 @@
 //! What a part of a CEL expression stands for, as far as its text tells.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::mismatch::type_name;
 use super::{FieldPath, Schema, Segment};
@@ -15,8 +15,8 @@ pub(super) enum Origin {
     Typed(&'static str),
     ListOf(Box<Origin>),
     Optional(Box<Origin>),
-    /// The result of `orValue`, whose default may be of another type.
-    Defaulted(Box<Origin>),
+    /// The result of `orValue`, and its default.
+    Defaulted(Box<Origin>, Box<Origin>),
 }
 
 impl Origin {
@@ -30,7 +30,7 @@ impl Origin {
             Self::Given(path) => Self::Given(path.join(segment)),
             Self::ListOf(item) if segment == Segment::Each => *item,
             Self::Optional(value) => value.inside(segment).optional(),
-            Self::Defaulted(value) => value.inside(segment),
+            Self::Defaulted(value, _) => value.inside(segment),
             Self::Unknown | Self::Typed(_) | Self::ListOf(_) => Self::Unknown,
         }
     }
@@ -42,28 +42,61 @@ impl Origin {
     /// Itself, or what it holds if it is optional or defaulted.
     pub(super) fn value(self) -> Self {
         match self {
-            Self::Optional(value) | Self::Defaulted(value) => *value,
+            Self::Optional(value) | Self::Defaulted(value, _) => *value,
             other => other,
         }
     }
 
     /// Whether it is certain to be no optional value.
     pub(super) fn is_plain(&self) -> bool {
-        !matches!(self, Self::Unknown | Self::Optional(_) | Self::Defaulted(_))
+        !matches!(self, Self::Unknown | Self::Optional(_))
+    }
+
+    /// Its path, if it comes from the cluster. A case's values do not: a table may mix types on purpose.
+    fn observed(&self) -> Option<&FieldPath> {
+        match self {
+            Self::Field(path) => Some(path),
+            Self::Given(path) if path.segments().first() != Some(&Segment::Key("case".into())) => Some(path),
+            Self::Defaulted(value, _) => value.observed(),
+            _ => None,
+        }
     }
 
     /// `None` if it may be of several types, or null.
-    pub(super) fn type_name(&self, schema: &Schema, given: &Value) -> Option<&'static str> {
-        match self {
-            Self::Field(path) => schema.type_at(path),
+    fn type_name(&self, schema: &Schema, given: &Value) -> Option<&'static str> {
+        let name = match self {
+            Self::Field(path) => schema.type_at(path)?,
             Self::Given(path) => {
                 let values = path.select(given);
-                let name = type_name(values.first().filter(|first| !first.is_null())?);
-                values.iter().all(|value| type_name(value) == name).then_some(name)
+                let name = type_name(values.first()?);
+                values.iter().all(|value| type_name(value) == name).then_some(name)?
             }
-            Self::Typed(name) => Some(name),
-            Self::ListOf(_) => Some(type_name(&Value::Array(Vec::new()))),
-            Self::Unknown | Self::Optional(_) | Self::Defaulted(_) => None,
+            Self::Typed(name) => name,
+            Self::ListOf(_) => type_name(&json!([])),
+            Self::Defaulted(value, default) => {
+                value.type_name(schema, given).filter(|name| default.type_name(schema, given) == Some(name))?
+            }
+            Self::Unknown | Self::Optional(_) => return None,
+        };
+        (name != type_name(&Value::Null)).then_some(name)
+    }
+
+    /// Why it can never equal `other`, if one of the two comes from the cluster.
+    pub(super) fn conflict(&self, other: &Self, schema: &Schema, given: &Value) -> Option<String> {
+        let (ours, theirs) = (self.type_name(schema, given)?, other.type_name(schema, given)?);
+        if ours == theirs {
+            let items = |list: &Self| list.clone().inside(Segment::Each);
+            return (ours == type_name(&json!([]))).then(|| items(self).conflict(&items(other), schema, given))?;
         }
+        let Some(path) = self.observed() else {
+            return other.observed().and_then(|_| other.conflict(self, schema, given));
+        };
+        let subject = if path.segments().is_empty() { "the object".to_owned() } else { format!("`{path}`") };
+        Some(match other.clone().value() {
+            Self::Field(path) | Self::Given(path) => {
+                format!("{subject} is {ours}, so it never equals `{path}`, which is {theirs}; `dyn(...)` allows that")
+            }
+            _ => format!("{subject} is {ours}, so it never equals {theirs}"),
+        })
     }
 }

@@ -17,8 +17,12 @@ pub(super) struct References {
     pub variables: BTreeSet<String>,
     pub paths: BTreeSet<FieldPath>,
     pub given: Vec<Given>,
-    /// Each field that is tested for equality, and what with.
-    pub comparisons: Vec<(FieldPath, Origin)>,
+    /// The two sides of each test for equality.
+    pub comparisons: Vec<(Origin, Origin)>,
+    /// It has an `all` over `objects`, or over a list that is made from them.
+    pub covers_objects: bool,
+    /// It takes the size of such a list.
+    pub counts_objects: bool,
 }
 
 /// One use of `vars`, `case` or `namespaces`.
@@ -37,6 +41,15 @@ impl References {
         let mut walk = Walk { library, locals: Vec::new(), depth: 0, found: Self::default() };
         walk.visit(expression)?;
         Ok(walk.found)
+    }
+}
+
+fn is_made_of_objects(list: &IdedExpr) -> bool {
+    match &list.expr {
+        Expr::Ident(name) => name == "objects",
+        Expr::Comprehension(comprehension) => is_made_of_objects(&comprehension.iter_range),
+        Expr::Call(call) => call.target.as_deref().is_some_and(is_made_of_objects),
+        _ => false,
     }
 }
 
@@ -90,6 +103,7 @@ impl Walk<'_, '_, '_> {
             Expr::Literal(LiteralValue::Int(_) | LiteralValue::UInt(_) | LiteralValue::Double(_)) => {
                 Ok(Origin::like(0))
             }
+            Expr::Literal(LiteralValue::Null) => Ok(Origin::like(())),
             Expr::Literal(_) | Expr::Unspecified => Ok(Origin::Unknown),
         }
     }
@@ -141,28 +155,30 @@ impl Walk<'_, '_, '_> {
     }
 
     fn compare(&mut self, left: Origin, right: Origin) -> Result<Origin, String> {
-        match (left, right) {
-            (Origin::Optional(_), other) | (other, Origin::Optional(_)) if other.is_plain() => {
-                return Err("an optional value never equals a plain one; add `.orValue(default)` or `.value()`".into());
-            }
-            (Origin::Field(path), other) | (other, Origin::Field(path)) => self.found.comparisons.push((path, other)),
-            _ => {}
+        if let (Origin::Optional(_), other) | (other, Origin::Optional(_)) = (&left, &right)
+            && other.is_plain()
+        {
+            return Err("an optional value never equals a plain one; use `.orValue(default)` or `.hasValue()`".into());
         }
+        self.found.comparisons.push((left, right));
         Ok(Origin::like(true))
     }
 
     fn comprehension(&mut self, comprehension: &ComprehensionExpr) -> Result<Origin, String> {
         let item = self.visit(&comprehension.iter_range)?.inside(Segment::Each);
         self.visit(&comprehension.accu_init)?;
+        // Of the macros, only `all` starts from true.
+        let is_all = comprehension.accu_init.expr == Expr::Literal(LiteralValue::Boolean(true.into()));
+        self.found.covers_objects |= is_all && is_made_of_objects(&comprehension.iter_range);
         let outer = self.locals.len();
         self.locals.push((comprehension.accu_var.clone(), Origin::Unknown));
         self.locals.push((comprehension.iter_var.clone(), item));
         self.visit(&comprehension.loop_cond)?;
         // For `filter` and `map`, the step appends one item to the result.
         let step = self.visit(&comprehension.loop_step)?;
-        self.visit(&comprehension.result)?;
+        let result = self.visit(&comprehension.result)?;
         self.locals.truncate(outer);
-        Ok(step)
+        Ok(if matches!(result, Origin::Optional(_)) { result } else { step })
     }
 
     fn call(&mut self, call: &CallExpr) -> Result<Origin, String> {
@@ -192,9 +208,18 @@ impl Walk<'_, '_, '_> {
             }
             (operators::ADD, [_, list @ Origin::ListOf(_)])
             | (operators::CONDITIONAL, [_, list @ Origin::ListOf(_), _]) => list.clone(),
+            (operators::ADD, [typed @ Origin::Typed(_), _] | [_, typed @ Origin::Typed(_)]) => typed.clone(),
+            (operators::CONDITIONAL, [_, Origin::Optional(_), Origin::Optional(_)])
+            | ("or" | "of" | "ofNonZeroValue" | "none", _) => Origin::Unknown.optional(),
             ("value", _) => target.value(),
-            ("orValue", _) => Origin::Defaulted(Box::new(target.value())),
-            ("size", _) => Origin::like(0),
+            ("orValue", [default]) => Origin::Defaulted(Box::new(target.value()), Box::new(default.clone())),
+            ("size", _) => {
+                self.found.counts_objects |=
+                    call.target.as_deref().into_iter().chain(&call.args).any(is_made_of_objects);
+                Origin::like(0)
+            }
+            ("int" | "uint" | "double", _) => Origin::like(0),
+            ("string", _) => Origin::like(""),
             _ => Origin::Unknown,
         })
     }
@@ -221,7 +246,13 @@ impl Walk<'_, '_, '_> {
         if is_operator || self.declared(probe(name.clone(), call.target.is_some())) {
             Ok(target)
         } else {
-            Err(format!("unknown function `{name}`"))
+            let is_macro =
+                [operators::ALL, operators::EXISTS, operators::MAP, operators::FILTER].contains(&name.as_str());
+            Err(if is_macro {
+                format!("`{name}` takes one variable and one expression, as in `list.{name}(item, ...)`")
+            } else {
+                format!("unknown function `{name}`")
+            })
         }
     }
 

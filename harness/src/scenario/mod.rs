@@ -24,6 +24,7 @@ pub(crate) use discover::discover;
 pub(crate) use layout::file_text;
 pub(crate) use load::{load_file, load_files, load_text};
 pub(crate) use names::OWN_ALIAS;
+pub(crate) use row::case_for_cel;
 pub(crate) use selector::Selector;
 pub(crate) use step::{
     Absent, Action, Capture, ControllerAction, ControllerStep, Exec, Exits, Expect, Fault, Operation, Patch, Rejected,

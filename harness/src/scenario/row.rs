@@ -3,6 +3,8 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
+use serde_json::{Map, Value, json};
+
 use crate::yaml::{Entry, Node};
 
 pub(super) struct Row {
@@ -26,6 +28,19 @@ impl Row {
         let is_named = |entry: &&Entry| name.is_none_or(|name| entry.name() == name || entry.json_key() == name);
         self.read.borrow_mut().extend(self.entries().iter().filter(is_named).map(|entry| entry.name().to_owned()));
     }
+}
+
+/// A case's values without those that are `{$absent: true}`.
+pub(crate) fn case_for_cel(case: &Map<String, Value>) -> Value {
+    fn present(value: &Value) -> Option<Value> {
+        Some(match value {
+            _ if *value == json!({"$absent": true}) => return None,
+            Value::Object(map) => case_for_cel(map),
+            Value::Array(items) => items.iter().filter_map(present).collect(),
+            scalar => scalar.clone(),
+        })
+    }
+    case.iter().filter_map(|(name, value)| Some((name.clone(), present(value)?))).collect()
 }
 
 /// A note for each value that no case reads: the table seems to test something that it does not.

@@ -8,7 +8,7 @@ use super::Plan;
 use crate::api::{Kinds, Object};
 use crate::install::{Bundle, is_crd};
 use crate::matcher::{FieldPath, Schema};
-use crate::scenario::{Action, Operation, Step};
+use crate::scenario::{Action, Operation, Step, case_for_cel};
 use crate::snapshot::Fields;
 use crate::yaml::InputError;
 
@@ -24,7 +24,7 @@ pub(crate) fn field_errors(plan: &Plan, bundle: &Bundle) -> Vec<InputError> {
     let mut checker = Checker { bundle, kinds, schemas: HashMap::new() };
     let mut errors = Vec::new();
     for job in &plan.jobs {
-        let given = json!({"case": job.scenario.case});
+        let given = json!({"case": case_for_cel(&job.scenario.case)});
         // After a scenario has written a CRD, the target's may no longer be the ones in force.
         for step in job.scenario.steps.iter().map(|step| step.outline()).take_while(|step| !changes_crds(step)) {
             errors.extend(checker.step(step, &given).err().map(|message| InputError::at(&step.location, message)));

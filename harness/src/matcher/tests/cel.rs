@@ -58,6 +58,7 @@ fn an_error_is_neither_true_nor_false(#[case] source: &str, #[case] error: &str)
 )]
 #[case("true || sise(objects) == 0", "unknown function `sise`")]
 #[case("object.a.startswith('a')", "unknown function `startswith`")]
+#[case("object.a.all(k, v, true)", "`all` takes one variable and one expression, as in `list.all(item, ...)`")]
 #[case("Thing{a: 1} == 1", "unknown type `Thing`")]
 #[case("object.a == namespace", "`namespace` is a reserved word in CEL; write `namespaces.main`")]
 #[case("has(object)", "the expression does not parse at 1:5: invalid argument to has() macro")]
@@ -69,6 +70,12 @@ fn refuses(#[case] source: &str, #[case] error: &str) {
 fn refuses_to_compare_an_optional_value_with_a_plain_one(
     #[values(
         "object.?status.?phase != 'Failed'",
+        "object.?metadata.?deletionTimestamp != null",
+        "object.?a != 'r' + object.b",
+        "object.?a != string(object.b)",
+        "object.?a != object.?b.orValue('')",
+        "object.?a.or(object.?b) != 'red'",
+        "object.?a.optMap(a, a) != 'red'",
         "!(object.?status.phase in ['Failed', 'Lost'])",
         "objects.all(o, case.a != o.labels[?case.key])"
     )]
@@ -87,6 +94,10 @@ fn check_types(source: &str) -> Result<(), String> {
 #[case("!objects.exists(o, 1.5 == o.metadata.name)", "`metadata.name` is a string, so it never equals a number")]
 #[case("!(object.spec.replicas in ['1', '2'])", "`spec.replicas` is a number, so it never equals a string")]
 #[case("!('a' in object.spec.parts)", "`spec.parts[*]` is a map, so it never equals a string")]
+#[case("object.?kind.orValue('') != 3", "`kind` is a string, so it never equals a number")]
+#[case("object.spec.parts.map(p, p.name) != [1, 2]", "`spec.parts[*].name` is a string, so it never equals a number")]
+#[case("vars.sizes != [1, 2]", "`vars.sizes[*]` is a string, so it never equals a number")]
+#[case("!('a' in objects)", "the object is a map, so it never equals a string")]
 #[case("object.kind != ['a']", "`kind` is a string, so it never equals a list")]
 #[case(
     "object.metadata.labels.n != size(object.spec.parts)",
@@ -98,15 +109,15 @@ fn check_types(source: &str) -> Result<(), String> {
 )]
 #[case(
     "object.metadata.labels['a'] != case.on",
-    "`metadata.labels.a` is a string, so it never equals `case.on`, which is a boolean"
+    "`metadata.labels.a` is a string, so it never equals `case.on`, which is a boolean; `dyn(...)` allows that"
 )]
 #[case(
     "!(object.spec.replicas in vars.sizes)",
-    "`spec.replicas` is a number, so it never equals `vars.sizes[*]`, which is a string"
+    "`spec.replicas` is a number, so it never equals `vars.sizes[*]`, which is a string; `dyn(...)` allows that"
 )]
 #[case(
     "object.metadata.labels.n != object.spec.replicas",
-    "`metadata.labels.n` is a string, so it never equals `spec.replicas`, which is a number"
+    "`metadata.labels.n` is a string, so it never equals `spec.replicas`, which is a number; `dyn(...)` allows that"
 )]
 fn a_field_never_equals_a_value_of_another_type(#[case] source: &str, #[case] error: &str) {
     assert_eq!(check_types(source).unwrap_err(), error);
@@ -123,6 +134,16 @@ fn a_field_never_equals_a_value_of_another_type(#[case] source: &str, #[case] er
 #[case("string(object.spec.replicas) != '3' && object.spec.parts.map(p, p.name) != ['a']")]
 fn comparisons_that_can_go_either_way(#[case] source: &str) {
     assert_eq!(check_types(source), Ok(()));
+}
+
+#[rstest]
+#[case("objects\n  .all(o, size(o.a) > 0)", true)]
+#[case("objects.filter(o, o.a).map(o, o.b).sort().all(b, b.size() > 0)", true)]
+#[case("objects.size() == 0 || objects.all(o, o.a)", false)]
+#[case("size(objects) < 3 && objects.all(o, o.a)", false)]
+#[case("!objects.exists(o, o.a.all(a, a)) && case.a != 'objects.all('", false)]
+fn all_needs_objects_unless_they_are_counted(#[case] source: &str, #[case] needs: bool) {
+    assert_eq!(Cel::parse(source).unwrap().needs_objects(), needs);
 }
 
 #[rstest]

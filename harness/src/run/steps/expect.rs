@@ -11,7 +11,7 @@ use crate::matcher::{Cel, FieldPath, Mismatch, Pattern};
 use crate::run::query::{Query, found};
 use crate::run::wait::Check;
 use crate::run::{Failure, Session};
-use crate::scenario::{Absent, Expect};
+use crate::scenario::{Absent, Expect, case_for_cel};
 
 impl Session {
     pub(super) async fn expect(&mut self, expect: &Expect, budget: &mut Budget) -> Result<(), Failure> {
@@ -27,7 +27,7 @@ impl Session {
             self.check_paths(&query.resource, &paths).await?;
         }
         let bindings = &self.bindings;
-        let context = json!({"vars": bindings.vars, "case": bindings.case, "namespaces": bindings.namespaces, "namespace": bindings.namespace});
+        let context = json!({"vars": bindings.vars, "case": case_for_cel(&bindings.case), "namespaces": bindings.namespaces, "namespace": bindings.namespace});
         if !expect.cel.is_empty() {
             let schema = self.rig.schemas.of(self.api(), &query.resource).await?;
             expect.cel.iter().try_for_each(|cel| cel.check_types(&schema, &context)).map_err(Failure::step)?;
@@ -129,7 +129,7 @@ fn judge_collection(expect: &Expect, query: &Query, objects: &[Value]) -> Result
     }
     // As with `all`, `objects.all(...)` says nothing of no objects, unless the step counts them too.
     let sized = expect.count.is_some() || expect.names.is_some();
-    let vacuous = |cel: &Cel| !sized && cel.source().contains("objects.all(") && !cel.source().contains("size(");
+    let vacuous = |cel: &Cel| !sized && cel.needs_objects();
     if objects.is_empty() && (expect.all.is_some() || expect.any.is_some() || expect.cel.iter().any(vacuous)) {
         return Err(fail("found none to match".to_owned()));
     }
