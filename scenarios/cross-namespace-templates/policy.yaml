@@ -36,6 +36,10 @@ steps:
         topology:
           classRef: {name: standard, namespace: "${{ namespace }}"}
           version: v1.34.0
-  - create: {apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {name: plain}, spec: {paused: false}}
+  - create:
+      apiVersion: cluster.x-k8s.io/v1beta2
+      kind: Cluster
+      metadata: {name: plain}
+      spec: {infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: DemoCluster, name: plain}}
   - expect: democlusters
     count: 3

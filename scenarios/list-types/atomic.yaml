@@ -6,13 +6,15 @@ steps:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       metadata: {name: shop}
-      spec: {paused: false, clusterNetwork: {pods: {cidrBlocks: [10.1.0.0/16]}}}
+      spec:
+        infrastructureRef: &own {apiGroup: infrastructure.cluster.x-k8s.io, kind: DemoCluster, name: shop}
+        clusterNetwork: {pods: {cidrBlocks: [10.1.0.0/16]}}
     manager: alice
   - apply:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       metadata: {name: shop}
-      spec: {paused: false, clusterNetwork: {pods: {cidrBlocks: [10.1.0.0/16, 10.2.0.0/16]}}}
+      spec: {infrastructureRef: *own, clusterNetwork: {pods: {cidrBlocks: [10.1.0.0/16, 10.2.0.0/16]}}}
     manager: bob
     rejected: {code: 409, message: .spec.clusterNetwork.pods.cidrBlocks}
   - expect: cluster/shop
@@ -21,7 +23,7 @@ steps:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       metadata: {name: shop}
-      spec: {paused: false, clusterNetwork: {pods: {cidrBlocks: [10.2.0.0/16]}}}
+      spec: {infrastructureRef: *own, clusterNetwork: {pods: {cidrBlocks: [10.2.0.0/16]}}}
     manager: bob
     force: true
   - expect: cluster/shop
@@ -30,14 +32,14 @@ steps:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       metadata: {name: shop}
-      spec: {paused: false, clusterNetwork: {pods: {cidrBlocks: [10.1.0.0/16]}}}
+      spec: {infrastructureRef: *own, clusterNetwork: {pods: {cidrBlocks: [10.1.0.0/16]}}}
     manager: alice
     rejected: {code: 409, message: bob}
   - apply:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       metadata: {name: shop}
-      spec: {paused: false}
+      spec: {infrastructureRef: *own}
     manager: alice
   - expect: cluster/shop
     match: {spec: {clusterNetwork: {pods: {cidrBlocks: {$exact: [10.2.0.0/16]}}}}}

@@ -6,13 +6,15 @@ steps:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       metadata: {name: shop}
-      spec: {paused: false, availabilityGates: [{conditionType: A}]}
+      spec:
+        infrastructureRef: &own {apiGroup: infrastructure.cluster.x-k8s.io, kind: DemoCluster, name: shop}
+        availabilityGates: [{conditionType: A}]
     manager: alice
   - apply:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       metadata: {name: shop}
-      spec: {paused: false, availabilityGates: [{conditionType: A, polarity: Positive}]}
+      spec: {infrastructureRef: *own, availabilityGates: [{conditionType: A, polarity: Positive}]}
     manager: bob
   - expect: cluster/shop
     match: {spec: {availabilityGates: {$exact: [{conditionType: A, polarity: Positive}]}}}
@@ -20,14 +22,14 @@ steps:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       metadata: {name: shop}
-      spec: {paused: false, availabilityGates: [{conditionType: A, polarity: Negative}]}
+      spec: {infrastructureRef: *own, availabilityGates: [{conditionType: A, polarity: Negative}]}
     manager: alice
     rejected: {code: 409, message: 'availabilityGates[conditionType="A"].polarity'}
   - apply:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       metadata: {name: shop}
-      spec: {paused: false, availabilityGates: [{conditionType: A, polarity: Negative}]}
+      spec: {infrastructureRef: *own, availabilityGates: [{conditionType: A, polarity: Negative}]}
     manager: alice
     force: true
   - expect: cluster/shop
@@ -36,7 +38,7 @@ steps:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       metadata: {name: shop}
-      spec: {paused: false}
+      spec: {infrastructureRef: *own}
     manager: alice
   - expect: cluster/shop
     match: {spec: {availabilityGates: {$exact: [{conditionType: A}]}}}

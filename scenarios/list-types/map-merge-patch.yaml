@@ -6,7 +6,9 @@ steps:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       metadata: {name: shop}
-      spec: {paused: false, availabilityGates: [{conditionType: A}]}
+      spec:
+        infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: DemoCluster, name: shop}
+        availabilityGates: [{conditionType: A}]
     manager: alice
   - patch: cluster/shop
     merge: {spec: {availabilityGates: [{conditionType: B}]}}

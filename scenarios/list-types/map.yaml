@@ -6,13 +6,15 @@ steps:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       metadata: {name: shop}
-      spec: {paused: false, availabilityGates: [{conditionType: A}]}
+      spec:
+        infrastructureRef: &own {apiGroup: infrastructure.cluster.x-k8s.io, kind: DemoCluster, name: shop}
+        availabilityGates: [{conditionType: A}]
     manager: alice
   - apply:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       metadata: {name: shop}
-      spec: {paused: false, availabilityGates: [{conditionType: B}]}
+      spec: {infrastructureRef: *own, availabilityGates: [{conditionType: B}]}
     manager: bob
   - expect: cluster/shop
     match: {spec: {availabilityGates: {$exact: [{conditionType: A}, {conditionType: B}]}}}
@@ -20,7 +22,7 @@ steps:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       metadata: {name: shop}
-      spec: {paused: false}
+      spec: {infrastructureRef: *own}
     manager: alice
   - expect: cluster/shop
     match: {spec: {availabilityGates: {$exact: [{conditionType: B}]}}}

@@ -7,13 +7,14 @@ steps:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       metadata: {name: shop, finalizers: [example.test/a, example.test/both]}
-      spec: {paused: false}
+      spec:
+        infrastructureRef: &own {apiGroup: infrastructure.cluster.x-k8s.io, kind: DemoCluster, name: shop}
     manager: alice
   - apply:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       metadata: {name: shop, finalizers: [example.test/both, example.test/b]}
-      spec: {paused: false}
+      spec: {infrastructureRef: *own}
     manager: bob
   - expect: cluster/shop
     cel: >-
@@ -23,7 +24,7 @@ steps:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       metadata: {name: shop}
-      spec: {paused: false}
+      spec: {infrastructureRef: *own}
     manager: alice
   - expect: cluster/shop
     cel: >-
@@ -33,5 +34,5 @@ steps:
       apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       metadata: {name: shop}
-      spec: {paused: false}
+      spec: {infrastructureRef: *own}
     manager: bob

@@ -7,8 +7,10 @@ mod resource;
 mod watch;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use http::{Method, Request, Response, header};
+use bytes::Bytes;
+use http::{Method, Request, Response, StatusCode, header};
 use kube::client::Body;
 use serde_json::Value;
 
@@ -16,10 +18,12 @@ pub(crate) use kinds::Kinds;
 pub(crate) use object::{Key, Object};
 pub(crate) use poll::{poll, until};
 pub(crate) use resource::{Resource, crd_path};
-pub(crate) use watch::{Change, Lines, Watch};
+pub(crate) use watch::{Change, Frames, Framing, Watch, line_length};
 
 /// The field manager of every write that names none.
 pub(crate) const MANAGER: &str = "towtank";
+/// As in client-go.
+const MOST_RETRIES: usize = 10;
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub(crate) enum ApiError {
@@ -39,7 +43,7 @@ impl ApiError {
         }
     }
 
-    fn unreachable(error: impl std::fmt::Display) -> Self {
+    pub(crate) fn unreachable(error: impl std::fmt::Display) -> Self {
         Self::Unreachable(error.to_string())
     }
 }
@@ -110,7 +114,7 @@ impl Call {
         self.header("content-type", content_type)
     }
 
-    fn into_request(self) -> Result<Request<Body>, ApiError> {
+    fn into_request(self) -> Result<Request<Bytes>, ApiError> {
         let mut uri = self.path;
         if !self.query.is_empty() {
             uri.push('?');
@@ -120,7 +124,7 @@ impl Call {
         for (name, value) in self.headers {
             request = request.header(name, value);
         }
-        request.body(Body::from(self.body)).map_err(ApiError::unreachable)
+        request.body(self.body.into()).map_err(ApiError::unreachable)
     }
 }
 
@@ -157,6 +161,13 @@ impl Reply {
     }
 }
 
+/// The server has not looked at such a request, so even a write can be sent again.
+fn retry_after(status: StatusCode, headers: &http::HeaderMap) -> Option<Duration> {
+    let seconds = headers.get(header::RETRY_AFTER).filter(|_| status == StatusCode::TOO_MANY_REQUESTS)?;
+    // A longer delay is a verdict, such as that of a disruption budget, and not a server that is getting ready.
+    seconds.to_str().ok()?.parse().ok().filter(|seconds| *seconds < 10).map(Duration::from_secs)
+}
+
 /// The text of a header such as `299 - "text"`.
 fn warning_text(header: &[u8]) -> String {
     let header = String::from_utf8_lossy(header);
@@ -176,12 +187,25 @@ impl Api {
         Ok(Self { client: kube::Client::try_from(config).map_err(ApiError::unreachable)?, kinds: Arc::default() })
     }
 
+    /// Sends somebody else's request, once.
     pub(crate) async fn forward(&self, request: Request<Body>) -> Result<Response<Body>, ApiError> {
         self.client.send(request).await.map_err(ApiError::unreachable)
     }
 
+    /// Sends a request of our own, again if the server asks for that: a watch cache does while it takes up a new CRD.
+    pub(crate) async fn request(&self, request: Request<Bytes>) -> Result<Response<Body>, ApiError> {
+        for _ in 0..MOST_RETRIES {
+            let response = self.forward(request.clone().map(Body::from)).await?;
+            match retry_after(response.status(), response.headers()) {
+                Some(delay) => tokio::time::sleep(delay).await,
+                None => return Ok(response),
+            }
+        }
+        self.forward(request.map(Body::from)).await
+    }
+
     pub(crate) async fn send(&self, call: Call) -> Result<Reply, ApiError> {
-        Reply::read(self.forward(call.into_request()?).await?).await
+        Reply::read(self.request(call.into_request()?).await?).await
     }
 
     /// Like `send`, with a refusal as an error.
@@ -229,6 +253,16 @@ impl Api {
 
 #[cfg(test)]
 mod tests {
+    #[rstest::rstest]
+    #[case(429, Some("1"), Some(1))]
+    #[case(429, None, None)]
+    #[case(429, Some("10"), None)]
+    #[case(500, Some("1"), None)]
+    fn what_is_retried(#[case] status: u16, #[case] header: Option<&str>, #[case] seconds: Option<u64>) {
+        let headers = header.map(|value| (http::header::RETRY_AFTER, value.parse().unwrap())).into_iter().collect();
+        assert_eq!(super::retry_after(status.try_into().unwrap(), &headers).map(|delay| delay.as_secs()), seconds);
+    }
+
     #[test]
     fn a_warning_is_unquoted() {
         assert_eq!(super::warning_text(br#"299 - "use \"b\" instead""#), r#"use "b" instead"#);

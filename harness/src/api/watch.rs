@@ -7,23 +7,31 @@ use serde_json::Value;
 
 use super::{Api, ApiError, Call, Reply};
 
-/// Splits a streamed body at line ends. `next` is cancel-safe.
-pub(crate) struct Lines {
+/// The length of the first frame in a buffer, if it is whole. No frame ended within the first so many bytes.
+pub(crate) type Framing = fn(&[u8], usize) -> Option<usize>;
+
+pub(crate) fn line_length(buffer: &[u8], scanned: usize) -> Option<usize> {
+    Some(scanned + buffer[scanned..].iter().position(|byte| *byte == b'\n')? + 1)
+}
+
+/// Splits a streamed body into events. `next` is cancel-safe.
+pub(crate) struct Frames {
     body: Body,
+    framing: Framing,
     buffer: BytesMut,
     scanned: usize,
 }
 
-impl Lines {
-    pub(crate) fn new(body: Body) -> Self {
-        Self { body, buffer: BytesMut::new(), scanned: 0 }
+impl Frames {
+    pub(crate) fn new(body: Body, framing: Framing) -> Self {
+        Self { body, framing, buffer: BytesMut::new(), scanned: 0 }
     }
 
-    /// The next line with its line end, or `None` when the stream ends or breaks.
+    /// The next frame, or `None` when the stream ends or breaks.
     pub(crate) async fn next(&mut self) -> Option<Bytes> {
         loop {
-            if let Some(end) = self.buffer[self.scanned..].iter().position(|byte| *byte == b'\n') {
-                let length = std::mem::take(&mut self.scanned) + end + 1;
+            if let Some(length) = (self.framing)(&self.buffer, self.scanned) {
+                self.scanned = 0;
                 return Some(self.buffer.split_to(length).freeze());
             }
             self.scanned = self.buffer.len();
@@ -39,7 +47,7 @@ pub(crate) struct Change {
     pub(crate) object: Value,
 }
 
-pub(crate) struct Watch(Lines);
+pub(crate) struct Watch(Frames);
 
 impl Watch {
     /// The next change, or `None` when the server ends the watch. Cancel-safe.
@@ -59,9 +67,9 @@ impl Api {
     /// Watches what the list call selects, from just after `revision`.
     pub(crate) async fn watch(&self, list: Call, revision: u64) -> Result<Watch, ApiError> {
         let call = list.query("watch", true).query("resourceVersion", revision);
-        let response = self.forward(call.into_request()?).await?;
+        let response = self.request(call.into_request()?).await?;
         if response.status().is_success() {
-            return Ok(Watch(Lines::new(response.into_body())));
+            return Ok(Watch(Frames::new(response.into_body(), line_length)));
         }
         let reply = Reply::read(response).await?;
         Err(ApiError::Refused { code: reply.code, message: reply.message() })

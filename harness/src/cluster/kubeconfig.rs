@@ -9,9 +9,9 @@ use serde_json::json;
 use super::{ClusterError, error::with_causes, write_private};
 
 /// Writes a private kubeconfig whose one context, `towtank`, uses a bearer token.
-pub(crate) fn write_kubeconfig(path: impl AsRef<Path>, server_url: &str, ca_pem: &str, token: &str) -> io::Result<()> {
+pub(crate) fn write_kubeconfig(path: impl AsRef<Path>, server_url: &str, ca_pem: &str, token: &str, namespace: Option<&str>) -> io::Result<()> {
     let cluster = json!({"server": server_url, "certificate-authority-data": BASE64_STANDARD.encode(ca_pem)});
-    let config = json!({
+    let mut config = json!({
         "apiVersion": "v1",
         "kind": "Config",
         "current-context": "towtank",
@@ -19,6 +19,9 @@ pub(crate) fn write_kubeconfig(path: impl AsRef<Path>, server_url: &str, ca_pem:
         "clusters": [{"name": "towtank", "cluster": cluster}],
         "users": [{"name": "towtank", "user": {"token": token}}],
     });
+    if let Some(namespace) = namespace {
+        config["contexts"][0]["context"]["namespace"] = namespace.into();
+    }
     write_private(path, serde_yaml::to_string(&config).map_err(io::Error::other)?)
 }
 

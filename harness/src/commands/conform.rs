@@ -66,13 +66,14 @@ async fn judge(setup: &Setup, options: &ConformOptions) -> Outcome {
 
 /// Reports failures as they come, but for those that the target expects.
 fn progress(plan: &Plan, terminal: &Arc<Terminal>) -> Emit {
-    let deviates = |job: &Job| (job.scenario.name.clone(), conform::deviation(&plan.target, &job.scenario).is_some());
+    let deviates = |job: &Job| (job.scenario.name.clone(), conform::deviation(&plan.target, &job.scenario).cloned());
     let deviates: HashMap<_, _> = plan.jobs.iter().map(deviates).collect();
     let (terminal, emit) = (Arc::clone(terminal), terminal.emit());
     Arc::new(move |event| {
         if let Event::Finished(result) = &event
             && result.status == Status::Failed
-            && deviates.get(&result.name) != Some(&true)
+            && let Some(failure) = &result.failure
+            && !deviates.get(&result.name).and_then(Option::as_ref).is_some_and(|one| conform::explains(one, failure))
         {
             terminal.say(format!("\n{}", report::failure(result, &Rerun::None).unwrap_or_default()));
         }

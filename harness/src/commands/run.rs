@@ -126,12 +126,20 @@ async fn execute(
     summary.seconds = start.elapsed().as_secs_f64();
     if let Some(path) = options.rbac.as_ref().filter(|_| summary.passed + summary.failed > 0) {
         terminal.close();
-        role_file::write(path, &permissions, blueprint).map_err(|error| vec![error])?;
+        let role = role_file::write(path, &permissions, blueprint).map_err(|error| vec![error])?;
+        let has_passed = |job: &&Job| {
+            summary.tests.iter().all(|test| test.name != job.scenario.name || test.status == Status::Passed)
+        };
+        let (passed, limits) = (plan.jobs.iter().filter(has_passed).cloned().collect(), Limits::jobs(options.jobs));
+        if !interrupted {
+            let problem = role_file::prove(role, blueprint, passed, limits, interrupt.clone()).await;
+            summary.problems.extend(problem);
+        }
     }
     terminal.close();
     crate::report::annotate_run(&summary);
     terminal.conclude(&summary, options.repeat);
-    let exit = if interrupted { Exit::Interrupted } else { summary.exit() };
+    let exit = if interrupted || (options.rbac.is_some() && interrupt.has_come()) { Exit::Interrupted } else { summary.exit() };
     for name in failing.iter() {
         let reminder = format!("{name} failed earlier, and no change has affected it");
         say(&reminder);

@@ -19,7 +19,7 @@ pub(crate) fn markdown(report: &Conformance) -> String {
         [("Failed", Verdict::Failed), ("Deviations", Verdict::Deviates), ("Not run", Verdict::NotRun)]
     {
         let tests = report.tests.iter().filter(|test| test.verdict == verdict);
-        section(&mut page, title, tests.map(|test| (test.name.clone(), test.why().to_owned())));
+        section(&mut page, title, tests.map(|test| (test.name.clone(), test.why())));
     }
     section(&mut page, "Problems", report.problems.iter().map(|problem| ("The run".into(), problem.clone())));
 

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 pub(crate) use markdown::markdown;
 use verdict::{Row, Test};
-pub(crate) use verdict::{Verdict, deviation};
+pub(crate) use verdict::{Verdict, deviation, explains};
 
 use crate::report::{Exit, Summary};
 use crate::scenario::Scenario;
@@ -114,8 +114,11 @@ pub(crate) fn check_target(plan: &Plan) -> Result<(), Vec<InputError>> {
         let known = listed(behaviours.iter().copied());
         errors.push(if known.is_empty() { error } else { error.hint(format!("expected {known}")) });
     }
-    for name in plan.target.deviations.keys() {
-        if plan.jobs.iter().any(|job| verdict::names(name, &job.scenario)) {
+    for (name, deviation) in &plan.target.deviations {
+        if let Some(job) = plan.jobs.iter().find(|job| verdict::names(name, &job.scenario)) {
+            if let Some(step) = deviation.step.filter(|step| *step > job.scenario.steps.len()) {
+                errors.push(InputError::at(&deviation.location, format!("`{name}` has no step {step}")));
+            }
             continue;
         }
         errors.push(if plan.unclaimed.iter().any(|scenario| verdict::names(name, scenario)) {

@@ -5,9 +5,9 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::run::{Failure, Status, TestResult};
+use crate::run::{Cause, Failure, Status, TestResult};
 use crate::scenario::Scenario;
-use crate::target::Target;
+use crate::target::{Deviation, Target};
 
 /// In order of precedence: a group of tests has the greatest of their verdicts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -59,25 +59,42 @@ impl Test {
     }
 
     pub(super) fn judged(scenario: &Scenario, result: Option<&TestResult>, target: &Target) -> Self {
-        let deviation = deviation(target, scenario).map(str::to_owned);
-        let verdict = match (result.map(|result| result.status), &deviation) {
+        let (deviation, failure) = (deviation(target, scenario), result.and_then(|result| result.failure.clone()));
+        let verdict = match (result.map(|result| result.status), deviation) {
             (None | Some(Status::Error), _) => Verdict::NotRun,
             (Some(Status::Passed), None) => Verdict::Passed,
-            (Some(Status::Failed), Some(_)) => Verdict::Deviates,
-            (Some(Status::Failed), None) | (Some(Status::Passed), Some(_)) => Verdict::Failed,
+            _ if failure.as_ref().is_some_and(|failure| deviation.is_some_and(|one| explains(one, failure))) => {
+                Verdict::Deviates
+            }
+            _ => Verdict::Failed,
         };
-        let failure = result.and_then(|result| result.failure.clone());
-        Self { verdict, deviation, failure, ..Self::unclaimed(scenario) }
+        Self { verdict, deviation: deviation.map(|one| one.reason.clone()), failure, ..Self::unclaimed(scenario) }
     }
 
     /// One line on why it did not pass.
-    pub(crate) fn why(&self) -> &str {
+    pub(crate) fn why(&self) -> String {
+        let first_line = |failure: &Failure| failure.message.lines().next().unwrap_or_default().to_owned();
         match (&self.failure, &self.deviation) {
-            (_, Some(reason)) if self.verdict == Verdict::Deviates => reason,
-            (Some(failure), _) => failure.message.lines().next().unwrap_or_default(),
-            (None, Some(_)) => "it passes now, so take it out of `deviations`",
-            (None, None) => "",
+            (_, Some(reason)) if self.verdict == Verdict::Deviates => reason.clone(),
+            (Some(failure), Some(_)) if self.verdict == Verdict::Failed => {
+                let step = failure.step.as_ref().map(|step| format!("at step {}, ", step.number)).unwrap_or_default();
+                let also = if failure.also_at_clean_up { "; clean-up failed too" } else { "" };
+                format!("it does not fail as its deviation says: {step}{}{also}", first_line(failure))
+            }
+            (Some(failure), _) => first_line(failure),
+            (None, Some(_)) => "it passes now, so take it out of `deviations`".to_owned(),
+            (None, None) => String::new(),
         }
+    }
+}
+
+/// Whether the failure is the one that the deviation describes, and nothing more.
+pub(crate) fn explains(deviation: &Deviation, failure: &Failure) -> bool {
+    let at_step = deviation.step.is_none_or(|step| failure.step.as_ref().is_some_and(|place| place.number == step));
+    let by_the_step = matches!(failure.cause, Cause::Check | Cause::Snapshot | Cause::Step | Cause::UnfiredFault);
+    match deviation.cause {
+        Some(cause) => at_step && serde_json::json!(failure.cause) == cause,
+        None => deviation.step.is_none() || (at_step && by_the_step && !failure.also_at_clean_up),
     }
 }
 
@@ -86,9 +103,9 @@ pub(super) fn names(key: &str, scenario: &Scenario) -> bool {
     key == scenario.name || key == scenario.path_name
 }
 
-/// Why the target expects this test to fail.
-pub(crate) fn deviation<'a>(target: &'a Target, scenario: &Scenario) -> Option<&'a str> {
-    [&scenario.name, &scenario.path_name].into_iter().find_map(|key| target.deviations.get(key)).map(String::as_str)
+/// How the target expects this test to fail.
+pub(crate) fn deviation<'a>(target: &'a Target, scenario: &Scenario) -> Option<&'a Deviation> {
+    [&scenario.name, &scenario.path_name].into_iter().find_map(|key| target.deviations.get(key))
 }
 
 /// One behaviour at one level.
@@ -128,4 +145,33 @@ pub(super) fn rows(tests: &[Test]) -> Vec<Row> {
         }
     };
     groups.into_iter().map(row).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::run::Place;
+
+    #[rstest::rstest]
+    #[case("any", Cause::ControllerExit, Some(1), true, true)]
+    #[case("{reason: a, step: 2}", Cause::Check, Some(2), false, true)]
+    #[case("{reason: a, step: 2}", Cause::Check, Some(1), false, false)]
+    #[case("{reason: a, step: 2}", Cause::Check, Some(2), true, false)]
+    #[case("{reason: a, step: 2}", Cause::Rbac, Some(2), false, false)]
+    #[case("{reason: a, step: 2}", Cause::Cleanup, None, false, false)]
+    #[case("{reason: a, step: 2, cause: hotLoop}", Cause::HotLoop, Some(2), false, true)]
+    #[case("{reason: a, step: 2, cause: hotLoop}", Cause::Check, Some(2), false, false)]
+    #[case("{reason: a, cause: cleanup}", Cause::Cleanup, None, false, true)]
+    fn what_a_deviation_explains(
+        #[case] written: &str,
+        #[case] cause: Cause,
+        #[case] step: Option<usize>,
+        #[case] also_at_clean_up: bool,
+        #[case] explained: bool,
+    ) {
+        let target = Target::parse("towtank.yaml".as_ref(), format!("deviations: {{test: {written}}}")).unwrap();
+        let deviation = &target.deviations["test"];
+        let step = step.map(|number| Box::new(Place::new(number, String::new(), &deviation.location)));
+        assert_eq!(explains(deviation, &Failure { step, also_at_clean_up, ..Failure::new(cause, "") }), explained);
+    }
 }

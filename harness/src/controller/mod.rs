@@ -1,14 +1,16 @@
 //! Supervises the operator under test.
 
 mod build;
+mod in_cluster;
 mod instance;
 mod ready;
 mod reset;
 mod thread;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use tokio::sync::{mpsc, watch};
 
@@ -17,6 +19,7 @@ use instance::{Ending, Instance};
 use thread::Thread;
 
 use crate::api::{Api, Call};
+use crate::cluster::pod_folder::PodFolderError;
 use crate::cluster::{Process, write_private};
 use crate::ledger::Ledger;
 use crate::tap::{Crash, Presence, Tap};
@@ -30,6 +33,13 @@ pub(crate) enum ControllerError {
     Build { command: String, cause: String },
     #[error("the controller could not be started: {0}")]
     Launch(String),
+    #[error(
+        "`inCluster` needs /var/run/secrets, but {0}. Allow user namespaces (on Ubuntu: `sysctl \
+         kernel.apparmor_restrict_unprivileged_userns=0`; in a container: `--security-opt seccomp=unconfined \
+         --security-opt apparmor=unconfined`), or take `inCluster` out of the target, turn leader election off and \
+         let the operator read KUBECONFIG"
+    )]
+    NoPodFolder(#[source] Arc<PodFolderError>),
     #[error("the controller exited by itself ({status}){}", with_log(.log))]
     Exited { status: Ending, log: String },
     #[error(
@@ -77,6 +87,8 @@ pub(crate) struct Controller {
     tap: Arc<Tap>,
     ledger: Arc<Ledger>,
     latest: Mutex<Latest>,
+    /// How this system lets a command have a Pod's folder, once that has been tried.
+    pod_wrapper: OnceLock<Vec<OsString>>,
     /// Set when it ends without being asked to.
     death: watch::Sender<Option<ControllerError>>,
 }
@@ -93,8 +105,8 @@ impl Controller {
     pub(crate) fn new(api: &Api, tap: &Arc<Tap>, ledger: &Arc<Ledger>, options: ControllerOptions) -> Arc<Self> {
         let ControllerOptions { spec, dir, values, webhook_paths, ca_pem, crashes } = options;
         let (api, tap, ledger) = (api.clone(), Arc::clone(tap), Arc::clone(ledger));
-        let (latest, death) = (Mutex::default(), watch::Sender::new(None));
-        let controller = Arc::new(Self { spec, dir, values, webhook_paths, ca_pem, api, tap, ledger, latest, death });
+        let (latest, pod_wrapper, death) = (Mutex::default(), OnceLock::new(), watch::Sender::new(None));
+        let controller = Arc::new(Self { spec, dir, values, webhook_paths, ca_pem, api, tap, ledger, latest, pod_wrapper, death });
         tokio::spawn(crash_on_demand(Arc::downgrade(&controller), crashes));
         controller
     }
@@ -118,6 +130,16 @@ impl Controller {
 
     /// Starts it and waits until it is ready. It may still have work to do then.
     pub(crate) async fn start(self: &Arc<Self>, settings: &Settings) -> Result<(), ControllerError> {
+        match self.start_once(settings).await {
+            // A kubelet would start it again. Operators that issue their own certificate count on that.
+            Err(ControllerError::Exited { status, .. }) if status.success() && self.spec.in_cluster => {
+                self.start_once(settings).await
+            }
+            started => started,
+        }
+    }
+
+    async fn start_once(self: &Arc<Self>, settings: &Settings) -> Result<(), ControllerError> {
         self.check_no_survivor().await?;
         let (process, ready_url) = self.launch(settings)?;
         let ready = tokio::select! {
@@ -154,11 +176,11 @@ impl Controller {
         self.tap.presence.send_replace(Presence::Starting);
         self.ledger.controller_changed();
         let failed = |error: std::io::Error| ControllerError::Launch(error.to_string());
-        let kubeconfig = self.tap.credential.issue().map_err(failed)?;
+        let (kubeconfig, token) = self.tap.credential.issue(self.pod()).map_err(failed)?;
         let values = LaunchValues { settings: settings.clone(), kubeconfig, ..self.values.clone() };
         let (process, ready_url) = match self.spec.in_process() {
             Some(code) => (Instance::Thread(Thread::spawn(code, &values).map_err(failed)?), None),
-            None => self.launch_command(&values)?,
+            None => self.launch_command(&values, &token)?,
         };
         let process = Arc::new(process);
         self.ledger.watch_cpu(process.cpu_probe());
@@ -166,7 +188,7 @@ impl Controller {
         Ok((process, ready_url))
     }
 
-    fn launch_command(&self, values: &LaunchValues) -> Result<(Instance, Option<String>), ControllerError> {
+    fn launch_command(&self, values: &LaunchValues, token: &str) -> Result<(Instance, Option<String>), ControllerError> {
         let launch = self.spec.launch(values).map_err(|error| ControllerError::Launch(error.to_string()))?;
         let failed =
             |what: &Path, error: std::io::Error| ControllerError::Launch(format!("{}: {error}", what.display()));
@@ -180,11 +202,9 @@ impl Controller {
         }
         let (program, arguments) =
             launch.command.split_first().ok_or(ControllerError::Launch("its command is empty".into()))?;
-        let mut command = command(program, &self.dir);
-        // These would lead it past the tap.
-        for name in ["KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT", "HTTPS_PROXY", "https_proxy"] {
-            command.env_remove(name);
-        }
+        let mut command = self.in_pod(program, values, token)?;
+        // A proxy would lead it past the tap.
+        command.env_remove("HTTPS_PROXY").env_remove("https_proxy");
         // controller-runtime looks for its certificate under the temporary folder.
         command.args(arguments).env("TMPDIR", &values.work_dir).envs(&launch.env).env("KUBECONFIG", &values.kubeconfig);
         let process = Process::spawn("controller", command, &values.kubeconfig.with_file_name("controller.log"));

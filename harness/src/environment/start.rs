@@ -142,6 +142,7 @@ impl Rig {
         let options = TapOptions {
             authority: &authority,
             callback,
+            server: cluster.config(),
             folder: work_dir.path(),
             webhook_port,
             user: account.map(|(namespace, name)| format!("system:serviceaccount:{namespace}:{name}")),

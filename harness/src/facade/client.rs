@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
+use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Response};
 use kube::client::Body;
 use serde_json::{Value, json};
@@ -47,8 +48,8 @@ impl Sender {
             rig.await_built_in_roles().await.map_err(Error::new)?;
         }
         let body = body.collect_bytes().await.map_err(Error::new)?;
-        let meaning = parse_request(&head.method, &head.uri, &body);
-        let request = http::Request::from_parts(head, body.into());
+        let meaning = parse_request(&head, &body);
+        let request = http::Request::from_parts(head, body);
         if meaning.is_write() {
             let dot = if meaning.key.resource.contains('.') { "" } else { "." };
             match rig.api.resource_named(&format!("{}{dot}", meaning.key.resource)).await {
@@ -61,7 +62,7 @@ impl Sender {
                 Err(error) => return Err(Error::new(error)),
             }
         }
-        rig.api.forward(request).await.map_err(Error::new)
+        rig.api.request(request).await.map_err(Error::new)
     }
 
     fn tenancy(&self, namespace: &str) -> Option<Arc<Tenancy>> {
@@ -99,7 +100,7 @@ impl Tenancy {
         &self,
         resource: &Arc<Resource>,
         mut meaning: Request,
-        request: http::Request<Body>,
+        request: http::Request<Bytes>,
     ) -> Result<Response<Body>, Failure> {
         let rig = &self.shared.rig;
         rig.ledger.follow(resource).await?;
@@ -114,7 +115,7 @@ impl Tenancy {
 
         let writing = self.scope.admit_write().await;
         self.shared.writes.fetch_add(1, Ordering::SeqCst);
-        let (head, body) = rig.api.forward(request).await?.into_parts();
+        let (head, body) = rig.ledger.pace.run(&meaning.key.resource, rig.api.request(request)).await?.into_parts();
         let bytes = body.collect_bytes().await.map_err(|error| ApiError::Unreachable(error.to_string()))?;
         if head.status.is_success() {
             let answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();

@@ -17,6 +17,7 @@ pub(crate) use canary::Proof;
 pub(crate) use crd::is_crd;
 pub(crate) use rbac::RoleReport;
 pub(crate) use sources::{Bundle, kustomize};
+pub(crate) use wiring::client_configs;
 
 use crate::api::{Api, ApiError, Call, MANAGER, Object};
 use crate::tap::WebhookRoute;

@@ -7,16 +7,54 @@ use serde_json::{Value, json};
 use super::{Bundle, IN_FORCE, InstallError, Installer};
 use crate::api::{ApiError, Call, Object, poll};
 use crate::ledger::Permission;
+use crate::yaml::{Location, Manifest};
 
 const GROUP: &str = "rbac.authorization.k8s.io";
+/// What every account may read.
+const DISCOVERY: [&str; 11] = [
+    "/api", "/api/*", "/apis", "/apis/*", "/openapi", "/openapi/*", "/version", "/version/", "/healthz", "/livez", "/readyz",
+];
+
+fn is_discovery(path: &str) -> bool {
+    DISCOVERY.iter().any(|url| url.strip_suffix('*').map_or(path == *url, |start| path.starts_with(start)))
+}
+
+/// Whether a subject of this binding is the account, or a group that it is in as an account.
+fn includes(subject: &Value, home: Option<&str>, (namespace, name): &(String, String)) -> bool {
+    let named = subject["name"].as_str().unwrap_or_default();
+    match subject.kind() {
+        "ServiceAccount" => named == name && subject["namespace"].as_str().or(home) == Some(namespace),
+        "User" => named == format!("system:serviceaccount:{namespace}:{name}"),
+        _ => named == "system:serviceaccounts" || named == format!("system:serviceaccounts:{namespace}"),
+    }
+}
+
+fn binding(role: &Value, (namespace, name): &(String, String)) -> Value {
+    json!({"apiVersion": role["apiVersion"], "kind": "ClusterRoleBinding", "metadata": role["metadata"],
+        "roleRef": {"apiGroup": GROUP, "kind": "ClusterRole", "name": role.name()},
+        "subjects": [{"kind": "ServiceAccount", "namespace": namespace, "name": name}]})
+}
+
+impl Bundle {
+    /// The same manifests, in which the account is bound to this ClusterRole and to no other role.
+    pub(crate) fn with_only_role(&self, mut role: Value, account: &(String, String), location: &Location) -> Self {
+        let mut bundle = self.clone();
+        for Manifest { object, .. } in bundle.manifests.iter_mut().filter(|one| one.object.group() == GROUP) {
+            let home = object.namespace().map(str::to_owned);
+            if let Some(subjects) = object.get_mut("subjects").and_then(Value::as_array_mut) {
+                subjects.retain(|subject| !includes(subject, home.as_deref(), account));
+            }
+        }
+        role["metadata"]["name"] = "towtank-least-role".into();
+        bundle.manifests.extend([binding(&role, account), role].map(|object| Manifest { object, location: location.clone() }));
+        bundle
+    }
+}
 
 /// The roles that the bundle binds to the account, as `(kind, name)`.
-fn bound_roles<'a>(bundle: &'a Bundle, (namespace, name): &(String, String)) -> BTreeSet<(&'a str, &'a str)> {
+fn bound_roles<'a>(bundle: &'a Bundle, account: &(String, String)) -> BTreeSet<(&'a str, &'a str)> {
     let binds = |binding: &&Value| {
-        let is_account = |subject: &Value| {
-            let home = subject["namespace"].as_str().or(binding.namespace());
-            subject.kind() == "ServiceAccount" && subject["name"] == **name && home == Some(namespace)
-        };
+        let is_account = |subject: &Value| includes(subject, binding.namespace(), account);
         binding.group() == GROUP && binding["subjects"].items().iter().any(is_account)
     };
     let role = |binding: &'a Value| Some((binding["roleRef"].kind(), binding["roleRef"]["name"].as_str()?));
@@ -32,25 +70,10 @@ impl Installer {
     ) -> Result<(), InstallError> {
         let metadata = json!({"name": format!("{}discovery", self.prefix)});
         let api_version = format!("{GROUP}/v1");
-        let urls = [
-            "/api",
-            "/api/*",
-            "/apis",
-            "/apis/*",
-            "/openapi",
-            "/openapi/*",
-            "/version",
-            "/version/",
-            "/healthz",
-            "/livez",
-            "/readyz",
-        ];
-        let rules = json!([{"nonResourceURLs": urls, "verbs": ["get"]},
+        let rules = json!([{"nonResourceURLs": DISCOVERY, "verbs": ["get"]},
             {"apiGroups": ["authorization.k8s.io"], "resources": ["selfsubjectaccessreviews", "selfsubjectrulesreviews"], "verbs": ["create"]}]);
         let role = json!({"apiVersion": api_version, "kind": "ClusterRole", "metadata": metadata, "rules": rules});
-        let binding = json!({"apiVersion": api_version, "kind": "ClusterRoleBinding", "metadata": metadata,
-            "roleRef": {"apiGroup": GROUP, "kind": "ClusterRole", "name": metadata["name"]},
-            "subjects": [{"kind": "ServiceAccount", "namespace": account.0, "name": account.1}]});
+        let binding = binding(&role, account);
         tokio::try_join!(self.create(&role), self.create(&binding))?;
 
         // Built-in roles appear a moment after start-up, and aggregated ones are filled in later still.
@@ -86,12 +109,13 @@ pub(crate) struct RoleReport {
 impl RoleReport {
     pub(crate) fn new(used: &BTreeSet<Permission>, bundle: &Bundle, account: Option<&(String, String)>) -> Self {
         let mut verbs = BTreeMap::<(&str, &str), BTreeSet<&str>>::new();
-        for permission in used {
-            verbs.entry((&permission.group, &permission.resource)).or_default().insert(permission.verb);
+        for permission in used.iter().filter(|used| used.verb != "get" || !is_discovery(&used.resource)) {
+            verbs.entry((&permission.group, &permission.resource)).or_default().insert(&permission.verb);
         }
-        let rules = verbs
-            .iter()
-            .map(|((group, resource), verbs)| json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}));
+        let rules = verbs.iter().map(|((group, resource), verbs)| match resource.starts_with('/') {
+            true => json!({"nonResourceURLs": [resource], "verbs": verbs}),
+            false => json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}),
+        });
         let role = json!({"apiVersion": format!("{GROUP}/v1"), "kind": "ClusterRole",
             "metadata": {"name": account.map_or("controller", |(_, name)| name)}, "rules": Vec::from_iter(rules)});
 
@@ -106,7 +130,7 @@ impl RoleReport {
             {
                 let on_it =
                     || used.iter().filter(|used| covers(group, &used.group) && covers(resource, &used.resource));
-                for verb in each("verbs").filter(|verb| !on_it().any(|used| covers(verb, used.verb))) {
+                for verb in each("verbs").filter(|verb| !on_it().any(|used| covers(verb, &used.verb))) {
                     unused.entry(crate::api::Resource::id_of(group, resource)).or_default().insert(verb);
                 }
             }

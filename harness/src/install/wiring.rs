@@ -13,15 +13,8 @@ impl Installer {
             self.confine(object);
         }
         let validating = object.kind() == "ValidatingWebhookConfiguration";
-        let configs: Vec<&mut Value> = if is_crd(object) {
-            object.pointer_mut("/spec/conversion/webhook/clientConfig").into_iter().collect()
-        } else if admission {
-            webhooks(object).filter_map(|webhook| webhook.get_mut("clientConfig")).collect()
-        } else {
-            Vec::new()
-        };
         let mut paths = Vec::new();
-        for config in configs.into_iter().filter(|config| config["service"].is_object()) {
+        for config in client_configs(object).into_iter().filter(|config| config["service"].is_object()) {
             if self.served {
                 let path = config["service"]["path"].as_str().unwrap_or_default().to_owned();
                 *config = json!({"url": self.route.url(&path, validating), "caBundle": self.route.ca_bundle});
@@ -56,6 +49,17 @@ impl Installer {
         } else if let Some(constraints) = object.pointer_mut("/spec/matchConstraints") {
             confine(constraints, "resourceRules");
         }
+    }
+}
+
+/// Where a webhook configuration or a CRD says how to reach its webhooks.
+pub(crate) fn client_configs(object: &mut Value) -> Vec<&mut Value> {
+    if is_crd(object) {
+        object.pointer_mut("/spec/conversion/webhook/clientConfig").into_iter().collect()
+    } else if object.group() == "admissionregistration.k8s.io" {
+        webhooks(object).filter_map(|webhook| webhook.get_mut("clientConfig")).collect()
+    } else {
+        Vec::new()
     }
 }
 

@@ -101,7 +101,7 @@ impl State {
 pub(crate) struct Delivery {
     ledger: Arc<Ledger>,
     id: u64,
-    resource: String,
+    target: Key,
     expire: Arc<Notify>,
     ended_by_server: bool,
 }
@@ -147,14 +147,14 @@ impl Ledger {
             expire: Arc::clone(&expire),
         });
         state.opened_watch();
-        Delivery { ledger: Arc::clone(self), id, resource: target.resource.clone(), expire, ended_by_server: false }
+        Delivery { ledger: Arc::clone(self), id, target: target.clone(), expire, ended_by_server: false }
     }
 }
 
 impl Delivery {
     /// Accounts for an event, and tells whether to pass it on. A bookmark has no name.
     pub(crate) fn offer(&self, namespace: String, name: String, revision: u64) -> bool {
-        let key = Key { resource: self.resource.clone(), namespace, name };
+        let key = Key { resource: self.target.resource.clone(), namespace, name };
         let mut state = self.ledger.state();
         let mut withheld = false;
         if !key.name.is_empty()
@@ -172,6 +172,11 @@ impl Delivery {
             subscription.withheld |= withheld;
         }
         !withheld
+    }
+
+    /// An event that cannot be accounted for makes settling a guess.
+    pub(crate) fn unreadable(&self, why: &dyn std::fmt::Display) {
+        self.ledger.cannot_carry(&self.target, format!("`watch {}`: an event cannot be read: {why}", self.target));
     }
 
     /// Resolves when a fault wants the watch ended with 410.

@@ -7,17 +7,17 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tokio::sync::watch;
 
+use super::clock::LEAST_PATIENCE;
 use super::fault::Armed;
 use super::scope::{Entry, Record, Trouble};
-use super::settle::LEAST_PATIENCE;
-use super::{ArmedFault, Budget, InFlight, Ledger, Owner, ScopeId};
+use super::{Actor, ArmedFault, Budget, InFlight, Ledger, Owner, ScopeId};
 use crate::api::{Key, Object};
 
 pub(crate) struct ScopeOptions {
     pub(crate) namespaces: Vec<String>,
     /// No other scenario runs, so whatever happens is this one's.
     pub(crate) alone: bool,
-    /// How long the controller may stay at work after one cause.
+    /// How long the controller may work for it without progress.
     pub(crate) patience: Duration,
 }
 
@@ -74,18 +74,16 @@ impl Scope {
         self.with(|scope| scope.settled && scope.version == mark.version)
     }
 
-    /// Waits for this scenario's turn to write. Nothing is settled while the result lives.
+    /// Waits until no other scenario needs silence. Nothing is settled while the result lives.
     pub(crate) async fn admit_write(&self) -> InFlight {
-        let turn = Arc::clone(&self.ledger.writers).acquire_owned().await.ok();
         let mut gate = self.ledger.gate.subscribe();
         loop {
             {
                 let mut state = self.ledger.state();
                 if !state.holds_writes() {
                     state.scopes.entry(self.id).and_modify(Record::caused);
-                    let mut writing = InFlight::begin(&self.ledger, &mut state, Owner::Scope(self.id));
-                    writing.turn = turn;
-                    return writing;
+                    state.quiet.expect_more();
+                    return InFlight::begin(&self.ledger, &mut state, Owner::Scope(self.id), Actor::Step);
                 }
             }
             let _ = gate.changed().await;
@@ -96,6 +94,7 @@ impl Scope {
     pub(crate) fn caused(&self) {
         let mut state = self.ledger.state();
         state.scopes.entry(self.id).and_modify(Record::caused);
+        state.quiet.expect_more();
         state.stir(Owner::Scope(self.id));
     }
 
@@ -116,7 +115,7 @@ impl Scope {
 
     /// Waits until the controller has had its turn and is done.
     pub(crate) async fn settle(&self, budget: &mut Budget) -> Result<(), Trouble> {
-        let start = self.with(|scope| scope.billed);
+        let mut billed = self.with(|scope| scope.clock.total);
         let _waiting = Waiting(self);
         // It may have died since the last settled moment.
         if self.ledger.state().is_away() {
@@ -127,21 +126,25 @@ impl Scope {
             {
                 let state = &mut *self.ledger.state();
                 let Some(scope) = state.scopes.get_mut(&self.id) else { return Ok(()) };
-                let (worked, unsettled) = (scope.billed - start, !scope.settled && scope.trouble.is_none());
-                if unsettled && worked > budget.left() && (worked > LEAST_PATIENCE || scope.is_repeating(&state.strays))
-                {
+                budget.spend(scope.clock.total - std::mem::replace(&mut billed, scope.clock.total), &scope.clock);
+                let is_late = !scope.settled && scope.trouble.is_none() && budget.left().is_zero();
+                if is_late && (scope.clock.stalled > LEAST_PATIENCE || scope.is_repeating(&state.strays)) {
                     let trouble = scope.restlessness(&state.strays);
                     scope.report(trouble);
                 }
                 if scope.settled || scope.trouble.is_some() {
-                    budget.spend(scope.billed - start);
                     return scope.trouble.clone().map_or(Ok(()), Err);
                 }
                 scope.waiting_since.get_or_insert_with(Instant::now);
-                scope.wake_at_billed = start + budget.left();
+                scope.wake_at_billed = billed + budget.left();
             }
             mark.changed().await;
         }
+    }
+
+    /// Draws time that the scenario took for itself.
+    pub(crate) fn spend(&self, budget: &mut Budget, time: Duration) {
+        budget.spend(time, &self.with(|scope| scope.clock));
     }
 
     /// Awaits `event` for as long as the budget lasts, leaving out the time that the scenario spends
@@ -150,14 +153,31 @@ impl Scope {
         const SLICE: Duration = Duration::from_millis(50);
         let mut event = std::pin::pin!(event);
         loop {
-            let (start, billed) = (Instant::now(), self.with(|scope| scope.billed));
-            let outcome = tokio::time::timeout(SLICE.min(budget.left()), &mut event).await;
-            let queued = self.with(|scope| (!scope.settled && !scope.muted).then(|| scope.billed - billed));
-            budget.spend(queued.unwrap_or_else(|| start.elapsed()));
-            if outcome.is_ok() || budget.left().is_zero() {
+            self.spend(budget, Duration::ZERO);
+            let is_late = budget.left().is_zero();
+            if is_late && (std::mem::replace(&mut budget.queue_drained, true) || !self.drain_queue().await) {
+                return None;
+            }
+            let (start, billed) = (Instant::now(), self.with(|scope| scope.clock.total));
+            let outcome = tokio::time::timeout(if is_late { SLICE } else { SLICE.min(budget.left()) }, &mut event).await;
+            let queued = self.with(|scope| (!scope.settled && !scope.muted).then(|| scope.clock.total - billed));
+            self.spend(budget, queued.unwrap_or_else(|| start.elapsed()));
+            if outcome.is_ok() {
                 return outcome.ok();
             }
         }
+    }
+
+    /// Work that a timer set off in time may still be queued, unseen, behind that of other scenarios.
+    /// Waits for that queue, and tells whether there was one.
+    async fn drain_queue(&self) -> bool {
+        let others_at_work = self.ledger.state().scopes.values().any(|other| !other.settled && !other.muted);
+        if !others_at_work || !self.with(|scope| scope.settled) {
+            return false;
+        }
+        self.with(Record::unsettle);
+        // Trouble stays on record, for the step to find.
+        self.settle(&mut Budget::new(LEAST_PATIENCE)).await.is_ok()
     }
 
     /// Resolves when something outside the steps fails the scenario.
@@ -229,7 +249,7 @@ impl Scope {
     /// Whether `objects` shows every write that the harness knows of.
     pub(crate) fn is_up_to_date(&self) -> bool {
         let state = self.ledger.state();
-        !state.mirrors_lag() && state.scopes.get(&self.id).is_none_or(|scope| scope.in_flight == 0)
+        !state.mirrors_lag() && state.scopes.get(&self.id).is_none_or(|scope| scope.in_flight + scope.writing == 0)
     }
 
     pub(crate) fn timeline(&self) -> Vec<Entry> {

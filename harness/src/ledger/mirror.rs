@@ -127,6 +127,7 @@ impl State {
         }
         let object = Arc::new(object);
         let before = scope.store(&key, &object, deleted);
+        let is_progress = !periodic && scope.is_progress(&key, before.as_deref(), (!deleted).then_some(&*object));
         let owner = self.owner_of(&key);
         if !periodic && owner != Owner::Retired {
             self.owe(&key, &object, before.as_deref());
@@ -134,6 +135,9 @@ impl State {
                 self.quiet.learn_gap(std::time::Instant::now());
             }
             self.stir(owner);
+            if is_progress {
+                self.progressed(owner);
+            }
         }
     }
 

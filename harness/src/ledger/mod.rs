@@ -2,11 +2,13 @@
 //! each thing belongs to. Settling is decided from it.
 
 mod absence;
+mod clock;
 mod collector;
 mod delivery;
 mod fault;
 mod handle;
 mod mirror;
+mod pace;
 mod quiet;
 mod request;
 mod restless;
@@ -20,22 +22,19 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+use tokio::sync::watch;
 
+pub(crate) use clock::Budget;
 pub(crate) use delivery::Delivery;
 pub(crate) use fault::ArmedFault;
 pub(crate) use handle::{Mark, Scope, ScopeOptions};
 pub(crate) use request::{Ignored, Request};
 pub(crate) use scope::{Entry, Trouble};
-pub(crate) use settle::Budget;
 pub(crate) use traffic::{Decision, Outcome, Permission};
 pub(crate) use workloads::{Chore, WORKLOAD_KINDS};
 
 use crate::api::{Api, Key};
 use crate::cluster::CpuProbe;
-
-/// More would only wait in a webhook's queue, against its timeout.
-const MOST_WRITERS: usize = 16;
 
 type ScopeId = u64;
 
@@ -55,8 +54,7 @@ pub(crate) struct Ledger {
     gate: watch::Sender<()>,
     /// Sent while the controller has closed all of its watches for good.
     desertions: watch::Sender<()>,
-    /// Turns at having a write in flight.
-    writers: Arc<Semaphore>,
+    pub(crate) pace: pace::Pace,
     cpu: Mutex<Option<CpuProbe>>,
 }
 
@@ -84,6 +82,8 @@ struct State {
     strays: VecDeque<Request>,
     /// Silence that the next scenario to be worked on will be billed for.
     unbilled: Duration,
+    /// How long ago any scenario made progress.
+    since_progress: Duration,
     /// Set while the controller is being restarted after a crash.
     recovering: bool,
     permissions: BTreeSet<Permission>,
@@ -96,13 +96,14 @@ struct State {
 impl Ledger {
     /// The ledger keeps its own time until it is dropped.
     pub(crate) fn start(api: Api, prefix: &str, quiet: Option<Duration>, tapped: bool) -> Arc<Self> {
-        let state = State { prefix: prefix.to_owned(), tapped, quiet: quiet::Quiet::new(quiet), ..State::default() };
+        let (quiet, secrets) = (quiet::Quiet::new(quiet), secrets::Secrets::new(prefix));
+        let state = State { prefix: prefix.to_owned(), tapped, quiet, secrets, ..State::default() };
         let ledger = Arc::new(Self {
             api,
             state: Mutex::new(state),
             gate: watch::Sender::new(()),
             desertions: watch::Sender::new(()),
-            writers: Arc::new(Semaphore::new(MOST_WRITERS)),
+            pace: pace::Pace::default(),
             cpu: Mutex::default(),
         });
         tokio::spawn(settle::keep_time(Arc::downgrade(&ledger)));
@@ -200,36 +201,52 @@ impl State {
         }
         self.quiet.interrupt();
         let unbilled = std::mem::take(&mut self.unbilled);
-        for scope in self.answerable(owner) {
-            scope.bill(unbilled);
+        if owner != Owner::Nobody || self.is_stalled() {
+            self.answerable(owner).for_each(|scope| scope.bill(unbilled));
         }
         if let Some(scope) = self.record(owner) {
             scope.unsettle();
         }
     }
 
-    fn in_flight(&mut self, owner: Owner) -> Option<&mut usize> {
-        match owner {
-            Owner::Nobody => Some(&mut self.in_flight),
-            _ => self.record(owner).map(|scope| &mut scope.in_flight),
+    /// Something new was done for `owner`.
+    fn progressed(&mut self, owner: Owner) {
+        if let Some(scope) = self.record(owner) {
+            scope.progressed();
+            self.since_progress = Duration::ZERO;
+            self.quiet.expect_more();
         }
     }
+
+    fn in_flight(&mut self, owner: Owner, by: Actor) -> Option<&mut usize> {
+        match (owner, by) {
+            (Owner::Nobody, _) => Some(&mut self.in_flight),
+            (_, Actor::Controller) => self.record(owner).map(|scope| &mut scope.in_flight),
+            (_, Actor::Step) => self.record(owner).map(|scope| &mut scope.writing),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Actor {
+    Controller,
+    Step,
 }
 
 /// Work in progress. Nothing is settled until it is dropped.
 pub(crate) struct InFlight {
     ledger: Arc<Ledger>,
     owner: Owner,
-    turn: Option<OwnedSemaphorePermit>,
+    by: Actor,
 }
 
 impl InFlight {
-    fn begin(ledger: &Arc<Ledger>, state: &mut State, owner: Owner) -> Self {
+    fn begin(ledger: &Arc<Ledger>, state: &mut State, owner: Owner, by: Actor) -> Self {
         state.stir(owner);
-        if let Some(count) = state.in_flight(owner) {
+        if let Some(count) = state.in_flight(owner, by) {
             *count += 1;
         }
-        Self { ledger: Arc::clone(ledger), owner, turn: None }
+        Self { ledger: Arc::clone(ledger), owner, by }
     }
 }
 
@@ -237,7 +254,7 @@ impl Drop for InFlight {
     fn drop(&mut self) {
         let mut state = self.ledger.state();
         state.stir(self.owner);
-        if let Some(count) = state.in_flight(self.owner) {
+        if let Some(count) = state.in_flight(self.owner, self.by) {
             *count -= 1;
         }
     }

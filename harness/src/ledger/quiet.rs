@@ -20,6 +20,8 @@ pub(super) struct Quiet {
     /// Whether the last activity fell inside the tick that is now running.
     fresh: bool,
     gaps: VecDeque<(Instant, Duration)>,
+    /// The idle time since a timer first sent the same request again, if nothing but timers have fired since.
+    only_timers: Option<Duration>,
 }
 
 impl Quiet {
@@ -31,6 +33,17 @@ impl Quiet {
         self.idle = Duration::ZERO;
         self.computing = Duration::ZERO;
         self.fresh = true;
+    }
+
+    /// The controller did something that it may follow up after a pause.
+    pub(super) fn expect_more(&mut self) {
+        self.only_timers = None;
+    }
+
+    /// The controller keeps sending the same request. A window that was stretched for other work must not make that
+    /// an endless burst.
+    pub(super) fn timer_fired(&mut self) {
+        self.only_timers.get_or_insert_default();
     }
 
     /// The controller went on with new work after a pause, so it may pause as long again.
@@ -51,6 +64,7 @@ impl Quiet {
         let busy = if self.computing < LONGEST_COMPUTATION { busy.min(tick) } else { Duration::ZERO };
         self.computing += busy;
         self.idle += tick - busy;
+        self.only_timers = self.only_timers.map(|idle| idle + tick - busy);
     }
 
     pub(super) fn window(&self) -> Duration {
@@ -58,7 +72,7 @@ impl Quiet {
     }
 
     pub(super) fn is_quiet(&self) -> bool {
-        self.idle >= self.window()
+        self.idle >= self.least && self.idle.max(self.only_timers.unwrap_or_default()) >= self.window()
     }
 
     pub(super) fn is_interrupted(&self) -> bool {
@@ -98,6 +112,22 @@ mod tests {
         assert!(!quiet.is_quiet());
         pass(&mut quiet, now, 30, TICK);
         assert!(quiet.is_quiet());
+    }
+
+    #[test]
+    fn a_stretched_window_passes_between_the_turns_of_a_timer() {
+        let (mut quiet, now) = (Quiet::new(None), Instant::now());
+        pass(&mut quiet, now, 40, Duration::ZERO);
+        quiet.learn_gap(now);
+        let turns = (0..3).map(|_| {
+            quiet.interrupt();
+            quiet.timer_fired();
+            pass(&mut quiet, now, 31, Duration::ZERO);
+            quiet.is_quiet()
+        });
+        assert_eq!(Vec::from_iter(turns), [false, false, true]);
+        quiet.expect_more();
+        assert!(!quiet.is_quiet());
     }
 
     #[test]

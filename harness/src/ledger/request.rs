@@ -16,11 +16,22 @@ pub(crate) struct Request {
     /// The write names the resource version that it expects, so it can meet a conflict.
     pub(crate) conditional: bool,
     pub(crate) dry_run: bool,
+    /// It is made with another user's rights: by impersonation, or with that user's token.
+    pub(crate) as_other: bool,
 }
 
 impl Request {
+    pub(crate) fn new(verb: &'static str, key: Key) -> Self {
+        Self { verb, key, subresource: None, generated: false, conditional: false, dry_run: false, as_other: false }
+    }
+
     pub(crate) fn is_write(&self) -> bool {
-        !matches!(self.verb, "get" | "list" | "watch") && !self.dry_run && !self.is_review()
+        !matches!(self.verb, "get" | "list" | "watch") && !self.dry_run && !self.is_review() && !self.is_connection()
+    }
+
+    /// The API server only passes it on to a kubelet, a Pod or a Service, and stores nothing.
+    pub(crate) fn is_connection(&self) -> bool {
+        matches!(self.subresource.as_deref(), Some("attach" | "exec" | "log" | "portforward" | "proxy"))
     }
 
     pub(crate) fn is_background(&self) -> bool {

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tokio::sync::watch;
 
+use super::clock::{Clock, differ_beyond_times};
 use super::fault::Armed;
-use super::restless::Repeats;
+use super::restless::{Repeats, SUSPECT_WRITES};
 use super::{Request, collector, workloads};
 use crate::api::{Key, Object};
 use crate::matcher::changed_paths;
@@ -24,6 +25,8 @@ pub(crate) enum Trouble {
     Forbidden(String),
     #[error("{0}")]
     Webhook(String),
+    #[error("the tap could not carry {0}")]
+    Tap(String),
 }
 
 /// One request of the controller, and what came of it.
@@ -46,7 +49,7 @@ pub(super) struct Record {
     pub(super) simulated_workloads: bool,
     pub(super) began: Instant,
     pub(super) step: usize,
-    /// How long the controller may stay at work for it after one cause.
+    /// How long the controller may work for it without progress.
     pub(super) patience: Duration,
     /// Sent at each change that a waiting step may care about.
     pub(super) wake: watch::Sender<()>,
@@ -59,12 +62,13 @@ pub(super) struct Record {
     pub(super) closed: bool,
     pub(super) muted: bool,
     pub(super) trouble: Option<Trouble>,
+    /// The controller's requests and webhook calls.
     pub(super) in_flight: usize,
-    /// The time that the controller has worked for it.
-    pub(super) billed: Duration,
-    /// The bill at which the waiting step runs out of time.
+    /// The steps' writes, sent or waiting for their turn.
+    pub(super) writing: usize,
+    pub(super) clock: Clock,
+    /// The clock's total at which the waiting step looks at its budget again.
     pub(super) wake_at_billed: Duration,
-    pub(super) billed_in_burst: Duration,
     pub(super) objects: BTreeMap<Key, Arc<Value>>,
     history: HashMap<Key, Vec<Arc<Value>>>,
     /// The objects outside its namespaces that it follows.
@@ -77,8 +81,14 @@ pub(super) struct Record {
     pub(super) timeline: Vec<Entry>,
     /// Where in the timeline the work for the last cause starts.
     pub(super) burst_start: usize,
-    pub(super) seen_in_burst: HashSet<Request>,
-    pub(super) repeats: Repeats,
+    /// Where in the timeline the last progress was made.
+    pub(super) stall_start: usize,
+    /// Each request since the last cause: the progress at which it was last sent, and how often at that one.
+    seen_in_burst: HashMap<Request, (u64, usize)>,
+    pub(super) repeated_writes: Repeats,
+    repeated_changes: Repeats,
+    /// While a suspected loop may only be pausing, until when its next write is waited for.
+    pub(super) loop_due: Option<Instant>,
     pub(super) writes: usize,
     pub(super) faults: Vec<Armed>,
     /// After a fault, until when the controller's retry is waited for.
@@ -101,9 +111,9 @@ impl Record {
             muted: false,
             trouble: None,
             in_flight: 0,
-            billed: Duration::ZERO,
+            writing: 0,
+            clock: Clock::default(),
             wake_at_billed: Duration::MAX,
-            billed_in_burst: Duration::ZERO,
             objects: BTreeMap::new(),
             history: HashMap::new(),
             outside: HashSet::new(),
@@ -112,8 +122,11 @@ impl Record {
             doomed: Vec::new(),
             timeline: Vec::new(),
             burst_start: 0,
-            seen_in_burst: HashSet::new(),
-            repeats: Repeats::default(),
+            stall_start: 0,
+            seen_in_burst: HashMap::new(),
+            repeated_writes: Repeats::default(),
+            repeated_changes: Repeats::default(),
+            loop_due: None,
             writes: 0,
             faults: Vec::new(),
             retry_due: None,
@@ -132,16 +145,36 @@ impl Record {
     /// Something outside the controller gave it new work.
     pub(super) fn caused(&mut self) {
         self.unsettle();
-        self.billed_in_burst = Duration::ZERO;
-        self.burst_start = self.timeline.len();
+        self.clock.end_burst();
+        (self.burst_start, self.stall_start) = (self.timeline.len(), self.timeline.len());
         self.seen_in_burst.clear();
-        self.repeats = Repeats::default();
+        (self.repeated_writes, self.repeated_changes, self.loop_due) = Default::default();
+    }
+
+    pub(super) fn progressed(&mut self) {
+        self.clock.progressed();
+        self.stall_start = self.timeline.len();
+    }
+
+    /// Counts a request. Gives how often it has now been sent without progress, or `None` if it is new in this burst.
+    pub(super) fn repetitions(&mut self, request: &Request) -> Option<usize> {
+        let now = self.clock.progress;
+        let Some((progress, count)) = self.seen_in_burst.get_mut(request) else {
+            return self.seen_in_burst.insert(request.clone(), (now, 1)).and(None);
+        };
+        *count = if std::mem::replace(progress, now) == now { *count + 1 } else { 1 };
+        Some(*count)
+    }
+
+    /// Counts a change, and tells whether it is progress.
+    pub(super) fn is_progress(&mut self, key: &Key, before: Option<&Value>, after: Option<&Value>) -> bool {
+        self.repeated_changes.count(key) < SUSPECT_WRITES
+            && before.zip(after).is_none_or(|(before, after)| differ_beyond_times(before, after))
     }
 
     pub(super) fn bill(&mut self, time: Duration) {
         if !self.settled {
-            self.billed += time;
-            self.billed_in_burst += time;
+            self.clock.add(time);
         }
     }
 

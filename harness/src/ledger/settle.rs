@@ -12,30 +12,9 @@ const GRACE: Duration = Duration::from_millis(400);
 
 /// The harness's own watches lag now and then. Only if they stop altogether does it cost scenarios time.
 const STALL: Duration = Duration::from_secs(2);
-/// A controller that is making progress gets this long to settle, however short the step's timeout:
-/// on a busy machine a verdict comes late rather than wrong.
-pub(super) const LEAST_PATIENCE: Duration = Duration::from_secs(10);
-
-/// What is left of a step's timeout. Time that other scenarios take is not drawn from it.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Budget {
-    pub(crate) total: Duration,
-    pub(super) spent: Duration,
-}
-
-impl Budget {
-    pub(crate) fn new(total: Duration) -> Self {
-        Self { total, spent: Duration::ZERO }
-    }
-
-    pub(crate) fn left(&self) -> Duration {
-        self.total.saturating_sub(self.spent)
-    }
-
-    pub(crate) fn spend(&mut self, time: Duration) {
-        self.spent += time;
-    }
-}
+/// Work that belongs to no scenario may be on behalf of any. It costs them time only once none has made progress for
+/// this long.
+const SHARED_WORK: Duration = Duration::from_secs(1);
 
 pub(super) async fn keep_time(ledger: Weak<Ledger>) {
     let mut last = Instant::now();
@@ -74,12 +53,21 @@ impl State {
         self.recovering || self.scopes.values().any(|scope| !scope.muted && scope.waiting_since.is_some_and(starving))
     }
 
+    pub(super) fn is_stalled(&self) -> bool {
+        self.since_progress > SHARED_WORK
+    }
+
     fn tick(&mut self, now: Instant, tick: Duration, busy: Duration) {
         let (away, undelivered) = (self.stays_away(tick), self.deliveries_pending(tick));
         self.mirrors_stalled = if self.mirrors_lag() { self.mirrors_stalled + tick } else { Duration::ZERO };
-        let blocked_for_all = self.in_flight > 0 || self.mirrors_stalled > STALL;
-        for scope in self.scopes.values_mut().filter(|scope| blocked_for_all || scope.in_flight > 0) {
-            scope.bill(tick);
+        self.since_progress += tick;
+        if (self.in_flight > 0 && self.is_stalled()) || self.mirrors_stalled > STALL {
+            self.scopes.values_mut().for_each(|scope| scope.bill(tick));
+        } else {
+            // Requests that are in flight together slow each other down, so their scenarios share the time.
+            let served: Vec<_> = self.scopes.values_mut().filter(|scope| scope.in_flight > 0).collect();
+            let share = tick / u32::try_from(served.len()).unwrap_or(u32::MAX).max(1);
+            served.into_iter().for_each(|scope| scope.bill(share));
         }
         if self.recovering || undelivered || self.mirrors_lag() || !self.nothing_in_flight() {
             self.quiet.interrupt();
@@ -91,10 +79,10 @@ impl State {
             self.come_to_rest(now, tick);
         }
         for scope in self.scopes.values_mut() {
-            if scope.billed_in_burst > scope.patience && !scope.muted {
+            if scope.clock.has_run_out(scope.patience) && !scope.muted {
                 let trouble = scope.restlessness(&self.strays);
                 scope.report(trouble);
-            } else if scope.waiting_since.is_some() && scope.billed >= scope.wake_at_billed {
+            } else if scope.waiting_since.is_some() && scope.clock.total >= scope.wake_at_billed {
                 scope.notify();
             }
         }
@@ -113,11 +101,12 @@ impl State {
         for scope in self.scopes.values_mut().filter(|scope| !scope.settled) {
             if scope.retry_due.is_some_and(|due| due > now) {
                 scope.waiting_since = scope.waiting_since.map(|_| now);
-            } else if scope.outstanding().is_some() {
+            } else if scope.loop_due.is_some_and(|due| due > now) || scope.outstanding().is_some() {
                 scope.waiting_since = scope.waiting_since.map(|_| now);
                 scope.bill(tick);
             } else {
-                (scope.settled, scope.waiting_since, scope.billed_in_burst) = (true, None, Duration::ZERO);
+                (scope.settled, scope.waiting_since) = (true, None);
+                scope.clock.end_burst();
                 scope.notify();
             }
         }

@@ -1,25 +1,28 @@
 //! Books the requests and webhook calls that pass the tap.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 use super::request::{LEASES, is_background};
+use super::restless::{HABIT, LOOP_WRITES, SUSPECT_WRITES};
 use super::scope::{Entry, Trouble};
-use super::{InFlight, Ledger, Owner, Request, State};
+use super::{Actor, InFlight, Ledger, Owner, Request, State};
 use crate::api::{Key, Object};
 use crate::scenario::Respond;
 
 const STRAYS_KEPT: usize = 50;
+/// How long a suspected loop must leave its object alone to count as having ended.
+const LOOP_PAUSE: Duration = Duration::from_millis(1200);
 
 /// A right that the controller made use of.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Permission {
     pub(crate) group: String,
-    /// With its subresource, as in `widgets/status`.
+    /// With its subresource, as in `widgets/status`. Outside the resource API, the path.
     pub(crate) resource: String,
-    pub(crate) verb: &'static str,
+    pub(crate) verb: String,
 }
 
 /// What the tap is to do with a request.
@@ -48,7 +51,7 @@ impl State {
     }
 
     pub(super) fn nothing_in_flight(&self) -> bool {
-        self.in_flight == 0 && self.scopes.values().all(|scope| scope.in_flight == 0 || scope.muted)
+        self.in_flight == 0 && self.scopes.values().all(|scope| scope.in_flight + scope.writing == 0 || scope.muted)
     }
 
     fn note_permission(&mut self, request: &Request, status: u16) {
@@ -56,8 +59,9 @@ impl State {
         let resource = request.subresource.as_ref().map_or_else(|| plural.to_owned(), |sub| format!("{plural}/{sub}"));
         // An apply that creates its object needs both verbs.
         let verbs = [Some(request.verb), (status == 201).then_some("create")];
-        for verb in verbs.into_iter().flatten().filter(|_| !plural.is_empty()) {
-            self.permissions.insert(Permission { group: group.to_owned(), resource: resource.clone(), verb });
+        let resource = if plural.is_empty() { request.key.name.clone() } else { resource };
+        for verb in verbs.into_iter().flatten() {
+            self.permissions.insert(Permission { group: group.into(), resource: resource.clone(), verb: verb.into() });
         }
     }
 
@@ -103,7 +107,7 @@ impl Ledger {
         let counts = state.counts(request);
         let idle = state.nothing_in_flight();
         let mut decision = Decision::Forward;
-        let mut is_new_work = false;
+        let (mut repetitions, mut has_faults) = (Some(0), false);
         if let Some(scope) = state.record(holder) {
             if request.is_write() && counts {
                 scope.retry_due = None;
@@ -116,23 +120,36 @@ impl Ledger {
             } else if let Some(respond) = scope.strike(request) {
                 decision = Decision::Fault(respond);
             }
-            // A retry after a fault follows a timer, and a repeated request may.
-            is_new_work =
-                counts && !scope.muted && scope.faults.is_empty() && scope.seen_in_burst.insert(request.clone());
+            has_faults = !scope.faults.is_empty();
+            if counts && !scope.muted {
+                repetitions = scope.repetitions(request);
+            }
         }
-        if is_new_work && idle {
+        // A retry after a fault follows a timer, and a repeated request may.
+        if repetitions.is_none() && idle && !has_faults {
             state.quiet.learn_gap(Instant::now());
         }
         let owner = state.owner_of(&request.key);
-        (counts.then(|| InFlight::begin(self, &mut state, owner)), decision)
+        let in_flight = counts.then(|| InFlight::begin(self, &mut state, owner, Actor::Controller));
+        match repetitions {
+            None => state.progressed(owner),
+            Some(HABIT..) => state.quiet.timer_fired(),
+            Some(_) if counts && owner != Owner::Retired => state.quiet.expect_more(),
+            Some(_) => {}
+        }
+        (in_flight, decision)
     }
 
     /// Books what came of a request. For a create, its name is by now the one the server chose.
     pub(crate) fn finish(&self, request: &Request, outcome: &Outcome<'_>) {
         let mut state = self.state();
         let holder = state.scope_of(&request.key);
-        state.note_permission(request, outcome.status);
-        if let Some(trouble) = forbidden(request, outcome).filter(|_| !state.is_declared_periodic(request)) {
+        let forbidden = forbidden(request, outcome);
+        let is_meant = forbidden.is_some() && state.is_declared_periodic(request);
+        if !request.as_other && !is_meant {
+            state.note_permission(request, outcome.status);
+        }
+        if let Some(trouble) = forbidden.filter(|_| !is_meant) {
             state.answerable(holder).for_each(|scope| scope.report(trouble.clone()));
         }
         let stored = request.is_write() && (200..300).contains(&outcome.status);
@@ -158,18 +175,34 @@ impl Ledger {
         scope.timeline.push(Entry { at, step, request: request.clone(), status, fault, revision, changed: Vec::new() });
         if request.is_write() && counts {
             scope.writes += 1;
-            if fault.is_none() && scope.repeats.count(&request.key) {
-                let trouble = scope.hot_loop(&request.key);
-                scope.report(trouble);
+            match if fault.is_none() { scope.repeated_writes.count(&request.key) } else { 0 } {
+                LOOP_WRITES.. => {
+                    let trouble = scope.hot_loop(&request.key);
+                    scope.report(trouble);
+                }
+                SUSPECT_WRITES.. => scope.loop_due = Some(Instant::now() + LOOP_PAUSE),
+                _ => {}
             }
         }
+    }
+
+    /// Notes rights that a request needed beyond its own verb.
+    pub(crate) fn needs(&self, permissions: impl IntoIterator<Item = Permission>) {
+        self.state().permissions.extend(permissions);
+    }
+
+    /// The controller did not get what the API server would have given it, so its scenario proves nothing.
+    pub(crate) fn cannot_carry(&self, key: &Key, what: String) {
+        let mut state = self.state();
+        let holder = state.scope_of(key);
+        state.answerable(holder).for_each(|scope| scope.report(Trouble::Tap(what.clone())));
     }
 
     /// Books the start of a webhook call about an object.
     pub(crate) fn begin_webhook(self: &Arc<Self>, key: &Key) -> Option<InFlight> {
         let mut state = self.state();
         let owner = state.owner_of(key);
-        (!state.changes_are_periodic(key) && !key.resource.is_empty()).then(|| InFlight::begin(self, &mut state, owner))
+        (!state.changes_are_periodic(key) && !key.resource.is_empty()).then(|| InFlight::begin(self, &mut state, owner, Actor::Controller))
     }
 
     /// A webhook call that failed fails its scenario, whatever the webhook's failure policy.
@@ -188,6 +221,11 @@ fn forbidden(request: &Request, outcome: &Outcome<'_>) -> Option<Trouble> {
     let subresource = request.subresource.as_ref().map(|sub| format!("/{sub}")).unwrap_or_default();
     let place =
         if namespace.is_empty() { "across the cluster".to_owned() } else { format!("in namespace {namespace}") };
-    let text = format!("the controller's roles do not allow `{}` on `{resource}{subresource}` {place}", request.verb);
+    let what = format!("`{}` on `{resource}{subresource}` {place}", request.verb);
+    let text = match request.as_other {
+        true if message.contains("cannot impersonate") => format!("the controller's roles do not let it impersonate for {what}"),
+        true => format!("the roles of the user that the controller acts as do not allow {what}"),
+        false => format!("the controller's roles do not allow {what}"),
+    };
     by_rbac.then(|| Trouble::Forbidden(format!("{text}: {message}")))
 }

@@ -109,7 +109,9 @@ impl Session {
             if !doomed.is_empty() {
                 let _writing = self.scope.admit_write().await;
                 let outcomes = futures::stream::iter(doomed)
-                    .map(|object| async move { (self.api().remove(&object).await, object) });
+                    .map(|(key, object)| async move {
+                        (self.rig.ledger.pace.run(&key.resource, self.api().remove(&object)).await, object)
+                    });
                 for (outcome, object) in outcomes.buffered(PARALLEL_DELETES).boxed().collect::<Vec<_>>().await {
                     match outcome {
                         Ok(()) => drop((refusals.remove(object.uid()), asked.insert(object.uid().to_owned()))),
@@ -131,7 +133,7 @@ impl Session {
         objects: &BTreeMap<Key, Arc<Value>>,
         asked: &HashSet<String>,
         refusals: &HashMap<String, ApiError>,
-    ) -> Vec<Arc<Value>> {
+    ) -> Vec<(Key, Arc<Value>)> {
         let (gone, written): (_, HashSet<_>) = (self.scope.deleted_uids(), self.written.iter().collect());
         let live: HashSet<_> = objects.values().map(|object| object.uid()).collect();
         let is_root = |object: &Value| !object.owner_uids().any(|uid| live.contains(uid) || gone.contains(uid));
@@ -140,13 +142,14 @@ impl Session {
                 .iter()
                 .filter(|(_, object)| is_root(object) && !object.is_terminating() && !asked.contains(object.uid()))
         };
+        let owned = |(key, object): (&Key, &Arc<Value>)| (key.clone(), Arc::clone(object));
         let by_steps: Vec<_> =
-            roots().filter(|(key, _)| written.contains(key)).map(|(_, object)| Arc::clone(object)).collect();
+            roots().filter(|(key, _)| written.contains(key)).map(owned).collect();
         let at_rest = self.scope.is_still_settled(&self.scope.mark());
-        let only_refused = by_steps.iter().all(|object| refusals.contains_key(object.uid()));
+        let only_refused = by_steps.iter().all(|(_, object)| refusals.contains_key(object.uid()));
         let any_left = objects.keys().any(|key| written.contains(key));
         if only_refused && (at_rest || !any_left) {
-            roots().map(|(_, object)| Arc::clone(object)).collect()
+            roots().map(owned).collect()
         } else {
             by_steps
         }

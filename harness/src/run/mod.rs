@@ -84,8 +84,11 @@ pub(crate) async fn run(rig: &Arc<Rig>, job: &Job, alone: bool) -> TestResult {
                 failure = Some(explain(rig, late).await);
                 evidence = Some(session.evidence().await);
             }
-            (Err(late), Some(first)) if late.cause == Cause::Cleanup => {
-                first.message += &format!("\nalso, {}", late.message)
+            (Err(late), Some(first)) => {
+                first.also_at_clean_up = true;
+                if late.cause == Cause::Cleanup || matches!(first.cause, Cause::Check | Cause::Snapshot) {
+                    first.message += &format!("\nalso, {}", late.message);
+                }
             }
             _ => {}
         }
@@ -98,7 +101,7 @@ pub(crate) async fn run(rig: &Arc<Rig>, job: &Job, alone: bool) -> TestResult {
 
 /// A death, if there was one, is the real cause.
 async fn explain(rig: &Rig, failure: Failure) -> Failure {
-    let broken = matches!(failure.cause, Cause::Environment | Cause::Webhook);
+    let broken = matches!(failure.cause, Cause::Environment | Cause::Webhook | Cause::Tap);
     match rig.death(if broken { DEATH_NOTICE } else { Duration::ZERO }).await {
         Some(death) => Failure { step: failure.step, ..death.into() },
         None => failure,

@@ -132,6 +132,8 @@ pub(crate) enum Cause {
     Unsettled,
     Rbac,
     Webhook,
+    /// The controller sent something that the tap could not carry.
+    Tap,
     UnfiredFault,
     ControllerExit,
     Cleanup,
@@ -166,6 +168,9 @@ pub(crate) struct Failure {
     pub(crate) waited_seconds: Option<f64>,
     pub(crate) mismatches: Box<[Mismatch]>,
     pub(crate) diff: Option<String>,
+    /// Clean-up then failed for a reason of its own.
+    #[serde(skip)]
+    pub(crate) also_at_clean_up: bool,
 }
 
 impl Failure {
@@ -177,6 +182,7 @@ impl Failure {
             waited_seconds: None,
             mismatches: Box::default(),
             diff: None,
+            also_at_clean_up: false,
         }
     }
 
@@ -238,6 +244,7 @@ impl From<Trouble> for Failure {
             Trouble::Restless(_) => Cause::Unsettled,
             Trouble::Forbidden(_) => Cause::Rbac,
             Trouble::Webhook(_) => Cause::Webhook,
+            Trouble::Tap(_) => Cause::Tap,
         };
         Self::new(cause, trouble)
     }

@@ -20,7 +20,7 @@ pub(crate) struct SessionOptions {
     pub(crate) aliases: Vec<String>,
     pub(crate) case: Map<String, Value>,
     pub(crate) alone: bool,
-    /// How long the controller may stay at work after one step.
+    /// How long the controller may work for it without progress.
     pub(crate) patience: Duration,
     pub(crate) snapshot_dir: PathBuf,
     pub(crate) snapshot_mode: Mode,
@@ -67,7 +67,7 @@ impl Session {
         let mut anchor = 0;
         let writing = scope.admit_write().await;
         for namespace in aliases.keys() {
-            anchor = rig.installer.create_namespace(namespace).await?.revision();
+            anchor = rig.ledger.pace.run("namespaces", rig.installer.create_namespace(namespace)).await?.revision();
         }
         drop(writing);
         Ok(Self {

@@ -20,7 +20,7 @@ impl<F: Fn(&[Value]) -> Result<(), Failure> + Sync> Check for F {}
 impl Session {
     /// Waits for the scenario's next change. Tells whether there was time for one.
     pub(super) async fn next_change(&self, mark: &mut Mark, budget: &mut Budget) -> bool {
-        !budget.left().is_zero() && self.scope.within(budget, mark.changed()).await.is_some()
+        self.scope.within(budget, mark.changed()).await.is_some()
     }
 
     /// Reads the queries at a moment when the scenario is settled.
@@ -37,7 +37,7 @@ impl Session {
                 self.anchor = read.iter().map(|(_, revision)| *revision).fold(self.anchor, u64::max);
                 return Ok((read.into_iter().map(|(objects, _)| objects).collect(), mark));
             }
-            budget.spend(start.elapsed());
+            self.scope.spend(budget, start.elapsed());
             if budget.left().is_zero() && attempt >= LEAST_READS {
                 break;
             }

@@ -2,15 +2,19 @@
 //! container, cannot do the work of the next.
 
 use std::io;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use http::HeaderValue;
+use serde_json::{Value, json};
 
 use crate::cluster;
 
 pub(crate) struct Credential {
-    url: String,
+    pub(crate) address: SocketAddr,
     ca_pem: String,
     folder: PathBuf,
     issued: Mutex<Issued>,
@@ -18,34 +22,61 @@ pub(crate) struct Credential {
 
 #[derive(Default)]
 struct Issued {
-    count: usize,
-    /// The value of the header that is accepted now.
-    authorization: Option<String>,
+    tokens: Vec<String>,
+    /// Whether the last of them is still accepted.
+    valid: bool,
+}
+
+/// Whose token a request bears.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Caller {
+    Controller,
+    /// One that the controller has from elsewhere, as from a TokenRequest. The API server judges it.
+    Other,
 }
 
 impl Credential {
-    pub(super) fn new(url: String, ca_pem: &str, folder: &Path) -> Self {
-        Self { url, ca_pem: ca_pem.to_owned(), folder: folder.to_owned(), issued: Mutex::default() }
+    pub(super) fn new(address: SocketAddr, ca_pem: &str, folder: &Path) -> Self {
+        Self { address, ca_pem: ca_pem.to_owned(), folder: folder.to_owned(), issued: Mutex::default() }
     }
 
     fn issued(&self) -> MutexGuard<'_, Issued> {
         self.issued.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Replaces the last one, and gives the kubeconfig. That is a new file, as a script reads it for every request.
-    pub(crate) fn issue(&self) -> io::Result<PathBuf> {
-        let (token, mut issued) = (cluster::random_token(), self.issued());
-        *issued = Issued { count: issued.count + 1, authorization: Some(format!("Bearer {token}")) };
-        let kubeconfig = self.folder.join(format!("controller-{}.kubeconfig", issued.count));
-        cluster::write_kubeconfig(&kubeconfig, &self.url, &self.ca_pem, &token)?;
-        Ok(kubeconfig)
+    /// Replaces the last one, and gives the kubeconfig and its token. That is a new file, as a script reads it for
+    /// every request. With `pod`, a namespace and an account, both look like a Pod's.
+    pub(crate) fn issue(&self, pod: Option<(&str, &str)>) -> io::Result<(PathBuf, String)> {
+        let (token, mut issued) = (pod.map_or_else(cluster::random_token, account_token), self.issued());
+        issued.tokens.push(token.clone());
+        issued.valid = true;
+        let kubeconfig = self.folder.join(format!("controller-{}.kubeconfig", issued.tokens.len()));
+        let (url, namespace) = (format!("https://{}", self.address), pod.map(|(namespace, _)| namespace));
+        cluster::write_kubeconfig(&kubeconfig, &url, &self.ca_pem, &token, namespace)?;
+        Ok((kubeconfig, token))
     }
 
     pub(crate) fn revoke(&self) {
-        self.issued().authorization = None;
+        self.issued().valid = false;
     }
 
-    pub(super) fn accepts(&self, given: &HeaderValue) -> bool {
-        self.issued().authorization.as_ref().is_some_and(|accepted| given == accepted)
+    /// `None` for a token that has been revoked, and for any while no controller runs.
+    pub(super) fn caller(&self, authorization: &HeaderValue) -> Option<Caller> {
+        let (scheme, token) = authorization.to_str().ok()?.trim().split_once(' ')?;
+        let issued = self.issued();
+        let caller = match issued.tokens.iter().rev().position(|one| one == token) {
+            Some(0) => Caller::Controller,
+            Some(_) => return None,
+            None => Caller::Other,
+        };
+        (issued.valid && scheme.eq_ignore_ascii_case("bearer")).then_some(caller)
     }
+}
+
+/// Operators read their own name from their token. Only the tap can verify this one.
+fn account_token((namespace, name): (&str, &str)) -> String {
+    let part = |json: Value| BASE64_URL_SAFE_NO_PAD.encode(json.to_string());
+    let claims = json!({"iss": "towtank", "sub": format!("system:serviceaccount:{namespace}:{name}"),
+        "kubernetes.io": {"namespace": namespace, "serviceaccount": {"name": name}}});
+    format!("{}.{}.{}", part(json!({"alg": "RS256"})), part(claims), cluster::random_token())
 }

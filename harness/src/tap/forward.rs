@@ -1,77 +1,173 @@
 //! Passes the controller's requests on to the API server, or fails them on purpose.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use http::request::Parts;
-use http::{HeaderMap, HeaderValue, Response, header};
+use http::{Response, header};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
+use hyper::upgrade::OnUpgrade;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
-use super::serve::{Answer, Body, Cut, refusal, whole};
-use super::{Crash, Credential, parse, relay};
-use crate::api::{Api, ApiError, Lines, Object};
+use super::credential::Caller;
+use super::encoding::Encoding;
+use super::parse::Query;
+use super::relay::{Handshake, Watch};
+use super::serve::{Answer, Body, Cut, json_response, refusal, status, whole};
+use super::upstream::{Upstream, strip_hop_headers};
+use super::{Crash, Credential, grants, impersonation, parse, stream};
+use crate::api::{Frames, Object};
 use crate::ledger::{Decision, Ledger, Outcome, Request};
 use crate::scenario::Respond;
 
 pub(super) struct Proxy {
-    pub(super) api: Api,
+    pub(super) upstream: Upstream,
     pub(super) ledger: Arc<Ledger>,
     pub(super) credential: Arc<Credential>,
-    pub(super) user: Option<String>,
     pub(super) crashes: mpsc::UnboundedSender<Crash>,
+}
+
+/// A request of the controller, as it was sent and as it is understood.
+struct Exchange {
+    head: Parts,
+    body: Bytes,
+    caller: Caller,
+    upgrade: Option<OnUpgrade>,
+    request: Request,
 }
 
 impl Proxy {
     pub(super) async fn handle(self: Arc<Self>, request: http::Request<Incoming>) -> Answer {
-        let (head, body) = request.into_parts();
-        if !head.headers.get(header::AUTHORIZATION).is_some_and(|given| self.credential.accepts(given)) {
+        let (mut head, body) = request.into_parts();
+        let Some(caller) = head.headers.get(header::AUTHORIZATION).and_then(|given| self.credential.caller(given))
+        else {
             return Ok(refusal(401, "Unauthorized"));
-        }
+        };
         let body = body.collect().await.map_err(|_| Cut)?.to_bytes();
-        let request = parse::request(&head.method, &head.uri, &body);
-        if request.verb == "watch" {
-            return self.watch(head, &request).await;
+        let as_other = caller == Caller::Other || !impersonation::claims(&head.headers).is_empty();
+        let request = Request { as_other, ..parse::request(&head, &body) };
+        let exchange = Exchange { upgrade: head.extensions.remove(), head, body, caller, request };
+        if exchange.request.verb == "watch" {
+            return self.watch(exchange).await;
         }
         // On a task of its own, so that a write is booked even if the controller hangs up.
-        tokio::spawn(async move { self.exchange(head, body, request).await }).await.map_err(|_| Cut)?
+        tokio::spawn(async move { self.exchange(exchange).await }).await.map_err(|_| Cut)?
     }
 
-    async fn exchange(&self, head: Parts, body: Bytes, mut request: Request) -> Answer {
-        let (_in_flight, decision) = self.ledger.begin(&request);
-        let refused = match decision {
-            Decision::Fault(Respond::Status(code)) => Some((code, "towtank injected this fault")),
-            Decision::Refuse => Some((503, "towtank refuses the writes of a hot loop")),
-            _ => None,
-        };
-        if let Some((status, message)) = refused {
-            self.ledger.finish(&request, &Outcome { status, body: &Value::Null, decision: &decision });
-            return Ok(refusal(status, message));
+    async fn exchange(&self, exchange: Exchange) -> Answer {
+        let (in_flight, decision) = self.ledger.begin(&exchange.request);
+        if let Some(refusal) = self.refuse(&exchange, &exchange.request, &decision).await? {
+            return Ok(refusal);
         }
+        let Exchange { head, body, caller, upgrade, mut request } = exchange;
         if request.is_write() {
             self.follow(&request).await;
         }
-        let response = self.send(head, body).await.map_err(|_| Cut)?;
-        let response = self.book(response, &mut request, &decision).await;
-        match decision {
-            Decision::Fault(Respond::Crash) => {
-                let (killed, dead) = oneshot::channel();
-                self.crashes.send(killed).map_err(|_| Cut)?;
-                let _ = dead.await;
-                Err(Cut)
-            }
-            Decision::Fault(_) => Err(Cut),
-            _ => response,
+        let is_awaited = stream::is_awaited(&request, &Query::of(&head.uri), upgrade.is_some());
+        let response = self.upstream.send_keeping_trust(head, body, caller, &request).await;
+        let response = response.map_err(|error| self.cannot_carry(&request, &error))?;
+        let status = response.status();
+        if status.is_informational() || (request.is_connection() && status.is_success()) {
+            self.ledger.finish(&request, &Outcome { status: status.as_u16(), body: &Value::Null, decision: &decision });
+            self.lose_answer(&decision).await?;
+            return Ok(stream::pass_on(response, upgrade, in_flight.filter(|_| is_awaited)));
         }
+        let response = self.book(response, &mut request, &decision).await;
+        self.lose_answer(&decision).await.and(response)
+    }
+
+    async fn watch(&self, exchange: Exchange) -> Answer {
+        let query = Query::of(&exchange.head.uri);
+        // Such a client falls back to a plain list, so it needs that right too.
+        let list = query.is_on("sendInitialEvents").then(|| Request { verb: "list", ..exchange.request.clone() });
+        let (listing, decision) = list.as_ref().map_or((None, Decision::Forward), |list| self.ledger.begin(list));
+        if let Some(refusal) = self.refuse(&exchange, list.as_ref().unwrap_or(&exchange.request), &decision).await? {
+            return Ok(refusal);
+        }
+        let Exchange { mut head, caller, upgrade, mut request, .. } = exchange;
+        let handshake = Handshake::of(&head.headers, upgrade);
+        head.headers.remove(header::UPGRADE);
+        let response = self.upstream.send(head, Bytes::new(), caller).await;
+        let response = response.map_err(|error| self.cannot_carry(&request, &error))?;
+        if !response.status().is_success() {
+            let response = self.book(response, &mut request, &decision).await;
+            return self.lose_answer(&decision).await.and(response);
+        }
+        self.ledger.finish(&request, &Outcome { status: 200, body: &Value::Null, decision: &Decision::Forward });
+        if let Some(list) = &list {
+            self.ledger.finish(list, &Outcome { status: 200, body: &Value::Null, decision: &decision });
+        }
+        self.lose_answer(&decision).await?;
+
+        let from = query.get("resourceVersion").parse().unwrap_or(0);
+        let delivery = self.ledger.subscribe(&request.key, query.get("labelSelector"), query.get("fieldSelector"), from);
+        let (head, body) = response.into_parts();
+        let encoding = Encoding::of(&head.headers);
+        // Without bookmarks, nothing marks the end of the list.
+        let listing = listing.filter(|_| query.is_on("allowWatchBookmarks"));
+        let watch = Watch { frames: Frames::new(body, encoding.framing()), encoding, delivery, listing };
+        match handshake {
+            Some(handshake) => handshake.answer(watch),
+            None => Ok(respond(head, watch.into_body())),
+        }
+    }
+
+    /// The tap's own answer, if the request is not to reach the API server.
+    async fn refuse(
+        &self,
+        exchange: &Exchange,
+        request: &Request,
+        decision: &Decision,
+    ) -> Result<Option<Response<Body>>, Cut> {
+        let (code, message) = match decision {
+            Decision::Fault(Respond::Status(code)) => (*code, "towtank injected this fault".to_owned()),
+            Decision::Refuse => (503, "towtank refuses the writes of a hot loop".to_owned()),
+            _ => match self.forbidden_impersonation(exchange).await? {
+                Some(message) => (403, message),
+                None => return Ok(None),
+            },
+        };
+        let body = status(code, &message);
+        self.ledger.finish(request, &Outcome { status: code, body: &body, decision });
+        Ok(Some(json_response(code, &body)))
+    }
+
+    async fn forbidden_impersonation(&self, exchange: &Exchange) -> Result<Option<String>, Cut> {
+        // With another credential, the API server sees who is asking.
+        for claim in impersonation::claims(&exchange.head.headers).iter().filter(|_| exchange.caller != Caller::Other) {
+            self.ledger.needs([claim.permission()]);
+            let Some(user) = &self.upstream.user else { continue };
+            let refusal = claim.refusal(&self.upstream.admin, user).await;
+            if let Some(message) = refusal.map_err(|error| self.cannot_carry(&exchange.request, &error))? {
+                return Ok(Some(message));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Cuts the connection if a fault wants the answer lost, or the controller killed.
+    async fn lose_answer(&self, decision: &Decision) -> Result<(), Cut> {
+        if let Decision::Fault(Respond::Crash) = decision {
+            let (killed, dead) = oneshot::channel();
+            self.crashes.send(killed).map_err(|_| Cut)?;
+            let _ = dead.await;
+        }
+        if matches!(decision, Decision::Fault(_)) { Err(Cut) } else { Ok(()) }
+    }
+
+    fn cannot_carry(&self, request: &Request, why: &dyn Display) -> Cut {
+        self.ledger.cannot_carry(&request.key, format!("`{request}`: {why}"));
+        Cut
     }
 
     /// The harness watches a kind from before the first write to it, so that it misses no version.
     async fn follow(&self, request: &Request) {
         let spelling = if request.key.resource.contains('.') { "" } else { "." };
         if !request.is_background()
-            && let Ok(resource) = self.api.resource_named(&format!("{}{spelling}", request.key.resource)).await
+            && let Ok(resource) = self.upstream.admin.resource_named(&format!("{}{spelling}", request.key.resource)).await
         {
             // If the kind cannot be watched, the quiet window alone covers it.
             let _ = self.ledger.follow(&resource).await;
@@ -80,59 +176,25 @@ impl Proxy {
 
     async fn book(&self, response: Response<kube::client::Body>, request: &mut Request, decision: &Decision) -> Answer {
         let (head, body) = response.into_parts();
-        let bytes = body.collect_bytes().await.map_err(|_| Cut)?;
-        let matters = request.is_write() || !head.status.is_success();
-        let body: Value = if matters { serde_json::from_slice(&bytes).unwrap_or_default() } else { Value::Null };
+        let bytes = body.collect_bytes().await.map_err(|error| self.cannot_carry(request, &error))?;
+        let (decode, stored) = (|| Encoding::of(&head.headers).decode::<Value>(&bytes), request.is_write());
+        let body = match head.status.is_success() {
+            // A refusal may be plain text.
+            false => decode().unwrap_or_default(),
+            true if stored && !bytes.is_empty() => {
+                let unread = |error| self.cannot_carry(request, &format!("its answer cannot be read: {error}"));
+                decode().map_err(unread)?
+            }
+            true => Value::Null,
+        };
         if request.generated && !body.name().is_empty() {
             body.name().clone_into(&mut request.key.name);
         }
         self.ledger.finish(request, &Outcome { status: head.status.as_u16(), body: &body, decision });
+        if stored && head.status.is_success() && !request.as_other && !request.verb.starts_with("delete") {
+            self.ledger.needs(grants::granted_by(&self.upstream.admin, &request.key).await.unwrap_or_default());
+        }
         Ok(respond(head, whole(bytes)))
-    }
-
-    async fn watch(&self, head: Parts, request: &Request) -> Answer {
-        let query = parse::Query::of(&head.uri);
-        let response = self.send(head, Bytes::new()).await.map_err(|_| Cut)?;
-        if !response.status().is_success() {
-            return self.book(response, &mut request.clone(), &Decision::Forward).await;
-        }
-        self.ledger.finish(request, &Outcome { status: 200, body: &Value::Null, decision: &Decision::Forward });
-        let from = query.get("resourceVersion").parse().unwrap_or(0);
-        let delivery =
-            self.ledger.subscribe(&request.key, query.get("labelSelector"), query.get("fieldSelector"), from);
-        let (head, body) = response.into_parts();
-        Ok(respond(head, relay::watch(Lines::new(body), delivery)))
-    }
-
-    async fn send(&self, mut head: Parts, body: Bytes) -> Result<Response<kube::client::Body>, ApiError> {
-        for name in [header::AUTHORIZATION, header::ACCEPT_ENCODING] {
-            head.headers.remove(name);
-        }
-        strip_hop_headers(&mut head.headers);
-        if head.uri.path().starts_with("/api")
-            && let Some(accept) = head.headers.get(header::ACCEPT).and_then(json_only)
-        {
-            head.headers.insert(header::ACCEPT, accept);
-        }
-        if let Some(user) = self.user.as_ref().and_then(|user| HeaderValue::from_str(user).ok()) {
-            head.headers.entry("impersonate-user").or_insert(user);
-        }
-        self.api.forward(http::Request::from_parts(head, body.into())).await
-    }
-}
-
-/// Asks for JSON where a Go client prefers a binary format; it decodes by the answer's type.
-fn json_only(accept: &HeaderValue) -> Option<HeaderValue> {
-    let accept = accept.to_str().ok()?;
-    let json = ["application/vnd.kubernetes.protobuf", "application/cbor-seq", "application/cbor"]
-        .iter()
-        .fold(accept.to_owned(), |accept, binary| accept.replace(binary, "application/json"));
-    HeaderValue::from_str(&json).ok()
-}
-
-pub(super) fn strip_hop_headers(headers: &mut HeaderMap) {
-    for name in [header::HOST, header::CONNECTION, header::TRANSFER_ENCODING, header::CONTENT_LENGTH] {
-        headers.remove(name);
     }
 }
 

@@ -1,12 +1,17 @@
 //! A TLS proxy between the controller and the API server, in both directions.
 
-mod body;
 mod credential;
+mod encoding;
 mod forward;
+mod grants;
+mod impersonation;
 mod parse;
 mod relay;
 mod review;
 pub(crate) mod serve;
+mod stream;
+mod trust;
+mod upstream;
 mod webhook;
 
 use std::net::{Ipv4Addr, TcpListener};
@@ -51,6 +56,8 @@ pub(crate) type Crash = oneshot::Sender<()>;
 pub(crate) struct TapOptions<'a> {
     pub(crate) authority: &'a Authority,
     pub(crate) callback: Callback,
+    /// How to reach the API server.
+    pub(crate) server: kube::Config,
     /// Where to write the controller's kubeconfigs.
     pub(crate) folder: &'a Path,
     pub(crate) webhook_port: u16,
@@ -71,20 +78,8 @@ pub(crate) struct Tap {
 
 impl Tap {
     pub(crate) fn start(api: &Api, ledger: &Arc<Ledger>, options: TapOptions<'_>) -> Result<Self, TapError> {
-        let TapOptions { authority, callback, folder, webhook_port, user, crashes } = options;
+        let TapOptions { authority, callback, server, folder, webhook_port, user, crashes } = options;
         let tls = authority.server(&["127.0.0.1", "localhost", &callback.host])?.server_config()?;
-
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        let url = format!("https://{}", listener.local_addr()?);
-        let credential = Arc::new(Credential::new(url, authority.ca_pem(), folder));
-        let proxy = Arc::new(forward::Proxy {
-            api: api.clone(),
-            ledger: Arc::clone(ledger),
-            credential: Arc::clone(&credential),
-            user,
-            crashes,
-        });
-        let outbound = serve::start(listener, Arc::clone(&tls), move |request| Arc::clone(&proxy).handle(request))?;
 
         // The API server has no credential for us, so the secret is part of the URL.
         let secret = format!("/{}", cluster::random_token());
@@ -92,6 +87,20 @@ impl Tap {
             base: format!("https://{}:{}{secret}", callback.host, callback.listener.local_addr()?.port()),
             ca_bundle: BASE64_STANDARD.encode(authority.ca_pem()),
         };
+
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let credential = Arc::new(Credential::new(listener.local_addr()?, authority.ca_pem(), folder));
+        let mut anonymous = server;
+        anonymous.auth_info = Default::default();
+        let anonymous = Api::new(anonymous)?;
+        let proxy = Arc::new(forward::Proxy {
+            upstream: upstream::Upstream { admin: api.clone(), anonymous, user, route: route.clone() },
+            ledger: Arc::clone(ledger),
+            credential: Arc::clone(&credential),
+            crashes,
+        });
+        let outbound = serve::start(listener, Arc::clone(&tls), move |request| Arc::clone(&proxy).handle(request))?;
+
         let presence = watch::Sender::new(Presence::Starting);
         let webhooks = loopback_client(&format!("https://127.0.0.1:{webhook_port}"), authority.ca_pem())?;
         let relay = Arc::new(webhook::Relay {

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
-use http::{Method, Uri};
+use http::Uri;
+use http::request::Parts;
+use serde::Deserialize;
 
-use super::body;
+use super::encoding::{Encoding, Envelope, Metadata};
 use crate::api::{Key, Resource};
 use crate::ledger::Request;
 
@@ -12,25 +14,44 @@ pub(super) struct Query(HashMap<String, String>);
 
 impl Query {
     pub(super) fn of(uri: &Uri) -> Self {
-        Self(form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect())
+        let pairs: Vec<_> = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
+        // The API server takes the first of a repeated name.
+        Self(pairs.into_iter().rev().collect())
     }
 
     pub(super) fn get(&self, name: &str) -> &str {
         self.0.get(name).map_or("", String::as_str)
     }
 
-    fn is_on(&self, name: &str) -> bool {
+    pub(super) fn is_on(&self, name: &str) -> bool {
         self.0.get(name).is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
     }
 }
 
-fn decode(segment: &str) -> String {
+pub(super) fn decode(segment: &str) -> String {
     form_urlencoded::parse(segment.replace('+', "%2B").replace('=', "%3D").replace('&', "%26").as_bytes())
         .map(|(text, _)| text)
         .collect()
 }
 
-pub(crate) fn request(method: &Method, uri: &Uri, content: &[u8]) -> Request {
+/// The body of a deletion, or of an eviction.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct DeleteOptions {
+    dry_run: Option<Vec<String>>,
+    delete_options: Option<Box<Self>>,
+}
+
+impl DeleteOptions {
+    fn is_dry_run(&self) -> bool {
+        self.dry_run.as_ref().is_some_and(|stages| !stages.is_empty())
+            || self.delete_options.as_deref().is_some_and(Self::is_dry_run)
+    }
+}
+
+/// A body that cannot be read counts as empty: the API server refuses it, or it is a patch of another shape.
+pub(crate) fn request(head: &Parts, content: &[u8]) -> Request {
+    let (method, uri, encoding) = (&head.method, &head.uri, Encoding::of(&head.headers));
     let query = Query::of(uri);
     let segments: Vec<_> = uri.path().split('/').filter(|segment| !segment.is_empty()).collect();
     let (group, rest) = match &segments[..] {
@@ -38,7 +59,7 @@ pub(crate) fn request(method: &Method, uri: &Uri, content: &[u8]) -> Request {
         ["apis", group, _, rest @ ..] => (*group, rest),
         _ => ("", &[][..]),
     };
-    let (watch, rest) = rest.strip_prefix(&["watch"]).map_or((query.is_on("watch"), rest), |rest| (true, rest));
+    let (watch_path, rest) = rest.strip_prefix(&["watch"]).map_or((false, rest), |rest| (true, rest));
     let (namespace, rest) = match rest {
         ["namespaces", _, "status" | "finalize"] => ("", rest),
         ["namespaces", namespace, rest @ ..] if !rest.is_empty() => (*namespace, rest),
@@ -46,7 +67,7 @@ pub(crate) fn request(method: &Method, uri: &Uri, content: &[u8]) -> Request {
     };
     let Some(plural) = rest.first() else {
         let key = Key { resource: String::new(), namespace: String::new(), name: uri.path().to_owned() };
-        return Request { verb: "get", key, subresource: None, generated: false, conditional: false, dry_run: false };
+        return Request::new("get", key);
     };
     let name = rest.get(1).map(|name| decode(name));
     let verb = match (method.as_str(), name.is_some()) {
@@ -55,12 +76,22 @@ pub(crate) fn request(method: &Method, uri: &Uri, content: &[u8]) -> Request {
         ("PATCH", _) => "patch",
         ("DELETE", true) => "delete",
         ("DELETE", false) => "deletecollection",
-        _ if watch => "watch",
+        _ if watch_path => "watch",
         (_, true) => "get",
+        _ if query.is_on("watch") => "watch",
         (_, false) => "list",
     };
-    let metadata =
-        if matches!(verb, "create" | "update" | "patch") { body::metadata(content) } else { Default::default() };
+    let metadata = match verb {
+        "create" | "update" | "patch" => encoding.decode::<Envelope>(content).unwrap_or_default().metadata,
+        _ => Metadata::default(),
+    };
+    let dry_by_body = || encoding.decode::<DeleteOptions>(content).unwrap_or_default().is_dry_run();
+    let dry_run = match (verb, rest.get(2)) {
+        // With a body, the API server does not look at the query.
+        ("delete" | "deletecollection", _) if !content.is_empty() => dry_by_body(),
+        ("create", Some(&"eviction")) if dry_by_body() => true,
+        _ => !query.get("dryRun").is_empty(),
+    };
     let name = name.or(metadata.name.filter(|name| !name.is_empty()));
     let names_version = |needle: &[u8]| content.windows(needle.len()).any(|window| window == needle);
     Request {
@@ -74,7 +105,8 @@ pub(crate) fn request(method: &Method, uri: &Uri, content: &[u8]) -> Request {
         subresource: rest.get(2).map(|subresource| (*subresource).to_owned()),
         conditional: metadata.resource_version.is_some_and(|version| !version.is_empty())
             || (content.starts_with(b"[") && names_version(b"/metadata/resourceVersion")),
-        dry_run: !query.get("dryRun").is_empty(),
+        dry_run,
+        as_other: false,
     }
 }
 
@@ -82,7 +114,30 @@ pub(crate) fn request(method: &Method, uri: &Uri, content: &[u8]) -> Request {
 mod tests {
     use super::*;
 
+    fn parsed(line: &str, content_type: &str, content: &[u8]) -> Request {
+        let (method, uri) = line.split_once(' ').unwrap();
+        let head = http::Request::builder().method(method).uri(uri).header("content-type", content_type);
+        request(&head.body(()).unwrap().into_parts().0, content)
+    }
+
     #[rstest::rstest]
+    #[case("DELETE /api/v1/pods/p?dryRun=All", "application/json", b"", false)]
+    #[case("DELETE /api/v1/pods/p", "application/json", br#"{"dryRun": ["All"]}"#, false)]
+    #[case("DELETE /api/v1/pods", "application/cbor", b"\xd9\xd9\xf7\xa1\x46dryRun\x81\x43All", false)]
+    #[case("DELETE /api/v1/pods/p", PROTOBUF, b"k8s\0\x0a\x0f\x12\x0dDeleteOptions\x12\x05\x2a\x03All", false)]
+    #[case("DELETE /api/v1/pods/p?dryRun=All", "application/json", br#"{"dryRun": null}"#, true)]
+    #[case("POST /api/v1/pods/p/eviction", "application/json", br#"{"deleteOptions": {"dryRun": ["All"]}}"#, false)]
+    #[case("POST /api/v1/pods/p/eviction", "application/json", b"{}", true)]
+    #[case("POST /api/v1/pods/p/exec", "", b"", false)]
+    fn what_is_a_write(#[case] line: &str, #[case] content_type: &str, #[case] content: &[u8], #[case] write: bool) {
+        assert_eq!(parsed(line, content_type, content).is_write(), write);
+    }
+
+    const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
+
+    #[rstest::rstest]
+    #[case("GET /api/v1/namespaces/n/pods/p?watch=true", "", "get pods/p", "n")]
+    #[case("GET /api/v1/pods?watch=0&watch=1", "", "list pods", "")]
     #[case("GET /apis/a.test/v1/widgets?watch=True", "", "watch widgets", "")]
     #[case("GET /api/v1/watch/namespaces/n/pods", "", "watch pods", "n")]
     #[case("GET /api/v1/namespaces/n/pods?watch=false", "", "list pods", "n")]
@@ -93,8 +148,7 @@ mod tests {
     #[case("DELETE /api/v1/namespaces/n/pods", "", "deletecollection pods", "n")]
     #[case("GET /apis/a.test/v1", "", "get /apis/a.test/v1", "")]
     fn meanings(#[case] line: &str, #[case] content: &str, #[case] meaning: &str, #[case] namespace: &str) {
-        let (method, uri) = line.split_once(' ').unwrap();
-        let request = request(&method.parse().unwrap(), &uri.parse().unwrap(), content.as_bytes());
+        let request = parsed(line, "application/json", content.as_bytes());
         assert_eq!((request.to_string().as_str(), request.key.namespace.as_str()), (meaning, namespace));
     }
 }

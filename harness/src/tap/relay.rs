@@ -1,47 +1,124 @@
-//! Streams a watch to the controller, one event at a time.
+//! Streams a watch to the controller, one event at a time, over HTTP or a WebSocket.
 
 use bytes::Bytes;
-use futures::StreamExt;
+use futures::stream::BoxStream;
+use futures::{SinkExt, StreamExt};
+use http::{HeaderMap, Response, StatusCode, header};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
-use serde::Deserialize;
+use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::TokioIo;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
+use tokio_tungstenite::tungstenite::protocol::Role;
 
-use super::body::Envelope;
-use super::serve::{Body, status};
-use crate::api::Lines;
-use crate::ledger::Delivery;
+use super::encoding::Encoding;
+use super::serve::{Answer, Body, Cut, status, whole};
+use crate::api::Frames;
+use crate::ledger::{Delivery, InFlight};
 
-#[derive(Default, Deserialize)]
-struct Event {
-    object: Envelope,
+pub(super) struct Watch {
+    pub(super) frames: Frames,
+    pub(super) encoding: Encoding,
+    pub(super) delivery: Delivery,
+    /// A streaming list is in flight until the bookmark that ends its initial events.
+    pub(super) listing: Option<InFlight>,
 }
 
-pub(super) fn watch(lines: Lines, delivery: Delivery) -> Body {
-    let events = futures::stream::unfold(Some((lines, delivery)), async |open| {
-        let (mut lines, delivery) = open?;
-        loop {
-            let line = tokio::select! {
-                line = lines.next() => line,
-                () = delivery.expired() => {
-                    delivery.end();
-                    return Some((expiry(), None));
+impl Watch {
+    fn events(self) -> BoxStream<'static, Bytes> {
+        let next = async |open: Option<Self>| {
+            let mut watch = open?;
+            loop {
+                let frame = tokio::select! {
+                    frame = watch.frames.next() => frame,
+                    () = watch.delivery.expired() => {
+                        watch.delivery.end();
+                        return Some((watch.encoding.error_event(&status(410, "too old resource version")), None));
+                    }
+                };
+                let Some(frame) = frame else {
+                    watch.delivery.end();
+                    return None;
+                };
+                if watch.passes(&frame) {
+                    return Some((frame, Some(watch)));
                 }
-            };
-            let Some(line) = line else {
-                delivery.end();
-                return None;
-            };
-            let about = serde_json::from_slice::<Event>(&line).unwrap_or_default().object.metadata;
-            let revision = about.resource_version.and_then(|version| version.parse().ok()).unwrap_or(0);
-            if delivery.offer(about.namespace.unwrap_or_default(), about.name.unwrap_or_default(), revision) {
-                return Some((line, Some((lines, delivery))));
+            }
+        };
+        futures::stream::unfold(Some(self), next).boxed()
+    }
+
+    fn passes(&mut self, frame: &Bytes) -> bool {
+        let event = match self.encoding.decode_event(frame) {
+            Ok(event) => event,
+            Err(error) => {
+                self.delivery.unreadable(&error);
+                return true;
+            }
+        };
+        let about = event.object.metadata;
+        let revision = about.resource_version.and_then(|version| version.parse().ok()).unwrap_or(0);
+        // The items of a list are no changes: no fault withholds them, and they are no scenario's work.
+        let name = about.name.filter(|_| self.listing.is_none()).unwrap_or_default();
+        self.listing.take_if(|_| event.r#type != "ADDED");
+        self.delivery.offer(about.namespace.unwrap_or_default(), name, revision)
+    }
+
+    pub(super) fn into_body(self) -> Body {
+        StreamBody::new(self.events().map(|frame| Ok(Frame::data(frame)))).boxed_unsync()
+    }
+}
+
+/// A request to watch over a WebSocket. The tap answers it itself, and watches the API server over HTTP.
+pub(super) struct Handshake {
+    accept: String,
+    protocol: Option<String>,
+    upgrade: OnUpgrade,
+}
+
+impl Handshake {
+    pub(super) fn of(headers: &HeaderMap, upgrade: Option<OnUpgrade>) -> Option<Self> {
+        headers.get(header::UPGRADE).filter(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket"))?;
+        let offered = headers.get(header::SEC_WEBSOCKET_PROTOCOL).and_then(|offered| offered.to_str().ok());
+        Some(Self {
+            accept: derive_accept_key(headers.get(header::SEC_WEBSOCKET_KEY)?.as_bytes()),
+            protocol: offered.and_then(|offered| offered.split(',').next()).map(str::to_owned),
+            upgrade: upgrade?,
+        })
+    }
+
+    pub(super) fn answer(self, watch: Watch) -> Answer {
+        let mut response = Response::builder()
+            .status(StatusCode::SWITCHING_PROTOCOLS)
+            .header(header::CONNECTION, "Upgrade")
+            .header(header::UPGRADE, "websocket")
+            .header(header::SEC_WEBSOCKET_ACCEPT, self.accept);
+        if let Some(protocol) = self.protocol {
+            response = response.header(header::SEC_WEBSOCKET_PROTOCOL, protocol);
+        }
+        tokio::spawn(send_messages(self.upgrade, watch));
+        response.body(whole("")).map_err(|_| Cut)
+    }
+}
+
+/// Ends when either side does.
+async fn send_messages(upgrade: OnUpgrade, watch: Watch) -> Option<()> {
+    let mut socket = WebSocketStream::from_raw_socket(TokioIo::new(upgrade.await.ok()?), Role::Server, None).await;
+    let (encoding, mut events) = (watch.encoding, watch.events());
+    loop {
+        tokio::select! {
+            // Reading is what answers pings, and notices a hang-up.
+            received = socket.next() => drop(received?.ok()?),
+            event = events.next() => {
+                let Some(event) = event else { return socket.close(None).await.ok() };
+                let message = match encoding {
+                    Encoding::Json | Encoding::Yaml => Message::Text(event.try_into().ok()?),
+                    Encoding::Protobuf | Encoding::Cbor => Message::Binary(encoding.unframed(event)),
+                };
+                socket.send(message).await.ok()?;
             }
         }
-    });
-    StreamBody::new(events.map(|line| Ok(Frame::data(line)))).boxed_unsync()
-}
-
-fn expiry() -> Bytes {
-    let event = serde_json::json!({"type": "ERROR", "object": status(410, "too old resource version")});
-    format!("{event}\n").into()
+    }
 }

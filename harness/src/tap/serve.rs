@@ -1,6 +1,5 @@
 //! An HTTPS server for one handler.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -12,7 +11,7 @@ use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use tokio::task::{JoinHandle, JoinSet};
 
-pub(crate) type Body = UnsyncBoxBody<Bytes, Infallible>;
+pub(crate) type Body = UnsyncBoxBody<Bytes, Cut>;
 
 /// Closes the connection with no answer.
 #[derive(Debug, thiserror::Error)]
@@ -55,14 +54,14 @@ where
                 // Otherwise small watch events wait for an acknowledgement.
                 socket.set_nodelay(true).ok()?;
                 let stream = TokioIo::new(acceptor.accept(socket).await.ok()?);
-                hyper::server::conn::http1::Builder::new().serve_connection(stream, service).await.ok()
+                hyper::server::conn::http1::Builder::new().serve_connection(stream, service).with_upgrades().await.ok()
             });
         }
     })))
 }
 
 pub(crate) fn whole(bytes: impl Into<Bytes>) -> Body {
-    Full::new(bytes.into()).boxed_unsync()
+    Full::new(bytes.into()).map_err(|never| match never {}).boxed_unsync()
 }
 
 pub(crate) fn json_response(code: u16, body: &Value) -> Response<Body> {

@@ -1,10 +1,13 @@
 //! Passes the API server's webhook calls on to the controller.
 
 use std::convert::Infallible;
+use std::io::{self, Read};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use flate2::read::MultiGzDecoder;
+use http::header::CONTENT_ENCODING;
 use http::request::Parts;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
@@ -13,9 +16,10 @@ use rustls::pki_types::pem::PemObject;
 use serde_json::json;
 use tokio::sync::{oneshot, watch};
 
-use super::forward::{respond, strip_hop_headers};
+use super::forward::respond;
 use super::review::{Question, Subject};
 use super::serve::{Answer, Cut, json_response, refusal, whole};
+use super::upstream::strip_hop_headers;
 use super::{Presence, parse};
 use crate::api::{Api, ApiError, Key, Resource, poll};
 use crate::ledger::Ledger;
@@ -53,6 +57,15 @@ pub(crate) fn loopback_client(url: &str, ca_pem: &str) -> Result<Api, ApiError> 
     config.root_cert = Some(vec![CertificateDer::from_pem_slice(ca_pem.as_bytes()).map_err(|e| invalid(&e))?.to_vec()]);
     config.default_retry = false;
     Api::new(config)
+}
+
+/// The API server offers gzip, and no other coding.
+fn decompressed(headers: &mut http::HeaderMap, body: Bytes) -> io::Result<Bytes> {
+    if !headers.remove(CONTENT_ENCODING).is_some_and(|coding| coding.as_bytes().eq_ignore_ascii_case(b"gzip")) {
+        return Ok(body);
+    }
+    let mut plain = Vec::new();
+    MultiGzDecoder::new(&body[..]).read_to_end(&mut plain).map(|_| plain.into())
 }
 
 pub(super) struct Relay {
@@ -113,9 +126,12 @@ impl Relay {
         // The server's clock started before ours. An early hang-up is a client that went away.
         let fault = match outcome.filter(|_| !has_hung_up() || began.elapsed() < allowed / 2) {
             Some(Ok((head, _))) if !head.status.is_success() => format!("answered {}", head.status),
-            Some(Ok((head, answer))) => match question.flaw(&answer, validating) {
-                None => return Ok(respond(head, whole(answer))),
-                Some(flaw) => flaw,
+            Some(Ok((mut head, answer))) => match decompressed(&mut head.headers, answer) {
+                Err(error) => format!("answered with broken gzip: {error}"),
+                Ok(answer) => match question.flaw(&answer, validating) {
+                    None => return Ok(respond(head, whole(answer))),
+                    Some(flaw) => flaw,
+                },
             },
             Some(Err(_)) => "could not be reached".to_owned(),
             None => "did not answer in time".to_owned(),

@@ -14,6 +14,8 @@ pub(crate) struct ControllerSpec {
     pub(crate) build: Option<Vec<String>>,
     /// Namespace and name.
     pub(crate) service_account: Option<(String, String)>,
+    /// It gets the service account folder and the variables of a Pod.
+    pub(crate) in_cluster: bool,
     pub(crate) quiet: Option<Duration>,
     pub(crate) ignore: Vec<Ignore>,
     pub(crate) ready_timeout: Duration,
@@ -46,6 +48,7 @@ impl ControllerSpec {
         Ok(Self {
             build: controller.optional("build", build)?,
             service_account: controller.optional("serviceAccount", service_account)?,
+            in_cluster: controller.optional("inCluster", Field::boolean)?.unwrap_or_default(),
             quiet: controller.optional("quiet", Field::duration)?,
             ignore: ignore.into_iter().map(Ignore::parse).collect::<Result<_, _>>()?,
             ready_timeout: ready_timeout.unwrap_or(DEFAULT_READY_TIMEOUT),
@@ -60,6 +63,7 @@ impl ControllerSpec {
         Self {
             build: None,
             service_account: None,
+            in_cluster: false,
             quiet: None,
             ignore: Vec::new(),
             ready_timeout: DEFAULT_READY_TIMEOUT,
@@ -70,7 +74,8 @@ impl ControllerSpec {
 
     /// Runs what `other` runs, with the rights and habits that are declared here.
     pub(crate) fn running(self, other: Self) -> Self {
-        Self { build: other.build, program: other.program, ..self }
+        let in_cluster = self.in_cluster && other.in_process().is_none();
+        Self { build: other.build, in_cluster, program: other.program, ..self }
     }
 
     pub(crate) fn in_process(&self) -> Option<&InProcess> {

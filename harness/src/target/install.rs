@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::keys;
+use super::{keys, variables};
 use crate::yaml::{self, Field, InputError, Location};
 
 #[derive(Clone, Debug)]
@@ -33,14 +33,14 @@ fn item(source: Field) -> Result<InstallSource, InputError> {
     let location = source.location.clone();
     let plain = |kind| InstallSource { location, kind, values_file: None };
     if source.node.entries().is_none() {
-        return source.path().map(InstallKind::Path).map(plain);
+        return variables::path(source).map(InstallKind::Path).map(plain);
     }
     let tools = source.record(keys::TOOL)?;
     match (tools.get("kustomize"), tools.get("helm")) {
-        (Some(folder), None) => folder.path().map(InstallKind::Kustomize).map(plain),
+        (Some(folder), None) => variables::path(folder).map(InstallKind::Kustomize).map(plain),
         (None, Some(helm)) => {
             let helm = helm.record(keys::HELM)?;
-            let chart = helm.required("chart")?.path()?;
+            let chart = variables::path(helm.required("chart")?)?;
             let (values, values_file) = helm.optional("values", values)?.unwrap_or_else(|| (json!({}), None));
             let kind = InstallKind::Helm {
                 chart,
@@ -55,7 +55,7 @@ fn item(source: Field) -> Result<InstallSource, InputError> {
 }
 
 fn values(field: Field) -> Result<(Value, Option<PathBuf>), InputError> {
-    let file = field.node.as_str().map(|_| field.path()).transpose()?;
+    let file = field.node.as_str().map(|_| variables::path(field)).transpose()?;
     let node = match &file {
         Some(file) => yaml::parse_one(file, yaml::read_text(file)?)?,
         None => field.node.clone(),

@@ -7,6 +7,9 @@ use crate::yaml::{Key, Shape, key, required};
 pub(super) const WORKLOADS: &[&str] = &["none", "simulated"];
 pub(super) const VERBS: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
 
+/// The causes of failure that are not the verdict of a step.
+pub(super) const CAUSES: &[&str] = &["hotLoop", "unsettled", "rbac", "webhook", "controllerExit", "cleanup"];
+
 const SOURCE: Shape = Either(&[Text, Record(TOOL)]);
 
 pub(super) const TARGET: &[Key] = &[
@@ -15,8 +18,14 @@ pub(super) const TARGET: &[Key] = &[
     key("settings", Named(&Text), "Named knobs with their defaults. A scenario or --set may change them."),
     key("timeout", Duration, "The default for each waiting step. Default: 10s."),
     key("claims", List(&Text), "The behaviours that this operator serves. Default: all."),
-    key("deviations", Named(&Text), "Tests that are known to fail, each with its reason."),
+    key("deviations", Named(&Either(&[Text, Record(DEVIATION)])), "Tests that are known to fail, each with its reason."),
     key("controller", Record(CONTROLLER), "The operator's process."),
+];
+
+pub(super) const DEVIATION: &[Key] = &[
+    required("reason", Text, "Why the operator fails the test."),
+    key("step", Integer, "The step at which it fails, from 1. Any other failure is a failure."),
+    key("cause", Choice(CAUSES), "How it fails, if not by the step's own verdict."),
 ];
 
 pub(super) const CLUSTER: &[Key] = &[
@@ -50,6 +59,7 @@ pub(super) const CONTROLLER: &[Key] = &[
     key("env", Named(&Text), "Environment variables. KUBECONFIG is always set."),
     key("files", Named(&Either(&[Text, Object])), "Files to write into workDir: text, or a map written as YAML."),
     key("serviceAccount", Text, "NAMESPACE/NAME: run with this account's permissions, not as admin."),
+    key("inCluster", Bool, "Give it a Pod's service account folder and KUBERNETES_SERVICE_* variables. Linux only."),
     key("ready", Record(READY), "When the controller counts as started."),
     key("quiet", Duration, "The least silence that counts as settled."),
     key("ignore", List(&Record(IGNORE)), "Periodic requests that do not count against settling."),

@@ -113,6 +113,9 @@ impl LaunchTemplate {
 
 impl LaunchValues {
     fn find(&self, reference: &Reference, location: &Location) -> Result<Node, InputError> {
+        if let Some(variable) = super::variables::find(reference, location) {
+            return Ok(Node::string(variable?, location));
+        }
         if reference.root() == "build" && self.build_executable.is_none() {
             return Err(InputError::at(
                 location,

@@ -2,12 +2,14 @@
 
 mod cluster;
 mod controller;
+mod deviation;
 mod in_process;
 mod install;
 mod keys;
 mod launch;
 #[cfg(test)]
 mod tests;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::path::{self, Path, PathBuf};
@@ -18,6 +20,7 @@ use serde_json::Value;
 pub use cluster::Backend;
 pub(crate) use cluster::ClusterSpec;
 pub(crate) use controller::ControllerSpec;
+pub(crate) use deviation::Deviation;
 pub(crate) use in_process::{Admit, InProcess};
 pub(crate) use install::{InstallKind, InstallSource};
 pub(crate) use launch::LaunchValues;
@@ -39,8 +42,8 @@ pub(crate) struct Target {
     pub(crate) timeout: Duration,
     /// `None` claims every behaviour.
     pub(crate) claims: Option<Vec<String>>,
-    /// Tests that are known to fail, with the reason.
-    pub(crate) deviations: BTreeMap<String, String>,
+    /// Tests that are known to fail.
+    pub(crate) deviations: BTreeMap<String, Deviation>,
     pub(crate) controller: Option<ControllerSpec>,
     /// The file's content, before any override.
     pub(crate) written: Value,
@@ -71,9 +74,9 @@ impl Target {
     pub(crate) fn parse(file: &Path, text: String) -> Result<Self, InputError> {
         let document = yaml::parse_one(file, text)?;
         let target = Field::new("target", &document).record(keys::TARGET)?;
-        let settings = target.optional("settings", |field| texts_by_name(field, Field::any_text))?.unwrap_or_default();
+        let settings = target.optional("settings", |field| by_name(field, Field::any_text))?.unwrap_or_default();
         let controller = target.optional("controller", |field| field.record(keys::CONTROLLER))?;
-        let dir = controller.and_then(|controller| controller.get("dir")).map(Field::text).transpose()?;
+        let dir = controller.and_then(|controller| controller.get("dir")).map(variables::expanded).transpose()?;
         Ok(Self {
             file: file.to_owned(),
             dir: document.location.folder().join(dir.unwrap_or_default()).components().collect(),
@@ -82,7 +85,7 @@ impl Target {
             install: target.optional("install", install::parse)?.unwrap_or_default(),
             timeout: target.optional("timeout", Field::duration)?.unwrap_or(DEFAULT_TIMEOUT),
             claims: target.optional("claims", Field::texts)?,
-            deviations: target.optional("deviations", |field| texts_by_name(field, Field::text))?.unwrap_or_default(),
+            deviations: target.optional("deviations", |field| by_name(field, Deviation::parse))?.unwrap_or_default(),
             controller: target.optional("controller", |field| ControllerSpec::parse(field, &settings))?,
             settings,
         })
@@ -94,9 +97,9 @@ pub(crate) fn json_schema() -> Value {
     Shape::Record(keys::TARGET).document_schema("towtank target", false)
 }
 
-fn texts_by_name<'a>(
+fn by_name<'a, T>(
     field: Field<'a>,
-    text: fn(Field<'a>) -> Result<String, InputError>,
-) -> Result<BTreeMap<String, String>, InputError> {
-    field.named()?.into_iter().map(|entry| Ok((entry.name.to_owned(), text(entry)?))).collect()
+    read: fn(Field<'a>) -> Result<T, InputError>,
+) -> Result<BTreeMap<String, T>, InputError> {
+    field.named()?.into_iter().map(|entry| Ok((entry.name.to_owned(), read(entry)?))).collect()
 }

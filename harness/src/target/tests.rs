@@ -27,7 +27,7 @@ install:
 settings: {mode: off, size: 1.10, label: ""}
 timeout: 1m 30s
 claims: [widgets]
-deviations: {widgets/delete: leaves children}
+deviations: {widgets/delete: leaves children, widgets/scale: {reason: loops, step: 2, cause: hotLoop}}
 controller:
   build: [cargo, build]
   command:
@@ -43,6 +43,7 @@ controller:
     map.yaml: {port: "${{ ports.metrics }}", label: "${{ settings.label }}"}
   serviceAccount: system/operator
   ready: {http: "http://127.0.0.1:${{ ports.health }}/readyz", timeout: 5s}
+  inCluster: true
   quiet: 200ms
   ignore: [{verb: patch, kind: heartbeats}]
   webhookPort: 9443
@@ -96,7 +97,8 @@ fn every_key_is_read() {
     assert_eq!(target.settings, map([("mode", "off"), ("size", "1.10"), ("label", "")]));
     assert_eq!(target.timeout, Duration::from_secs(90));
     assert_eq!(target.claims.unwrap(), ["widgets"]);
-    assert_eq!(target.deviations, map([("widgets/delete", "leaves children")]));
+    let deviations = target.deviations.values().map(|one| (one.reason.as_str(), one.step, one.cause));
+    assert_eq!(Vec::from_iter(deviations), [("leaves children", None, None), ("loops", Some(2), Some("hotLoop"))]);
     let controller = target.controller.unwrap();
     assert_eq!(Vec::from_iter(controller.port_names()), ["health", "metrics"]);
     assert_eq!(controller.build.unwrap(), ["cargo", "build"]);
@@ -105,7 +107,7 @@ fn every_key_is_read() {
         (controller.quiet, controller.ready_timeout),
         (Some(Duration::from_millis(200)), Duration::from_secs(5))
     );
-    assert_eq!(controller.webhook_port, Some(9443));
+    assert_eq!((controller.webhook_port, controller.in_cluster), (Some(9443), true));
     let rule = &controller.ignore[0];
     assert_eq!(
         (rule.verb.as_deref(), rule.kind.as_deref(), rule.name.as_deref()),

@@ -26,6 +26,9 @@ pub(crate) async fn admit_cluster(client: &Client, cluster: &Object, old: Option
         verdict.fault("metadata.name", "must be a valid label value, of at most 63 characters");
     }
     let spec: ClusterSpec = cluster.spec()?;
+    if spec.topology.is_none() && spec.infrastructure_ref.is_none() && spec.control_plane_ref.is_none() {
+        verdict.fault("spec", "one of spec.controlPlaneRef, spec.infrastructureRef or spec.topology must be set");
+    }
     let old: Option<ClusterSpec> = old.map(ObjectExt::spec).transpose()?;
     if let Some(old) = &old {
         check_fixed_fields(cluster, &spec, old, &mut verdict);

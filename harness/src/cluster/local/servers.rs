@@ -62,7 +62,7 @@ impl Credentials {
     }
 
     fn write_kubeconfig(&self, path: &Path, port: u16) -> Result<(), ClusterError> {
-        write_kubeconfig(path, &format!("https://127.0.0.1:{port}"), &self.ca_pem, &self.token)
+        write_kubeconfig(path, &format!("https://127.0.0.1:{port}"), &self.ca_pem, &self.token, None)
             .map_err(ClusterError::io(format!("write {}", path.display())))
     }
 }

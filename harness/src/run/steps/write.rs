@@ -106,7 +106,7 @@ impl Session {
         self.rig.ledger.follow(&subject.resource).await?;
         let before = self.before_write(&subject.resource, &subject.key).await?;
         let writing = self.scope.admit_write().await;
-        let reply = self.api().send(call).await?;
+        let reply = self.rig.ledger.pace.run(&subject.key.resource, self.api().send(call)).await?;
         if !reply.accepted() {
             return Ok(reply);
         }

@@ -1,0 +1,34 @@
+# The core manager of Cluster API (kubernetes-sigs/cluster-api), with the suite's Demo provider kinds.
+# CAPI_CHECKOUT is a checkout, and CAPI_BINARY the manager built from it. Both are absolute paths. Needs kustomize.
+# The manager has no flag for the address of its webhook server, which listens on every interface.
+claims: [cluster-templates, list-types]
+install:
+  - kustomize: ${{ env.CAPI_CHECKOUT }}/core/config/default
+  - cluster-api-providers.yaml
+  - ../operator/config/crds/bootstrap.cluster.x-k8s.io_democonfigs.yaml
+  - ../operator/config/crds/bootstrap.cluster.x-k8s.io_democonfigtemplates.yaml
+  - ../operator/config/crds/controlplane.cluster.x-k8s.io_democontrolplanes.yaml
+  - ../operator/config/crds/controlplane.cluster.x-k8s.io_democontrolplanetemplates.yaml
+  - ../operator/config/crds/infrastructure.cluster.x-k8s.io_democlusters.yaml
+  - ../operator/config/crds/infrastructure.cluster.x-k8s.io_democlustertemplates.yaml
+  - ../operator/config/crds/infrastructure.cluster.x-k8s.io_demomachines.yaml
+  - ../operator/config/crds/infrastructure.cluster.x-k8s.io_demomachinetemplates.yaml
+controller:
+  dir: ${{ env.CAPI_CHECKOUT }}
+  command:
+    - ${{ env.CAPI_BINARY }}
+    - --leader-elect
+    - --feature-gates=ClusterTopology=true
+    - --webhook-port=${{ webhook.port }}
+    - --webhook-cert-dir=${{ webhook.certDir }}
+    - --health-addr=127.0.0.1:${{ ports.health }}
+    - --diagnostics-address=0
+  env:
+    POD_NAMESPACE: capi-system
+    POD_NAME: capi-controller-manager
+    POD_UID: 00000000-0000-4000-8000-000000000001
+  serviceAccount: capi-system/capi-manager
+  inCluster: true
+  ready: {http: "http://127.0.0.1:${{ ports.health }}/readyz"}
+  # It reconciles an object at most once a second, so a shorter silence does not mean that it has finished.
+  quiet: 1200ms
