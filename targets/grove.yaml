@@ -1,6 +1,13 @@
 # Grove (ai-dynamo/grove), as its chart runs it: with leader election and certificates of its own.
 # GROVE_CHECKOUT is a checkout, and GROVE_BINARY the operator built from it. Both are absolute paths. Needs helm.
 claims: [mnnvl]
+deviations:
+  multi-group-scale-down/domain-comes-back: {step: 6, reason: Grove does not watch ComputeDomains}
+  multi-group-scale-down/name-clash: {step: 4, reason: "Grove reports the clash in status.lastErrors, not in a condition"}
+  multi-group-scale-down/to-zero: {step: 4, reason: "Grove returns early when no domain is wanted, and leaves them all"}
+  opt-out/long-group: {step: 1, reason: Grove checks only that the group's own name is a DNS label}
+  opt-out/old-annotation-refused: {step: 1, reason: Grove ignores the old annotation and has no switch to refuse it}
+  opt-out/old-annotation-warns: {step: 1, reason: Grove ignores the old annotation}
 install:
   - ${{ env.GROVE_CHECKOUT }}/operator/api/core/v1alpha1/crds
   - ${{ env.GROVE_CHECKOUT }}/scheduler/api/core/v1alpha1/crds

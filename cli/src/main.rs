@@ -2,6 +2,7 @@
 
 mod common;
 mod conform;
+mod exec;
 mod explore;
 mod init;
 mod lint;
@@ -39,6 +40,8 @@ enum Command {
     Init(init::Arguments),
     /// Print a JSON Schema for editors
     Schema(schema::Arguments),
+    /// Run a program, such as an envtest suite, with an empty cluster
+    Exec(exec::Arguments),
     /// Keep a cluster for this target, for later runs to use, and print its kubeconfig
     Up(up::Arguments),
     /// End the cluster that `up` keeps
@@ -68,6 +71,7 @@ fn main() -> ExitCode {
         Command::Lint(arguments) => arguments.run(),
         Command::Init(arguments) => arguments.run(),
         Command::Schema(arguments) => arguments.run(),
+        Command::Exec(arguments) => arguments.run(),
         Command::Up(arguments) => arguments.run(),
         Command::Down(flags) => commands::down(&flags.setup()),
         Command::Completions { shell } => {

@@ -9,7 +9,13 @@ use serde_json::json;
 use super::{ClusterError, error::with_causes, write_private};
 
 /// Writes a private kubeconfig whose one context, `towtank`, uses a bearer token.
-pub(crate) fn write_kubeconfig(path: impl AsRef<Path>, server_url: &str, ca_pem: &str, token: &str, namespace: Option<&str>) -> io::Result<()> {
+pub(crate) fn write_kubeconfig(
+    path: impl AsRef<Path>,
+    server_url: &str,
+    ca_pem: &str,
+    token: &str,
+    namespace: Option<&str>,
+) -> io::Result<()> {
     let cluster = json!({"server": server_url, "certificate-authority-data": BASE64_STANDARD.encode(ca_pem)});
     let mut config = json!({
         "apiVersion": "v1",

@@ -33,7 +33,7 @@ pub(crate) use self::{
     error::ClusterError,
     files::{WorkDir, cache_dir, write_private},
     kubeconfig::{load_config, write_kubeconfig},
-    os::{FolderGuard, REPLACES_RUNNING_PROGRAMS, pod_folder, socket, stop_requested},
+    os::{FolderGuard, REPLACES_RUNNING_PROGRAMS, foreground, pod_folder, socket, stop_requested},
     ports::free_port,
     process::{Process, run_to_end},
     releases::minor_version,

@@ -3,6 +3,7 @@
 mod check;
 mod conform;
 mod down;
+mod exec;
 mod explore;
 mod init;
 mod lint;
@@ -19,6 +20,7 @@ use std::process::ExitCode;
 pub use check::check;
 pub use conform::{ConformOptions, conform};
 pub use down::down;
+pub use exec::exec;
 pub use explore::{ExploreOptions, explore};
 pub use init::init;
 pub use lint::{LintOptions, lint};

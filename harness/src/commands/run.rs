@@ -139,7 +139,11 @@ async fn execute(
     terminal.close();
     crate::report::annotate_run(&summary);
     terminal.conclude(&summary, options.repeat);
-    let exit = if interrupted || (options.rbac.is_some() && interrupt.has_come()) { Exit::Interrupted } else { summary.exit() };
+    let exit = if interrupted || (options.rbac.is_some() && interrupt.has_come()) {
+        Exit::Interrupted
+    } else {
+        summary.exit()
+    };
     for name in failing.iter() {
         let reminder = format!("{name} failed earlier, and no change has affected it");
         say(&reminder);

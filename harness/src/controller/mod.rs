@@ -106,7 +106,8 @@ impl Controller {
         let ControllerOptions { spec, dir, values, webhook_paths, ca_pem, crashes } = options;
         let (api, tap, ledger) = (api.clone(), Arc::clone(tap), Arc::clone(ledger));
         let (latest, pod_wrapper, death) = (Mutex::default(), OnceLock::new(), watch::Sender::new(None));
-        let controller = Arc::new(Self { spec, dir, values, webhook_paths, ca_pem, api, tap, ledger, latest, pod_wrapper, death });
+        let controller =
+            Arc::new(Self { spec, dir, values, webhook_paths, ca_pem, api, tap, ledger, latest, pod_wrapper, death });
         tokio::spawn(crash_on_demand(Arc::downgrade(&controller), crashes));
         controller
     }
@@ -188,7 +189,11 @@ impl Controller {
         Ok((process, ready_url))
     }
 
-    fn launch_command(&self, values: &LaunchValues, token: &str) -> Result<(Instance, Option<String>), ControllerError> {
+    fn launch_command(
+        &self,
+        values: &LaunchValues,
+        token: &str,
+    ) -> Result<(Instance, Option<String>), ControllerError> {
         let launch = self.spec.launch(values).map_err(|error| ControllerError::Launch(error.to_string()))?;
         let failed =
             |what: &Path, error: std::io::Error| ControllerError::Launch(format!("{}: {error}", what.display()));

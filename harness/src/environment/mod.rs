@@ -3,6 +3,7 @@
 mod blueprint;
 mod census;
 mod kubelet;
+mod lend;
 mod rig;
 mod schemas;
 mod start;

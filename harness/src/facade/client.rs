@@ -113,9 +113,12 @@ impl Tenancy {
             outside = Some((session.before_write(resource, &meaning.key).await?, session));
         }
 
-        let writing = self.scope.admit_write().await;
-        self.shared.writes.fetch_add(1, Ordering::SeqCst);
-        let (head, body) = rig.ledger.pace.run(&meaning.key.resource, rig.api.request(request)).await?.into_parts();
+        let send = async {
+            self.shared.writes.fetch_add(1, Ordering::SeqCst);
+            rig.api.request(request).await
+        };
+        let (writing, response) = self.scope.write(&meaning.key.resource, send).await;
+        let (head, body) = response?.into_parts();
         let bytes = body.collect_bytes().await.map_err(|error| ApiError::Unreachable(error.to_string()))?;
         if head.status.is_success() {
             let answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();

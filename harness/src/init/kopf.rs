@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::sources::Sources;
 use super::survey::{Survey, mentions};
 use super::{Draft, TARGET, quoted};
 use crate::yaml::{InputError, read_text};
@@ -16,11 +17,9 @@ pub(super) fn draft(survey: &Survey) -> Result<Option<Draft>, InputError> {
     if files.is_empty() {
         return Ok(None);
     }
-    let target = format!(
-        "{}controller:\n  command: [kopf, run, --all-namespaces, --standalone, {}]\n",
-        survey.install_crds()?,
-        files.join(", ")
-    );
+    let Sources { section, objects } = Sources::crds(survey, "save it as a YAML file in the project first")?;
+    let target =
+        format!("{section}controller:\n  command: [kopf, run, --all-namespaces, --standalone, {}]\n", files.join(", "));
     let chore = "activate the Python environment that has `kopf` and the operator's dependencies".to_owned();
-    Ok(Some(Draft { layout: "kopf", files: vec![(TARGET.into(), target)], chores: vec![chore] }))
+    Ok(Some(Draft { layout: "kopf", files: vec![(TARGET.into(), target)], chores: vec![chore], objects }))
 }

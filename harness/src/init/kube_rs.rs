@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::sources::Sources;
 use super::survey::Survey;
 use super::{Draft, TARGET, quoted};
 use crate::api::Object;
@@ -31,9 +32,11 @@ pub(super) fn draft(survey: &Survey) -> Result<Option<Draft>, InputError> {
     let Some((program, package, folder)) = programs.into_iter().min_by_key(unlikeliness) else { return Ok(None) };
 
     let choice = if folder.as_os_str().is_empty() { "" } else { " --workspace," };
+    let Sources { section, objects } =
+        Sources::crds(survey, "generate it first, as with `cargo run --bin crdgen > crd.yaml`")?;
     let target = format!(
         "\
-{}controller:
+{section}controller:
   build: [cargo, build,{choice} --bin, {}]
   command:
     - ${{{{ build.executable }}}}
@@ -41,7 +44,6 @@ pub(super) fn draft(survey: &Survey) -> Result<Option<Draft>, InputError> {
   # To run it under the roles that it ships with, install them and name their account:
   # serviceAccount: NAMESPACE/NAME
 ",
-        survey.install_crds()?,
         quoted(program),
     );
     let up = vec![".."; folder.components().count()].join("/");
@@ -59,6 +61,7 @@ pub(super) fn draft(survey: &Survey) -> Result<Option<Draft>, InputError> {
         layout: "kube-rs",
         files: vec![(TARGET.into(), target), (folder.join("tests/scenarios.rs"), entry)],
         chores: Vec::from_iter((!is_declared || !depends_on(package, "towtank")).then_some(chore)),
+        objects,
     }))
 }
 

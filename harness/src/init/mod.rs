@@ -1,9 +1,14 @@
 //! Drafts a target, a first scenario and a test entry for an existing operator project.
 
+mod controller;
+mod go;
+mod invent;
+mod java;
 mod kopf;
 mod kube_rs;
-mod kubebuilder;
+mod pod;
 mod sample;
+mod sources;
 mod survey;
 
 use std::fs::OpenOptions;
@@ -26,23 +31,32 @@ pub(crate) struct Draft {
     pub(crate) files: Vec<(PathBuf, String)>,
     /// What is left for the user to do before the first run.
     pub(crate) chores: Vec<String>,
+    /// What its target installs.
+    objects: Vec<Value>,
 }
 
 impl Draft {
     pub(crate) fn of(dir: &Path) -> Result<Self, InputError> {
         let survey = Survey::of(dir)?;
         let unknown = || {
-            InputError::in_file(dir, "is not a kubebuilder, kube-rs or kopf project")
-                .hint("run this beside its PROJECT, Cargo.toml or Python files, or write towtank.yaml by hand")
+            InputError::in_file(dir, "is not a Go, Java, kube-rs or kopf project")
+                .hint("run this beside its go.mod, pom.xml, Cargo.toml or Python files, or write towtank.yaml by hand")
         };
-        let mut draft = if dir.join("PROJECT").is_file() {
-            kubebuilder::draft(&survey)?
-        } else if dir.join("Cargo.toml").is_file() {
-            kube_rs::draft(&survey)?.ok_or_else(unknown)?
+        let has = |file: &str| dir.join(file).is_file();
+        let mut draft = if has("PROJECT") {
+            go::draft(&survey)?
+        } else if let Some(draft) = if has("Cargo.toml") { kube_rs::draft(&survey)? } else { kopf::draft(&survey)? } {
+            draft
+        } else if has("go.mod") {
+            go::draft(&survey)?
+        } else if has("pom.xml") {
+            java::draft(&survey)?
         } else {
-            kopf::draft(&survey)?.ok_or_else(unknown)?
+            return Err(unknown());
         };
-        draft.files.extend(Sample::choose(&survey)?.files());
+        let sample = Sample::choose(&survey, &draft.objects)?;
+        draft.files.extend(sample.files());
+        draft.chores.extend(sample.chore());
         Ok(draft)
     }
 }

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+use super::invent::complete;
 use super::survey::{Survey, mentions};
 use crate::api::Object;
 use crate::install::is_crd;
@@ -15,13 +16,14 @@ pub(super) struct Sample {
     object: Value,
     /// `plural.group`.
     resource: String,
+    /// The required fields for which no value could be made up.
+    missing: Vec<String>,
 }
 
 impl Sample {
     /// One of the project's own examples if it has any, completed with what its schema requires.
-    pub(super) fn choose(survey: &Survey) -> Result<Self, InputError> {
-        let files = survey.crd_files()?;
-        let crds: Vec<_> = files.iter().flat_map(|(_, objects)| objects).filter(|object| is_crd(object)).collect();
+    pub(super) fn choose(survey: &Survey, installed: &[Value]) -> Result<Self, InputError> {
+        let crds: Vec<_> = installed.iter().filter(|object| is_crd(object)).collect();
         let objects = survey.manifests.iter().flat_map(|(path, objects)| objects.iter().map(move |one| (path, one)));
         let examples = objects.filter_map(|(path, object)| {
             let crd = crds.iter().find(|crd| schema_of(crd, object).is_some() && !object.name().is_empty())?;
@@ -40,14 +42,22 @@ impl Sample {
             metadata.remove("namespace");
         }
         let schema = schema_of(crd, &object).unwrap_or(&Value::Null);
+        let mut missing = Vec::new();
         if schema["properties"]["spec"].is_object() {
-            complete(&mut object["spec"], &schema["properties"]["spec"]);
+            missing = complete(&mut object["spec"], &schema["properties"]["spec"], "spec");
         }
-        Ok(Self { object, resource: crd.name().to_owned() })
+        Ok(Self { object, resource: crd.name().to_owned(), missing })
+    }
+
+    pub(super) fn chore(&self) -> Option<String> {
+        let (kind, fields) = (self.object.kind(), self.missing.join(", "));
+        (!fields.is_empty()).then(|| {
+            format!("fill in {fields} of the {kind} in scenarios/fixtures: no value was found that its schema accepts")
+        })
     }
 
     pub(super) fn files(&self) -> [(PathBuf, String); 2] {
-        let Self { object, resource } = self;
+        let Self { object, resource, .. } = self;
         let (kind, file) = (object.kind(), object.kind().to_lowercase().replace(|c: char| !c.is_alphanumeric(), "-"));
         let selector = super::quoted(&format!("{resource}/{}", object.name()));
         let is_short = |value: &Value| !value.is_object() && !value.is_array() && value.to_string().len() <= 40;
@@ -94,37 +104,4 @@ fn schema_of<'a>(crd: &'a Value, object: &Value) -> Option<&'a Value> {
 fn blank(crd: &Value) -> Option<Value> {
     let (api_version, _) = served(crd).next()?;
     Some(json!({"apiVersion": api_version, "kind": crd["spec"]["names"]["kind"], "metadata": {"name": "sample"}}))
-}
-
-/// Adds the least that the schema requires. Patterns and rules are left to the server to report.
-fn complete(value: &mut Value, schema: &Value) {
-    if value.is_null() {
-        *value = least(schema);
-    }
-    match value {
-        Value::Object(fields) => {
-            for name in schema["required"].items().iter().filter_map(Value::as_str) {
-                complete(fields.entry(name).or_insert(Value::Null), &schema["properties"][name]);
-            }
-        }
-        Value::Array(items) => items.iter_mut().for_each(|item| complete(item, &schema["items"])),
-        _ => {}
-    }
-}
-
-fn least(schema: &Value) -> Value {
-    if let Some(given) = [&schema["default"], &schema["enum"][0]].into_iter().find(|given| !given.is_null()) {
-        return given.clone();
-    }
-    match schema["type"].as_str() {
-        Some("string") => "sample".into(),
-        Some("boolean") => false.into(),
-        Some("array") => vec![Value::Null; schema["minItems"].as_u64().unwrap_or(0).min(100) as usize].into(),
-        Some("object") => Map::new().into(),
-        _ => {
-            let lowest =
-                schema["minimum"].as_f64().map(|low| low.ceil() + f64::from(schema["exclusiveMinimum"] == true));
-            (lowest.unwrap_or(1.0).max(1.0).min(schema["maximum"].as_f64().unwrap_or(f64::MAX)) as i64).into()
-        }
-    }
 }

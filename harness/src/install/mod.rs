@@ -4,6 +4,7 @@ mod canary;
 mod crd;
 mod rbac;
 mod sources;
+mod tools;
 mod wiring;
 
 use std::collections::BTreeSet;
@@ -16,7 +17,8 @@ use serde_json::{Value, json};
 pub(crate) use canary::Proof;
 pub(crate) use crd::is_crd;
 pub(crate) use rbac::RoleReport;
-pub(crate) use sources::{Bundle, kustomize};
+pub(crate) use sources::Bundle;
+pub(crate) use tools::{Chart, kustomize};
 pub(crate) use wiring::client_configs;
 
 use crate::api::{Api, ApiError, Call, MANAGER, Object};

@@ -12,7 +12,17 @@ use crate::yaml::{Location, Manifest};
 const GROUP: &str = "rbac.authorization.k8s.io";
 /// What every account may read.
 const DISCOVERY: [&str; 11] = [
-    "/api", "/api/*", "/apis", "/apis/*", "/openapi", "/openapi/*", "/version", "/version/", "/healthz", "/livez", "/readyz",
+    "/api",
+    "/api/*",
+    "/apis",
+    "/apis/*",
+    "/openapi",
+    "/openapi/*",
+    "/version",
+    "/version/",
+    "/healthz",
+    "/livez",
+    "/readyz",
 ];
 
 fn is_discovery(path: &str) -> bool {
@@ -46,7 +56,9 @@ impl Bundle {
             }
         }
         role["metadata"]["name"] = "towtank-least-role".into();
-        bundle.manifests.extend([binding(&role, account), role].map(|object| Manifest { object, location: location.clone() }));
+        bundle
+            .manifests
+            .extend([binding(&role, account), role].map(|object| Manifest { object, location: location.clone() }));
         bundle
     }
 }

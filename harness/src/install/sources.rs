@@ -1,18 +1,15 @@
 //! Reads what the target's `install` list names, through kustomize or helm where it asks for them.
 
-use std::io::Write;
 use std::path::Path;
-use std::process::Command;
 
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use super::is_crd;
+use super::{Chart, is_crd, kustomize};
 use crate::api::Object;
-use crate::caller;
 use crate::digest::digest;
 use crate::target::{InstallKind, InstallSource, Target};
-use crate::yaml::{InputError, Manifest, parse_manifests, read_manifests};
+use crate::yaml::{InputError, Manifest, read_manifests};
 
 const CHART_SOURCES: [&str; 5] = ["yaml", "yml", "json", "tpl", "tgz"];
 
@@ -111,23 +108,14 @@ fn read(source: &InstallSource, target: &Target) -> Result<Vec<Manifest>, InputE
         InstallKind::Path(path) => read_manifests(path),
         InstallKind::Kustomize(dir) => kustomize(dir).map_err(fail),
         InstallKind::Helm { chart, values, namespace, release } => {
-            let unwritable = |error: std::io::Error| fail(format!("the values could not be saved: {error}"));
-            let mut file = tempfile::NamedTempFile::new().map_err(unwritable)?;
-            write!(file, "{values}").map_err(unwritable)?;
-            let namespace = namespace.as_deref().unwrap_or("default");
-            let mut helm = caller::command("helm");
-            helm.args(["template", "--include-crds", "--skip-tests", &format!("--namespace={namespace}")]);
-            helm.args(target.cluster.version.iter().map(|version| format!("--kube-version={version}")));
-            helm.arg("--values").arg(file.path()).arg("--").arg(release.as_deref().unwrap_or("release")).arg(chart);
-            let mut manifests = render(chart, &mut helm).map_err(fail)?;
+            let (namespace, release) =
+                (namespace.as_deref().unwrap_or("default"), release.as_deref().unwrap_or("release"));
+            let chart = Chart { path: chart, values, namespace, release };
+            let mut manifests = chart.render(target.cluster.version.as_deref()).map_err(fail)?;
             into_release_namespace(&mut manifests, namespace, source);
             Ok(manifests)
         }
     }
-}
-
-pub(crate) fn kustomize(dir: &Path) -> Result<Vec<Manifest>, String> {
-    render(dir, caller::command("kustomize").args(["build", "--"]).arg(dir))
 }
 
 /// `helm template` leaves to `helm install` both the release's namespace and putting objects in it.
@@ -141,17 +129,4 @@ fn into_release_namespace(manifests: &mut Vec<Manifest>, namespace: &str, source
         let object = serde_json::json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});
         manifests.push(Manifest { object, location: source.location.clone() });
     }
-}
-
-fn render(from: &Path, command: &mut Command) -> Result<Vec<Manifest>, String> {
-    let tool = command.get_program().to_string_lossy().into_owned();
-    let output =
-        command.output().map_err(|error| format!("`{tool}` could not be run; is it on the PATH? ({error})"))?;
-    if !output.status.success() {
-        return Err(format!("`{tool}` failed: {}", String::from_utf8_lossy(&output.stderr).trim()));
-    }
-    let manifests =
-        parse_manifests(&from.join(format!("({tool} output)")), String::from_utf8_lossy(&output.stdout).into())
-            .map_err(|error| error.to_string())?;
-    if manifests.is_empty() { Err(format!("`{tool}` made no manifests of {}", from.display())) } else { Ok(manifests) }
 }

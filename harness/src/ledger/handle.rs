@@ -74,6 +74,12 @@ impl Scope {
         self.with(|scope| scope.settled && scope.version == mark.version)
     }
 
+    /// Carries out a write to `resource` when it is this scenario's turn. Nothing is settled while the first part of
+    /// the result lives.
+    pub(crate) async fn write<T>(&self, resource: &str, write: impl Future<Output = T>) -> (InFlight, T) {
+        self.ledger.pace.run(resource, self.admit_write(), write).await
+    }
+
     /// Waits until no other scenario needs silence. Nothing is settled while the result lives.
     pub(crate) async fn admit_write(&self) -> InFlight {
         let mut gate = self.ledger.gate.subscribe();
@@ -159,7 +165,8 @@ impl Scope {
                 return None;
             }
             let (start, billed) = (Instant::now(), self.with(|scope| scope.clock.total));
-            let outcome = tokio::time::timeout(if is_late { SLICE } else { SLICE.min(budget.left()) }, &mut event).await;
+            let outcome =
+                tokio::time::timeout(if is_late { SLICE } else { SLICE.min(budget.left()) }, &mut event).await;
             let queued = self.with(|scope| (!scope.settled && !scope.muted).then(|| scope.clock.total - billed));
             self.spend(budget, queued.unwrap_or_else(|| start.elapsed()));
             if outcome.is_ok() {

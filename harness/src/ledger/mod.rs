@@ -12,6 +12,7 @@ mod pace;
 mod quiet;
 mod request;
 mod restless;
+mod retries;
 mod scope;
 mod secrets;
 mod settle;
@@ -54,7 +55,7 @@ pub(crate) struct Ledger {
     gate: watch::Sender<()>,
     /// Sent while the controller has closed all of its watches for good.
     desertions: watch::Sender<()>,
-    pub(crate) pace: pace::Pace,
+    pace: pace::Pace,
     cpu: Mutex<Option<CpuProbe>>,
 }
 
@@ -218,18 +219,20 @@ impl State {
         }
     }
 
-    fn in_flight(&mut self, owner: Owner, by: Actor) -> Option<&mut usize> {
+    fn in_flight(&mut self, owner: Owner, by: &Actor) -> Option<&mut usize> {
         match (owner, by) {
             (Owner::Nobody, _) => Some(&mut self.in_flight),
             (_, Actor::Controller) => self.record(owner).map(|scope| &mut scope.in_flight),
+            (_, Actor::Retry(_)) => None,
             (_, Actor::Step) => self.record(owner).map(|scope| &mut scope.writing),
         }
     }
 }
 
-#[derive(Clone, Copy)]
 enum Actor {
     Controller,
+    /// The controller, with a write to this object that keeps being refused.
+    Retry(Key),
     Step,
 }
 
@@ -242,8 +245,10 @@ pub(crate) struct InFlight {
 
 impl InFlight {
     fn begin(ledger: &Arc<Ledger>, state: &mut State, owner: Owner, by: Actor) -> Self {
-        state.stir(owner);
-        if let Some(count) = state.in_flight(owner, by) {
+        if !matches!(by, Actor::Retry(_)) {
+            state.stir(owner);
+        }
+        if let Some(count) = state.in_flight(owner, &by) {
             *count += 1;
         }
         Self { ledger: Arc::clone(ledger), owner, by }
@@ -253,8 +258,15 @@ impl InFlight {
 impl Drop for InFlight {
     fn drop(&mut self) {
         let mut state = self.ledger.state();
+        if let (Actor::Retry(key), Some(scope)) = (&self.by, state.record(self.owner)) {
+            let was_in_the_way = scope.retries.may_hold_up_work();
+            scope.retries.end(key);
+            if !was_in_the_way {
+                return;
+            }
+        }
         state.stir(self.owner);
-        if let Some(count) = state.in_flight(self.owner, self.by) {
+        if let Some(count) = state.in_flight(self.owner, &self.by) {
             *count -= 1;
         }
     }

@@ -23,7 +23,7 @@ fn next_limit(limit: usize, latency: Duration) -> usize {
     }
 }
 
-pub(crate) struct Pace {
+pub(super) struct Pace {
     all: Semaphore,
     kinds: Mutex<HashMap<String, Arc<Kind>>>,
 }
@@ -47,13 +47,18 @@ impl Default for Pace {
 }
 
 impl Pace {
-    /// Carries out a write to `resource` when it is its turn.
-    pub(crate) async fn run<T>(&self, resource: &str, write: impl Future<Output = T>) -> T {
+    /// Waits for a turn at `resource`, then for `admission`, and then carries out the write.
+    pub(super) async fn run<A, T>(
+        &self,
+        resource: &str,
+        admission: impl Future<Output = A>,
+        write: impl Future<Output = T>,
+    ) -> (A, T) {
         let new = || Arc::new(Kind { turns: Semaphore::new(1), limits: Mutex::new(Limits { wanted: 1, issued: 1 }) });
         let kinds = || self.kinds.lock().unwrap_or_else(PoisonError::into_inner);
         let kind = Arc::clone(kinds().entry(resource.to_owned()).or_insert_with(new));
         let (turn, _among_all) = (kind.turns.acquire().await, self.all.acquire().await);
-        let start = Instant::now();
+        let (admitted, start) = (admission.await, Instant::now());
         let outcome = write.await;
         let mut limits = kind.limits.lock().unwrap_or_else(PoisonError::into_inner);
         limits.wanted = next_limit(limits.wanted, start.elapsed());
@@ -64,7 +69,7 @@ impl Pace {
             limits.issued -= 1;
             turn.forget();
         }
-        outcome
+        (admitted, outcome)
     }
 }
 

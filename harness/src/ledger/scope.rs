@@ -10,6 +10,7 @@ use tokio::sync::watch;
 use super::clock::{Clock, differ_beyond_times};
 use super::fault::Armed;
 use super::restless::{Repeats, SUSPECT_WRITES};
+use super::retries::Retries;
 use super::{Request, collector, workloads};
 use crate::api::{Key, Object};
 use crate::matcher::changed_paths;
@@ -64,7 +65,7 @@ pub(super) struct Record {
     pub(super) trouble: Option<Trouble>,
     /// The controller's requests and webhook calls.
     pub(super) in_flight: usize,
-    /// The steps' writes, sent or waiting for their turn.
+    /// The steps' writes, which are not the controller's time.
     pub(super) writing: usize,
     pub(super) clock: Clock,
     /// The clock's total at which the waiting step looks at its budget again.
@@ -89,6 +90,7 @@ pub(super) struct Record {
     repeated_changes: Repeats,
     /// While a suspected loop may only be pausing, until when its next write is waited for.
     pub(super) loop_due: Option<Instant>,
+    pub(super) retries: Retries,
     pub(super) writes: usize,
     pub(super) faults: Vec<Armed>,
     /// After a fault, until when the controller's retry is waited for.
@@ -127,6 +129,7 @@ impl Record {
             repeated_writes: Repeats::default(),
             repeated_changes: Repeats::default(),
             loop_due: None,
+            retries: Retries::default(),
             writes: 0,
             faults: Vec::new(),
             retry_due: None,
@@ -136,6 +139,11 @@ impl Record {
     /// Whether the object is the scenario's own, and not just there while it runs alone.
     pub(super) fn holds(&self, key: &Key) -> bool {
         self.namespaces.contains(&key.namespace) || self.outside.contains(key)
+    }
+
+    /// Whether a request for it is in flight, other than a retry that can change nothing.
+    pub(super) fn is_served(&self) -> bool {
+        self.in_flight > 0 || self.retries.may_hold_up_work()
     }
 
     pub(super) fn unsettle(&mut self) {
@@ -148,11 +156,13 @@ impl Record {
         self.clock.end_burst();
         (self.burst_start, self.stall_start) = (self.timeline.len(), self.timeline.len());
         self.seen_in_burst.clear();
+        self.retries.scenario_changed();
         (self.repeated_writes, self.repeated_changes, self.loop_due) = Default::default();
     }
 
     pub(super) fn progressed(&mut self) {
         self.clock.progressed();
+        self.retries.scenario_changed();
         self.stall_start = self.timeline.len();
     }
 

@@ -65,7 +65,7 @@ impl State {
             self.scopes.values_mut().for_each(|scope| scope.bill(tick));
         } else {
             // Requests that are in flight together slow each other down, so their scenarios share the time.
-            let served: Vec<_> = self.scopes.values_mut().filter(|scope| scope.in_flight > 0).collect();
+            let served: Vec<_> = self.scopes.values_mut().filter(|scope| scope.is_served()).collect();
             let share = tick / u32::try_from(served.len()).unwrap_or(u32::MAX).max(1);
             served.into_iter().for_each(|scope| scope.bill(share));
         }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::request::{LEASES, is_background};
 use super::restless::{HABIT, LOOP_WRITES, SUSPECT_WRITES};
 use super::scope::{Entry, Trouble};
-use super::{Actor, InFlight, Ledger, Owner, Request, State};
+use super::{Actor, InFlight, Ledger, Owner, Request, State, retries};
 use crate::api::{Key, Object};
 use crate::scenario::Respond;
 
@@ -51,7 +51,8 @@ impl State {
     }
 
     pub(super) fn nothing_in_flight(&self) -> bool {
-        self.in_flight == 0 && self.scopes.values().all(|scope| scope.in_flight + scope.writing == 0 || scope.muted)
+        self.in_flight == 0
+            && self.scopes.values().all(|scope| (!scope.is_served() && scope.writing == 0) || scope.muted)
     }
 
     fn note_permission(&mut self, request: &Request, status: u16) {
@@ -121,6 +122,9 @@ impl Ledger {
                 decision = Decision::Fault(respond);
             }
             has_faults = !scope.faults.is_empty();
+            if matches!(decision, Decision::Forward) && scope.retries.begin(request, Instant::now()) {
+                return (Some(InFlight::begin(self, &mut state, holder, Actor::Retry(request.key.clone()))), decision);
+            }
             if counts && !scope.muted {
                 repetitions = scope.repetitions(request);
             }
@@ -175,6 +179,10 @@ impl Ledger {
         scope.timeline.push(Entry { at, step, request: request.clone(), status, fault, revision, changed: Vec::new() });
         if request.is_write() && counts {
             scope.writes += 1;
+            if fault.is_none() && retries::is_final(status) && scope.retries.refused(request, Instant::now()) {
+                // However long it took, the first answer is news.
+                scope.clock.stalled = Duration::ZERO;
+            }
             match if fault.is_none() { scope.repeated_writes.count(&request.key) } else { 0 } {
                 LOOP_WRITES.. => {
                     let trouble = scope.hot_loop(&request.key);
@@ -202,7 +210,9 @@ impl Ledger {
     pub(crate) fn begin_webhook(self: &Arc<Self>, key: &Key) -> Option<InFlight> {
         let mut state = self.state();
         let owner = state.owner_of(key);
-        (!state.changes_are_periodic(key) && !key.resource.is_empty()).then(|| InFlight::begin(self, &mut state, owner, Actor::Controller))
+        let is_retry = state.record(owner).is_some_and(|scope| scope.retries.is_retrying(key));
+        (!state.changes_are_periodic(key) && !key.resource.is_empty() && !is_retry)
+            .then(|| InFlight::begin(self, &mut state, owner, Actor::Controller))
     }
 
     /// A webhook call that failed fails its scenario, whatever the webhook's failure policy.
@@ -223,7 +233,9 @@ fn forbidden(request: &Request, outcome: &Outcome<'_>) -> Option<Trouble> {
         if namespace.is_empty() { "across the cluster".to_owned() } else { format!("in namespace {namespace}") };
     let what = format!("`{}` on `{resource}{subresource}` {place}", request.verb);
     let text = match request.as_other {
-        true if message.contains("cannot impersonate") => format!("the controller's roles do not let it impersonate for {what}"),
+        true if message.contains("cannot impersonate") => {
+            format!("the controller's roles do not let it impersonate for {what}")
+        }
         true => format!("the roles of the user that the controller acts as do not allow {what}"),
         false => format!("the controller's roles do not allow {what}"),
     };

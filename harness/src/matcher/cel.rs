@@ -134,6 +134,18 @@ impl Cel {
     }
 }
 
+/// Whether a CRD's validation rule is known to hold. One that needs Kubernetes' own functions is not.
+pub(crate) fn rule_holds(rule: &str, value: &Value) -> bool {
+    let evaluate = || {
+        let env = ENV.clone()?;
+        let expression = env.parser().max_recursion_depth(MAX_DEPTH).parse(rule).map_err(|error| error.to_string())?;
+        let mut context = Context::with_env(env);
+        context.add_variable_from_value("self", to_cel(value));
+        Ok(matches!(context.resolve(&expression), Ok(cel::Value::Bool(true))))
+    };
+    rule.len() <= MAX_LENGTH && on_large_stack(evaluate) == Ok(true)
+}
+
 /// Without optimisation, the parser and the interpreter overflow a worker thread's stack on modest nesting.
 fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
     thread::scope(|scope| {

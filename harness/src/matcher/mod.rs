@@ -16,7 +16,7 @@ mod selector;
 mod tests;
 mod text;
 
-pub(crate) use self::cel::Cel;
+pub(crate) use self::cel::{Cel, rule_holds};
 pub(crate) use cel_text::quoted_texts;
 pub(crate) use difference::changed_paths;
 pub(crate) use mismatch::Mismatch;

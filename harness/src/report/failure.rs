@@ -61,9 +61,10 @@ pub(crate) fn failure(result: &TestResult, rerun: &Rerun) -> Option<String> {
     section("the end of the controller's log", &mut log.into_iter());
     let accept =
         rerun.command(&result.name, true).filter(|_| failure.cause == Cause::Snapshot && failure.diff.is_some());
+    let review = if matches!(rerun, Rerun::CargoTest) { "   (or: cargo insta review)" } else { "" };
     let next = [
         rerun.command(&result.name, false).map(|command| format!("rerun:  {command}")),
-        accept.map(|command| format!("accept: {command}   (or: cargo insta review)")),
+        accept.map(|command| format!("accept: {command}{review}")),
         result
             .bundle
             .as_ref()

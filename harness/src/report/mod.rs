@@ -37,18 +37,34 @@ pub(crate) type Emit = Arc<dyn Fn(Event<'_>) + Send + Sync>;
 /// The exit codes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Exit {
-    Passed = 0,
-    Failed = 1,
-    Input = 2,
-    Environment = 3,
+    Passed,
+    Failed,
+    Input,
+    Environment,
     /// Tells `git bisect run` that this commit cannot be tested.
-    Skip = 125,
-    Interrupted = 130,
+    Skip,
+    Interrupted,
+    /// That of the user's program.
+    Of(u8),
+}
+
+impl Exit {
+    pub(crate) fn code(self) -> u8 {
+        match self {
+            Self::Passed => 0,
+            Self::Failed => 1,
+            Self::Input => 2,
+            Self::Environment => 3,
+            Self::Skip => 125,
+            Self::Interrupted => 130,
+            Self::Of(code) => code,
+        }
+    }
 }
 
 impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
-        Self::from(exit as u8)
+        exit.code().into()
     }
 }
 

@@ -107,11 +107,9 @@ impl Session {
             }
             let doomed = self.next_to_delete(&objects, &asked, &refusals);
             if !doomed.is_empty() {
-                let _writing = self.scope.admit_write().await;
-                let outcomes = futures::stream::iter(doomed)
-                    .map(|(key, object)| async move {
-                        (self.rig.ledger.pace.run(&key.resource, self.api().remove(&object)).await, object)
-                    });
+                let outcomes = futures::stream::iter(doomed).map(|(key, object)| async move {
+                    (self.scope.write(&key.resource, self.api().remove(&object)).await.1, object)
+                });
                 for (outcome, object) in outcomes.buffered(PARALLEL_DELETES).boxed().collect::<Vec<_>>().await {
                     match outcome {
                         Ok(()) => drop((refusals.remove(object.uid()), asked.insert(object.uid().to_owned()))),
@@ -143,16 +141,11 @@ impl Session {
                 .filter(|(_, object)| is_root(object) && !object.is_terminating() && !asked.contains(object.uid()))
         };
         let owned = |(key, object): (&Key, &Arc<Value>)| (key.clone(), Arc::clone(object));
-        let by_steps: Vec<_> =
-            roots().filter(|(key, _)| written.contains(key)).map(owned).collect();
+        let by_steps: Vec<_> = roots().filter(|(key, _)| written.contains(key)).map(owned).collect();
         let at_rest = self.scope.is_still_settled(&self.scope.mark());
         let only_refused = by_steps.iter().all(|(_, object)| refusals.contains_key(object.uid()));
         let any_left = objects.keys().any(|key| written.contains(key));
-        if only_refused && (at_rest || !any_left) {
-            roots().map(owned).collect()
-        } else {
-            by_steps
-        }
+        if only_refused && (at_rest || !any_left) { roots().map(owned).collect() } else { by_steps }
     }
 
     /// Names what is left, and takes its finalizers off so that it cannot hold up anything else.

@@ -65,11 +65,9 @@ impl Session {
             patience: options.patience,
         });
         let mut anchor = 0;
-        let writing = scope.admit_write().await;
         for namespace in aliases.keys() {
-            anchor = rig.ledger.pace.run("namespaces", rig.installer.create_namespace(namespace)).await?.revision();
+            anchor = scope.write("namespaces", rig.installer.create_namespace(namespace)).await.1?.revision();
         }
-        drop(writing);
         Ok(Self {
             rig: Arc::clone(rig),
             scope: Arc::new(scope),

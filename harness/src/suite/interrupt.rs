@@ -13,7 +13,7 @@ impl Interrupt {
             crate::cluster::stop_requested().await;
             sender.send_replace(true);
             crate::cluster::stop_requested().await;
-            std::process::exit(crate::report::Exit::Interrupted as i32);
+            std::process::exit(crate::report::Exit::Interrupted.code().into());
         });
         Self(receiver)
     }

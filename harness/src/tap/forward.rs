@@ -103,7 +103,8 @@ impl Proxy {
         self.lose_answer(&decision).await?;
 
         let from = query.get("resourceVersion").parse().unwrap_or(0);
-        let delivery = self.ledger.subscribe(&request.key, query.get("labelSelector"), query.get("fieldSelector"), from);
+        let delivery =
+            self.ledger.subscribe(&request.key, query.get("labelSelector"), query.get("fieldSelector"), from);
         let (head, body) = response.into_parts();
         let encoding = Encoding::of(&head.headers);
         // Without bookmarks, nothing marks the end of the list.
@@ -167,7 +168,8 @@ impl Proxy {
     async fn follow(&self, request: &Request) {
         let spelling = if request.key.resource.contains('.') { "" } else { "." };
         if !request.is_background()
-            && let Ok(resource) = self.upstream.admin.resource_named(&format!("{}{spelling}", request.key.resource)).await
+            && let Ok(resource) =
+                self.upstream.admin.resource_named(&format!("{}{spelling}", request.key.resource)).await
         {
             // If the kind cannot be watched, the quiet window alone covers it.
             let _ = self.ledger.follow(&resource).await;

@@ -33,7 +33,9 @@ pub(super) fn claims(headers: &HeaderMap) -> Vec<Claim> {
             ("user", None) => of("", "users"),
             ("group", _) => of("", "groups"),
             ("uid", _) => of(AUTHENTICATION, "uids"),
-            (other, _) => Claim { subresource: decode(other.strip_prefix("extra-")?), ..of(AUTHENTICATION, "userextras") },
+            (other, _) => {
+                Claim { subresource: decode(other.strip_prefix("extra-")?), ..of(AUTHENTICATION, "userextras") }
+            }
         })
     };
     headers.iter().filter_map(claim).collect()
@@ -45,7 +47,11 @@ impl Claim {
     }
 
     fn path(&self) -> String {
-        if self.subresource.is_empty() { self.resource.to_owned() } else { format!("{}/{}", self.resource, self.subresource) }
+        if self.subresource.is_empty() {
+            self.resource.to_owned()
+        } else {
+            format!("{}/{}", self.resource, self.subresource)
+        }
     }
 
     /// The API server's words, if it would refuse this to `user`.
@@ -56,8 +62,11 @@ impl Claim {
         let review = json!({"spec": {"resourceAttributes": attributes}});
         let call = Call::post("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", &review).header(USER, user);
         let allowed = api.call(call).await?["status"]["allowed"] == true;
-        let place =
-            if namespace.is_empty() { "at the cluster scope".to_owned() } else { format!("in the namespace {namespace:?}") };
+        let place = if namespace.is_empty() {
+            "at the cluster scope".to_owned()
+        } else {
+            format!("in the namespace {namespace:?}")
+        };
         let what = format!("resource {:?} in API group {group:?} {place}", self.path());
         Ok((!allowed).then(|| format!("{resource} {name:?} is forbidden: User {user:?} cannot impersonate {what}")))
     }

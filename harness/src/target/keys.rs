@@ -18,7 +18,11 @@ pub(super) const TARGET: &[Key] = &[
     key("settings", Named(&Text), "Named knobs with their defaults. A scenario or --set may change them."),
     key("timeout", Duration, "The default for each waiting step. Default: 10s."),
     key("claims", List(&Text), "The behaviours that this operator serves. Default: all."),
-    key("deviations", Named(&Either(&[Text, Record(DEVIATION)])), "Tests that are known to fail, each with its reason."),
+    key(
+        "deviations",
+        Named(&Either(&[Text, Record(DEVIATION)])),
+        "Tests that are known to fail, each with its reason.",
+    ),
     key("controller", Record(CONTROLLER), "The operator's process."),
 ];
 

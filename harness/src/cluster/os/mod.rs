@@ -3,6 +3,7 @@
 #[cfg(feature = "k3s")]
 pub(super) mod container_guard;
 mod folder_guard;
+pub(crate) mod foreground;
 pub(crate) mod pod_folder;
 pub(super) mod procfs;
 #[cfg(unix)]

@@ -105,8 +105,8 @@ impl Session {
         }
         self.rig.ledger.follow(&subject.resource).await?;
         let before = self.before_write(&subject.resource, &subject.key).await?;
-        let writing = self.scope.admit_write().await;
-        let reply = self.rig.ledger.pace.run(&subject.key.resource, self.api().send(call)).await?;
+        let (writing, reply) = self.scope.write(&subject.key.resource, self.api().send(call)).await;
+        let reply = reply?;
         if !reply.accepted() {
             return Ok(reply);
         }

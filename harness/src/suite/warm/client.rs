@@ -71,6 +71,25 @@ impl Client {
         cluster.ok_or_else(|| ENDED.to_owned())
     }
 
+    /// Asks for the cluster itself, and gives the reason if it is refused.
+    pub(super) async fn borrow(&mut self, request: Request, emit: &Emit) -> Result<(), String> {
+        let order = Order::Run(Caller::current().map_err(|error| error.to_string())?, Box::new(request));
+        self.line.send(&order).await.map_err(|error| error.to_string())?;
+        self.until_ready(emit).await
+    }
+
+    /// An error tells why the server will not be ready, or no longer is.
+    pub(super) async fn until_ready(&mut self, emit: &Emit) -> Result<(), String> {
+        loop {
+            match self.line.receive().await {
+                Ok(Some(Reply::Ready { .. })) => return Ok(()),
+                Ok(Some(Reply::Update(update))) => emit(Event::Update(update)),
+                Ok(Some(Reply::Refused(why))) => return Err(why),
+                _ => return Err("the process that keeps the cluster has ended".to_owned()),
+            }
+        }
+    }
+
     /// Stops a run that is not over.
     pub(super) async fn leave(&mut self) {
         self.line.close().await;

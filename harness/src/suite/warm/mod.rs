@@ -65,6 +65,22 @@ impl Warm {
         self
     }
 
+    /// Empties the cluster for a program of the user's, and gives its kubeconfig. Says so if that cannot be done.
+    pub(crate) async fn borrow(&mut self, setup: &Setup, target: &Target, interrupt: &Interrupt) -> Option<PathBuf> {
+        let request = Request { borrows: true, ..Request::new(setup, Vec::new(), 1) };
+        let lent = tokio::select! {
+            lent = self.client.borrow(request, &self.emit) => lent,
+            () = interrupt.wait() => return None,
+        };
+        let note = |why| (self.emit)(Event::Update(Update::Note(format!("starting a new cluster instead: {why}"))));
+        lent.map_err(note).ok().and(Place::of_target(target).ok()).map(|place| place.kubeconfig())
+    }
+
+    /// Resolves, with the reason, if a borrowed cluster breaks.
+    pub(crate) async fn lost(&mut self) -> String {
+        self.client.until_ready(&self.emit).await.err().unwrap_or_default()
+    }
+
     /// Runs the jobs, and gives their results in the same order.
     pub(crate) async fn run(
         &mut self,

@@ -37,11 +37,13 @@ pub(crate) struct Request {
     pub(super) bundles: Option<PathBuf>,
     /// A new idle limit.
     pub(crate) idle: Option<Duration>,
+    /// The client wants the cluster to itself, and empty, for as long as it stays connected.
+    pub(super) borrows: bool,
 }
 
 impl Request {
     pub(crate) fn new(setup: &Setup, tests: Vec<Test>, at_once: usize) -> Self {
-        Self { setup: setup.clone(), tests, at_once, bundles: None, idle: None }
+        Self { setup: setup.clone(), tests, at_once, bundles: None, idle: None, borrows: false }
     }
 
     pub(super) fn bundles(&self) -> Option<Bundles> {

@@ -119,7 +119,10 @@ mod tests {
     #[case("application/cbor-seq", Encoding::Cbor)]
     #[case("application/vnd.kubernetes.protobuf;stream=watch", Encoding::Protobuf)]
     fn content_types(#[case] content_type: &str, #[case] encoding: Encoding) {
-        assert_eq!(Encoding::of(&[(header::CONTENT_TYPE, content_type.parse().unwrap())].into_iter().collect()), encoding);
+        assert_eq!(
+            Encoding::of(&[(header::CONTENT_TYPE, content_type.parse().unwrap())].into_iter().collect()),
+            encoding
+        );
     }
 
     #[rstest::rstest]

@@ -45,6 +45,9 @@ impl Keeper<'_> {
     async fn take_turn(&mut self, visit: &Visit) -> Result<Option<Arc<Blueprint>>, String> {
         let (start, emit) = (Instant::now(), emitter(visit));
         let blueprint = load::blueprint(visit).map_err(|error| error.to_string())?;
+        if visit.request.borrows {
+            return self.lend(visit, blueprint).await;
+        }
         let jobs = load::jobs(&visit.request, &blueprint.target).map_err(|error| error.to_string())?;
         let defaults = &blueprint.target.settings;
         let first = jobs.first().filter(|_| jobs.iter().all(|job| job.settings != *defaults));
@@ -68,6 +71,32 @@ impl Keeper<'_> {
         }
         self.kept = None;
         executor.stop().await;
+        Ok(Some(blueprint))
+    }
+
+    /// Leaves the cluster to the client until that goes. Nothing can tell what it did, so the environment is spoiled.
+    async fn lend(&mut self, visit: &Visit, blueprint: Arc<Blueprint>) -> Result<Option<Arc<Blueprint>>, String> {
+        let (start, (rig, origin)) = (Instant::now(), self.kept.as_ref().ok_or("the warm one is not up")?);
+        if let Some(change) = origin.difference(&Origin::of(&blueprint)) {
+            return Err(change.to_owned());
+        }
+        if let Some(controller) = rig.controller() {
+            controller.stop().await;
+        }
+        let lend = async {
+            rig.return_to_census().await.map_err(|error| error.to_string())?;
+            rig.vacate().await.map_err(|error| error.to_string())?;
+            emitter(visit)(Event::Ready {
+                backend: rig.cluster.backend(),
+                version: &rig.version,
+                took: start.elapsed(),
+            });
+            Err::<(), _>(rig.serve_guest().await)
+        };
+        tokio::select! {
+            Err(why) = lend => drop(visit.replies.send(Reply::Refused(why))),
+            () = visit.left.wait() => {}
+        }
         Ok(Some(blueprint))
     }
 

@@ -1,0 +1,98 @@
+//! `towtank exec`: an empty cluster for a program that would otherwise start one with envtest.
+
+mod go_test;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::sync::Arc;
+use std::time::Duration;
+
+use self::go_test::Outer;
+use super::{Setup, block_on};
+use crate::cluster::{WorkDir, foreground};
+use crate::environment::{Blueprint, Progress, Rig, StartError};
+use crate::install::Bundle;
+use crate::report::{Event, Exit, Terminal, warn};
+use crate::suite::Interrupt;
+use crate::suite::warm::Warm;
+use crate::target::{Backend, Target};
+use crate::yaml::InputError;
+
+/// How long the program has to end by itself, once we have been asked to.
+const GRACE: Duration = Duration::from_secs(10);
+
+/// Runs the program with `KUBECONFIG` and `USE_EXISTING_CLUSTER` set, and exits as it does.
+pub fn exec(setup: &Setup, program: &OsString, arguments: &[OsString]) -> ExitCode {
+    let mut command = crate::caller::command(program);
+    command.args(arguments);
+    block_on(async {
+        let outer = Outer::find();
+        if outer.as_ref().is_some_and(|outer| outer.suffices_for(program)) {
+            return run(command, &Interrupt::listen(), std::future::pending()).await;
+        }
+        let setup = outer.as_ref().map_or(setup, |outer| &outer.setup);
+        let target = setup.load_target(&mut Vec::new()).map_err(|error| vec![error])?;
+        if target.cluster.backend == Backend::Existing {
+            return Err(vec![InputError::plain("an existing cluster is up already; run the command as it is")]);
+        }
+        let claims = WorkDir::create().map_err(|error| vec![InputError::plain(error.to_string())])?;
+        if outer.is_none() {
+            let absolute = |path: &Path| std::path::absolute(path).ok();
+            let target = absolute(&target.file).filter(|file| file.exists());
+            let setup = Setup { suite: setup.suite_dir().ok(), target, ..setup.clone() };
+            Outer { setup, claim: claims.path().join("claimed") }.announce(&mut command);
+        }
+        // A `towtank run` inside the program must neither wait for this cluster nor take it for an existing one.
+        command.env("USE_EXISTING_CLUSTER", "true").env("TOWTANK_COLD", "1");
+        command.env("TOWTANK_BACKEND", target.cluster.backend.to_string());
+        let interrupt = Interrupt::listen();
+        let warm = if outer.is_none() { Warm::find(&target, Terminal::start_up_only()).await } else { None };
+        if let Some(mut warm) = warm
+            && let Some(kubeconfig) = warm.borrow(setup, &target, &interrupt).await
+        {
+            command.env("KUBECONFIG", kubeconfig);
+            return run(command, &interrupt, warm.lost()).await;
+        }
+        on_new_cluster(command, target, &interrupt).await
+    })
+}
+
+async fn on_new_cluster(mut command: Command, target: Target, interrupt: &Interrupt) -> super::Outcome {
+    let target = Target { install: Vec::new(), controller: None, ..target };
+    let (blueprint, emit) = (Arc::new(Blueprint { target, bundle: Bundle::default() }), Terminal::start_up_only());
+    let progress: Progress = Arc::new(move |update| emit(Event::Update(update)));
+    let rig = match Rig::start(&blueprint, &blueprint.target.settings, &progress, interrupt.wait()).await {
+        Ok(rig) => rig,
+        Err(StartError::Interrupted) => return Ok(Exit::Interrupted),
+        Err(error) => return Ok(broken(&error.to_string())),
+    };
+    command.env("KUBECONFIG", rig.cluster.kubeconfig());
+    let outcome = match rig.await_built_in_roles().await {
+        Ok(()) => run(command, interrupt, rig.serve_guest()).await,
+        Err(error) => Ok(broken(&error.to_string())),
+    };
+    rig.stop().await;
+    outcome
+}
+
+/// `lost` resolves, with the reason, if the cluster breaks.
+async fn run(command: Command, interrupt: &Interrupt, lost: impl Future<Output = String>) -> super::Outcome {
+    let program = command.get_program().display().to_string();
+    let unrunnable = |error| vec![InputError::plain(format!("`{program}` could not be run: {error}"))];
+    let mut child = tokio::process::Command::from(command).kill_on_drop(true).spawn().map_err(unrunnable)?;
+    let exit = tokio::select! {
+        biased;
+        () = interrupt.wait() => Exit::Interrupted,
+        status = child.wait() => return Ok(Exit::Of(foreground::exit_code(status.map_err(unrunnable)?))),
+        why = lost => broken(&why),
+    };
+    child.id().into_iter().for_each(foreground::ask_to_end);
+    let _killed_on_drop = tokio::time::timeout(GRACE, child.wait()).await;
+    Ok(exit)
+}
+
+fn broken(why: &str) -> Exit {
+    warn(format!("error: {why}"));
+    Exit::Environment
+}
