@@ -2,6 +2,16 @@
 # CAPI_CHECKOUT is a checkout, and CAPI_BINARY the manager built from it. Both are absolute paths. Needs kustomize.
 # The manager has no flag for the address of its webhook server, which listens on every interface.
 claims: [cluster-templates, list-types]
+deviations:
+  cross-namespace-templates/interrupted::crash-after-copy:
+    step: 9
+    reason: A copy gets a random name and is found only through its holder, so a crash before that is written leaks it
+  cross-namespace-templates/interrupted::lost-deployment:
+    step: 5
+    reason: It takes the lost answer for a failure, and deletes the templates of the MachineDeployment that was stored
+  cross-namespace-templates/source-edited:
+    step: 5
+    reason: Templates are not watched, so an edit is noticed only at the next reconcile
 install:
   - kustomize: ${{ env.CAPI_CHECKOUT }}/core/config/default
   - cluster-api-providers.yaml

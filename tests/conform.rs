@@ -51,6 +51,16 @@ fn verdicts(run: &Run) -> Vec<String> {
 }
 
 #[test]
+fn a_deviation_that_names_a_step_excuses_no_other_failure() {
+    let at = |step: u8| json!({"reason": "known", "step": step});
+    let deviations = json!({"maps/unmade::one": at(2), "maps/unmade::two": at(1)});
+    let run = conform(&fork(&json!({"claims": ["maps"], "deviations": deviations})), &suite(), &[]);
+    run.exits(1).says("DEVIATES maps/unmade::one: known");
+    run.says("FAILED maps/unmade::two: it does not fail as its deviation says: at step 2, ConfigMap/a exists");
+    conform(&fork(&json!({"deviations": {"maps/unmade": at(3)}})), &suite(), &[]).exits(2).says("has no step 3");
+}
+
+#[test]
 fn deviations_show_and_never_count_as_passes() {
     let reason = "<b>left</b> | behind\n# see [this](that) `x` *y*";
     let (suite, fork) = (suite(), fork(&json!({"claims": ["maps"], "deviations": {"maps/unmade": reason}})));

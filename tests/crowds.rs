@@ -2,7 +2,8 @@
 
 mod support;
 
-use support::{TempSuite, apply_widget};
+use serde_json::json;
+use support::{ROOT, TempSuite, apply_widget, specimen_target};
 
 fn crowd_of_64(suite: &TempSuite, step: &str) {
     let rows: Vec<_> = (0..64).map(|n| format!("c{n}: {{}}")).collect();
@@ -24,6 +25,19 @@ fn a_webhook_gets_at_most_16_of_the_steps_writes_at_once() {
     let suite = TempSuite::specimen();
     crowd_of_64(&suite, &format!("{}, rejected: {{message: too large}}", slow_widget(101, 200)));
     suite.run(&[]).exits(0).says("64 passed");
+}
+
+#[test]
+fn a_webhook_that_answers_one_call_at_a_time_is_not_timed_for_its_queue() {
+    let mut target = specimen_target();
+    target["install"] = json!([format!("{ROOT}/tests/specimen/config/crd.yaml"), "webhooks.yaml"]);
+    target["controller"].as_object_mut().unwrap().remove("serviceAccount");
+    let (suite, webhooks) = (TempSuite::with_target(&target), include_str!("specimen/config/webhooks.yaml"));
+    suite.write("webhooks.yaml", &webhooks.replace("    sideEffects:", "    timeoutSeconds: 3\n    sideEffects:"));
+    let rows: Vec<_> = (0..16).map(|n| format!("c{n}: {{}}")).collect();
+    let step = apply_widget("a", "behaviour: queues, size: 1");
+    suite.scenario("crowd", &format!("cases: {{{}}}\nsteps: [{{{step}}}]", rows.join(", ")));
+    suite.run(&[]).exits(0).says("16 passed");
 }
 
 fn slow_widget(size: u8, delay: u16) -> String {

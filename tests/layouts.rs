@@ -204,7 +204,7 @@ fn a_kubebuilder_tree_works_from_init() {
       command:
         - bin/manager
         - --metrics-bind-address=0
-      # controller-runtime's default, which this manager has no flag to change.
+      # No flag was found that changes it.
       webhookPort: 9443
       serviceAccount: shop-system/shop-specimen
     ");
@@ -286,5 +286,18 @@ fn a_missing_tool_is_named() {
         Run::of(suite.command().arg(subcommand).env("PATH", ""))
             .exits(2)
             .says("`kustomize` could not be run; is it on the PATH?");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn kustomize_comes_from_the_project_or_from_kubectl() {
+    for (tool, verb) in [("bin/kustomize", "build"), ("path/kubectl", "kustomize")] {
+        let suite = kubebuilder_project();
+        suite.write(tool, &format!("#!/bin/sh\ntest $1 = {verb} && /bin/cat \"$3/../crd/bases/widgets.yaml\"\n"));
+        std::fs::set_permissions(suite.path().join(tool), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        for subcommand in ["init", "check"] {
+            Run::of(suite.command().arg(subcommand).env("PATH", suite.path().join("path"))).exits(0);
+        }
     }
 }

@@ -145,13 +145,13 @@ fn init_makes_up_an_object_from_the_schema_in_a_workspace() {
 fn init_finds_kopf_handlers_and_says_what_is_missing() {
     let suite = TempSuite::empty();
     assert_snapshot!(suite.towtank(&["init"]).exits(2).stderr, @r"
-    error: .: is not a kubebuilder, kube-rs or kopf project
-     hint: run this beside its PROJECT, Cargo.toml or Python files, or write towtank.yaml by hand
+    error: .: is not a Go, Java, kube-rs or kopf project
+     hint: run this beside its go.mod, pom.xml, Cargo.toml or Python files, or write towtank.yaml by hand
     ");
     suite.write("shop/handlers.py", "@kopf.on.create('widgets')\n").write("tests/test_shop.py", "@kopf.on.startup()\n");
     assert_snapshot!(suite.towtank(&["init"]).exits(2).stderr, @r"
     error: .: holds no CustomResourceDefinition in a YAML file
-     hint: generate it first, as with `make manifests` or `cargo run --bin crdgen > crd.yaml`
+     hint: save it as a YAML file in the project first
     ");
     assert!(!suite.path().join("towtank.yaml").exists());
     suite.write("crd.yaml", &widget_crd()).towtank(&["init"]).exits(0);
@@ -161,6 +161,39 @@ fn init_finds_kopf_handlers_and_says_what_is_missing() {
     controller:
       command: [kopf, run, --all-namespaces, --standalone, shop/handlers.py]
     "#);
+}
+
+#[test]
+fn init_takes_a_plain_go_module_and_no_template_for_a_crd() {
+    let suite = TempSuite::empty();
+    suite
+        .write("go.mod", "module shop\n")
+        .write("hack/generate/main.go", "package main\n\nfunc main() {}\n")
+        .write("cmd/shop/main.go", "package main\n\nfunc main() { ctrl.NewManager() }\n")
+        .write("a-test-chart/Chart.yaml", "name: shop\n")
+        .write("a-test-chart/templates/crd.yaml", &widget_crd().replace("specimen.test", "x{{ .Values.group }}"));
+    suite.towtank(&["init"]).exits(2).says("holds no CustomResourceDefinition").says("controller-gen");
+    let fields = "required: [size, isbn]\n              properties:\n                isbn: {type: string, format: isbn}\n                behaviour:";
+    suite.write("crds/widgets.yaml", &widget_crd().replace("properties:\n                behaviour:", fields));
+    let run = suite.towtank(&["init"]);
+    run.exits(0).says("This is a Go project").says("fill in spec.isbn of the Widget");
+    assert!(!run.stdout.contains("cargo"), "{run}");
+    assert_snapshot!(suite.read("towtank.yaml"), @r"
+    install:
+      - crds/widgets.yaml
+    controller:
+      build: [go, build, -o, bin/manager, ./cmd/shop]
+      command:
+        - bin/manager
+    ");
+}
+
+#[test]
+fn the_manual_shows_the_test_entries_that_init_writes() {
+    let read = |file: &str| std::fs::read_to_string(format!("{ROOT}/{file}")).unwrap().replace("\r\n", "\n");
+    for file in ["scenarios_test.go", "ScenariosTest.java"] {
+        assert!(read("docs/go-and-java.md").contains(&read(&format!("harness/src/init/{file}"))), "{file}");
+    }
 }
 
 #[test]

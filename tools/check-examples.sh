@@ -1,13 +1,15 @@
 #!/bin/sh
-# Lints and runs the examples. What they need is installed under target/examples.
+# Lints and runs the examples. Needs Go, golangci-lint, kustomize, a JDK with Maven, and Python 3.
+# Python packages are installed under target/examples.
 set -eu
 cd "$(dirname "$0")/.."
 tools="$PWD/target/examples"
 
 if [ -z "${TOWTANK:-}" ]; then
     cargo build --workspace --bin towtank
-    TOWTANK="${CARGO_TARGET_DIR:-target}/debug/towtank"
+    TOWTANK="${CARGO_TARGET_DIR:-$PWD/target}/debug/towtank"
 fi
+PATH="$(dirname "$TOWTANK"):$PATH"
 
 [ -d "$tools/venv" ] || python3 -m venv "$tools/venv"
 PATH="$tools/venv/bin:$PATH"
@@ -21,3 +23,50 @@ pip install --quiet --disable-pip-version-check --requirement examples/kopf/requ
 
 "$TOWTANK" run --suite examples/kopf
 "$TOWTANK" run --suite examples/deployment-controller --repeat 20
+
+# Enters a copy of example $1 in which `towtank init` has written the other arguments, just as they are committed.
+from_init() {
+    example=$PWD/examples/$1
+    copy=$tools/$1
+    shift
+    rm -rf "$copy"
+    mkdir -p "$copy"
+    (cd "$example" && git ls-files -z | tar --null --files-from=- -cf -) | tar -xf - -C "$copy"
+    cd "$copy"
+    rm "$@"
+    towtank init
+    for file; do
+        diff "$example/$file" "$file"
+    done
+}
+
+# With a scenario that must fail, the test runner in the arguments has to fail, and to name that scenario.
+fails_by_name() {
+    printf 'steps:\n  - {expect: configmap/never, timeout: 100ms}\n' >scenarios/must-fail.yaml
+    if "$@" >failure.log 2>&1 || ! grep -q 'FAILED must-fail' failure.log; then
+        cat failure.log
+        echo "check-examples: '$*' did not report the failing scenario" >&2
+        exit 1
+    fi
+    rm scenarios/must-fail.yaml
+}
+
+(
+    from_init kubebuilder towtank.yaml test/scenarios/scenarios_test.go scenarios/guestbook.yaml scenarios/fixtures/guestbook.yaml
+    test -z "$(gofmt -l .)"
+    golangci-lint run
+    go test -v ./test/scenarios
+    # No -count=1: go test must not answer from its cache once a scenario has changed.
+    fails_by_name go test -v ./test/scenarios
+    towtank explore lifecycle --budget 12
+    towtank run lifecycle --rbac role.yaml
+    towtank exec -- go test ./internal/...
+)
+
+(
+    from_init java towtank.yaml src/test/java/ScenariosTest.java scenarios/notice.yaml scenarios/fixtures/notice.yaml
+    mvn --batch-mode --quiet test pmd:check
+    grep -o 'testcase name="[^"]*lifecycle"' target/surefire-reports/TEST-ScenariosTest.xml
+    fails_by_name mvn --batch-mode --quiet test
+    towtank explore lifecycle --budget 6
+)

@@ -24,6 +24,14 @@ jobs:
         with:
           path: ~/.cache/towtank
           key: control-plane-${{ hashFiles('harness/src/cluster/releases.rs') }}
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: examples/kubebuilder/go.mod
+          cache-dependency-path: examples/kubebuilder/go.sum
+      - uses: actions/setup-java@v4
+        with:
+          distribution: temurin
+          java-version: "17"
       - uses: mamba-org/setup-micromamba@v2
       # The tests that change user or network namespace need root.
       - run: sudo --preserve-env env "PATH=$PATH" "HOME=$HOME" .ci/run

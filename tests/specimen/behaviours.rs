@@ -96,7 +96,22 @@ pub async fn reconcile(cluster: &Cluster, name: &str) -> Result {
             }
             Ok(())
         }),
+        "is-refused" if first => later(&widget, async move {
+            let is_gone = |error: &dyn std::fmt::Display| error.to_string().contains("not found");
+            while timer.label_within("10s", &own_name).await.is_err_and(|error| !is_gone(&error)) {
+                sleep(Duration::from_millis(20)).await;
+            }
+            Ok(())
+        }),
+        "meets-conflicts" if first => {
+            let stale = json!({"metadata": {"resourceVersion": "1", "labels": {"seen": "yes"}}});
+            for _ in 0..widget["spec"]["size"].as_u64().unwrap_or(0) {
+                cluster.merge("Widget", name, stale.clone()).await.err().ok_or("there was no conflict")?;
+                sleep(Duration::from_millis(widget["spec"]["delay"].as_u64().unwrap_or(0))).await;
+            }
+        }
         "hot-loop" | "counts-up" => {
+            sleep(Duration::from_millis(widget["spec"]["delay"].as_u64().unwrap_or(0))).await;
             let count = widget["status"]["count"].as_u64().unwrap_or(0);
             if behaviour == "hot-loop" || count < widget["spec"]["size"].as_u64().unwrap_or(0) {
                 return cluster.set_status(name, json!({"count": count + 1})).await;

@@ -1,13 +1,15 @@
 //! A small controller for testing the harness. Each Widget's `spec.behaviour` picks a habit or a bug.
 //!
 //! It has one queue and one worker, and is set up by variables: `THINK_MS` (the pause before each
-//! request), `WEBHOOK_PORT`, `CERT_DIR`, `WEBHOOK_DELAY_MS`, `FAIL` (a message to exit with), and `CONFIG` (a
-//! ConfigMap to read before it watches).
+//! request), `WEBHOOK_PORT`, `CERT_DIR`, `WEBHOOK_DELAY_MS`, `FAIL` (a message to exit with), `CONFIG` (a
+//! ConfigMap to read before it watches), and `NAME_KUBECONFIG_IN` (a file, for `specimen send`).
 
 mod admission;
+mod backend;
 mod behaviours;
 mod cluster;
 mod conversion;
+mod send;
 
 use std::time::Duration;
 
@@ -31,6 +33,12 @@ fn milliseconds(variable: &str) -> Duration {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result {
+    if let [_, _, file, request] = &Vec::from_iter(std::env::args())[..] {
+        return send::send(file, request).await;
+    }
+    if let Ok(file) = std::env::var("NAME_KUBECONFIG_IN") {
+        std::fs::write(file, std::env::var("KUBECONFIG")?)?;
+    }
     if let Some(message) = std::env::var("FAIL").ok().filter(|message| !message.is_empty()) {
         return Err(message.into());
     }

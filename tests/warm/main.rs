@@ -3,6 +3,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, reason = "tests")]
 
+mod exec;
 mod fixture;
 mod fresh;
 mod lifetime;

@@ -69,8 +69,12 @@ pub(super) fn section(program: &Program, objects: &[Value]) -> (String, Vec<Stri
 
 /// A text, which may have references, as the value of a block's key or item.
 fn scalar(text: &str) -> String {
-    let is_plain = text.starts_with('-') && to_yaml(&text.replace("${{", "").replace("}}", "").into()).starts_with('-');
-    if is_plain && !text.contains('\n') && text.len() > 1 { text.to_owned() } else { Value::from(text).to_string() }
+    let is_plain = text.starts_with("--")
+        && !text.starts_with("---")
+        && !text.contains(": ")
+        && !text.contains('#')
+        && text.chars().all(|c| matches!(c, ' '..='~'));
+    if is_plain && !text.ends_with([' ', ':']) { text.to_owned() } else { Value::from(text).to_string() }
 }
 
 fn map(name: &str, entries: &BTreeMap<String, String>) -> String {

@@ -9,9 +9,11 @@ use super::{Draft, TARGET, quoted};
 use crate::yaml::{InputError, read_text};
 
 /// The flags of a scaffolded manager whose defaults are fixed ports, with values that cannot collide.
-const PORT_FLAGS: [(&str, &str); 3] = [
+const PORT_FLAGS: [(&str, &str); 5] = [
     ("metrics-bind-address", "0"),
     ("health-probe-bind-address", "127.0.0.1:${{ ports.health }}"),
+    ("metrics-addr", "0"),
+    ("health-addr", "127.0.0.1:${{ ports.health }}"),
     ("webhook-port", "${{ webhook.port }}"),
 ];
 

@@ -102,7 +102,7 @@ impl<'a> Pod<'a> {
         Some(format!("${{{{ {name} }}}}"))
     }
 
-    /// The URL of the readiness probe, if the process can be told its port.
+    /// The path of the readiness probe, if that is plain HTTP.
     pub(super) fn probe_path(&self) -> Option<&str> {
         let probe = &self.container["readinessProbe"]["httpGet"];
         probe["path"].as_str().filter(|path| probe["scheme"] != "HTTPS" && path.starts_with('/'))
@@ -219,6 +219,11 @@ impl<'a> Pod<'a> {
     pub(super) fn inputs(&self) -> Inputs {
         let mut inputs = Inputs::default();
         let (folders, variables) = (self.mount(&mut inputs), self.variables(&mut inputs.chores));
+        for content in inputs.files.values_mut() {
+            // A short path, such as `/tmp`, is as likely a part of something else.
+            let mounts = folders.iter().filter(|(path, _)| path.matches('/').count() > 1);
+            mounts.for_each(|(path, ours)| *content = content.replace(path, ours));
+        }
         let command = self.container["command"].items();
         let program = command.first().map_or("", text).rsplit('/').next().unwrap_or_default();
         let mut words: Vec<_> = command.iter().skip(1).chain(self.container["args"].items()).map(text).collect();

@@ -1,0 +1,9 @@
+apiVersion: webapp.towtank.test/v2
+kind: Guestbook
+metadata:
+  labels:
+    app.kubernetes.io/name: guestbook
+    app.kubernetes.io/managed-by: kustomize
+  name: guestbook-sample
+spec:
+  message: Hello
