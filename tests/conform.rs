@@ -188,18 +188,27 @@ fn the_digest_follows_content_and_not_line_ends() {
 
 /// Grove is not at hand, so stand-ins take the places of its folders. The chart needs `helm`, and is left out.
 #[test]
-fn the_worked_target_in_the_manual_loads() {
-    let manual = std::fs::read_to_string(format!("{ROOT}/docs/conformance.md")).unwrap().replace("\r\n", "\n");
-    let target = manual.split("```yaml\n").last().unwrap().split("```").next().unwrap();
-    let fork = TempSuite::empty();
-    fork.write("grove.yaml", target);
-    for folder in ["operator/api/core/v1alpha1/crds", "scheduler/api/core/v1alpha1/crds", "operator/charts"] {
-        fork.write(&format!("{folder}/stand-in.yaml"), "");
+fn the_shipped_targets_load_and_their_deviations_name_tests() {
+    let checkout = TempSuite::empty();
+    for folder in [
+        "operator/api/core/v1alpha1/crds",
+        "scheduler/api/core/v1alpha1/crds",
+        "operator/charts",
+        "core/config/default",
+    ] {
+        checkout.write(&format!("{folder}/stand-in.yaml"), "");
     }
-    fork.write("computedomain-crd.yaml", "");
-    let run = fork.towtank(&["list", "--target", "grove.yaml", "--suite", ROOT]);
-    let deviations = target.split("deviations:\n").nth(1).unwrap().lines().map_while(|line| line.strip_prefix("  "));
-    deviations.for_each(|line| _ = run.exits(0).says(line.split(": ").next().unwrap()));
+    for (name, project, tool) in [("grove", "GROVE", "helm"), ("cluster-api", "CAPI", "kustomize")] {
+        let mut conform = checkout.command();
+        conform.args(["conform", "--suite", ROOT, "--target", &format!("{ROOT}/targets/{name}.yaml")]).env("PATH", "");
+        let (folder, binary) = (format!("{project}_CHECKOUT"), format!("{project}_BINARY"));
+        Run::of(conform.env_remove(&folder)).exits(2).says(&format!("this needs the environment variable {folder}"));
+        // The manifests are read last, so the rest was accepted.
+        conform.env(folder, checkout.path()).env(binary, "/operator");
+        checkout.write("operator/api/core/v1alpha1/crds/stand-in.yaml", include_str!("specimen/config/crd.yaml"));
+        checkout.write("scheduler/api/core/v1alpha1/crds/stand-in.yaml", include_str!("specimen/config/crd.yaml"));
+        Run::of(&mut conform).exits(2).says(&format!("`{tool}` could not be run"));
+    }
 }
 
 #[test]

@@ -73,12 +73,12 @@ fn a_throttled_controller_is_covered_by_quiet_and_periodic_traffic_by_ignore() {
     suite.steps("polls", &[&apply_widget("a", "behaviour: polls"), "settle: {}"]).run(&[]).exits(0);
 }
 
-/// Each of these outlasts its timeout, and writes one object more often than a short loop would.
+/// The first writes one status 150 times, and the others outlast their timeout.
 #[test]
 fn work_on_the_way_to_rest_is_no_hot_loop_and_does_not_run_out_of_time() {
     let (suite, ready) = (TempSuite::specimen(), "expect: widget/a, match: {status: {phase: Ready}}");
     let run = suite
-        .steps("status", &[&apply_widget("a", "behaviour: counts-up, size: 150"), &format!("{ready}, timeout: 10s")])
+        .steps("status", &[&apply_widget("a", "behaviour: counts-far, size: 3"), &format!("{ready}, timeout: 10s")])
         .steps("slow", &[&apply_widget("a", "behaviour: counts-up, size: 30, delay: 50"), ready])
         .steps("conflicts", &[&apply_widget("a", "behaviour: meets-conflicts, size: 30, delay: 50"), ready])
         .run(&["--timeout", "1s"]);
@@ -98,6 +98,6 @@ fn a_loop_with_pauses_is_caught_and_endless_conflicts_are_too() {
     let suite = TempSuite::specimen();
     let run = suite.steps("a", &[&apply_widget("a", "behaviour: hot-loop, delay: 60"), "settle: {}"]).run(&[]);
     assert!(run.exits(1).failure("a").contains("[hotLoop]"), "{run}");
-    let run = suite.steps("a", &[&apply_widget("a", "behaviour: meets-conflicts, size: 9999"), "settle: {}"]).run(&[]);
+    let run = suite.steps("a", &[&apply_widget("a", "behaviour: meets-conflicts, size: 0"), "settle: {}"]).run(&[]);
     assert!(run.exits(1).failure("a").contains("the writes keep being refused with 409"), "{run}");
 }

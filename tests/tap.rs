@@ -217,7 +217,7 @@ fn connections_are_passed_on_and_an_unreadable_answer_fails_the_test() {
         "apply: {apiVersion: v1, kind: Service, metadata: {name: odd}, spec: {type: ExternalName, externalName: localhost}}",
         &format!("apply: {extension}"),
         "expect: apiservice/v1.odd.test, match: {status: {conditions: [{type: Available, status: 'True'}]}}",
-        &send(&json!({"line": "POST /apis/odd.test/v1/namespaces/NS/things", "body": {}}), ""),
+        &send(&json!({"line": "POST /apis/odd.test/v1/namespaces/NS/things", "body": {}}), "^200"),
     ];
     let run = suite.steps("unreadable", &steps).run(&[]);
     let failure = run.exits(1).passed("kubelet").passed("own-ca").failure("unreadable");

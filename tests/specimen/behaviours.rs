@@ -105,15 +105,16 @@ pub async fn reconcile(cluster: &Cluster, name: &str) -> Result {
         }),
         "meets-conflicts" if first => {
             let stale = json!({"metadata": {"resourceVersion": "1", "labels": {"seen": "yes"}}});
-            for _ in 0..widget["spec"]["size"].as_u64().unwrap_or(0) {
+            for _ in 0..widget["spec"]["size"].as_u64().filter(|size| *size > 0).unwrap_or(u64::MAX) {
                 cluster.merge("Widget", name, stale.clone()).await.err().ok_or("there was no conflict")?;
                 sleep(Duration::from_millis(widget["spec"]["delay"].as_u64().unwrap_or(0))).await;
             }
         }
-        "hot-loop" | "counts-up" => {
+        "hot-loop" | "counts-up" | "counts-far" => {
             sleep(Duration::from_millis(widget["spec"]["delay"].as_u64().unwrap_or(0))).await;
             let count = widget["status"]["count"].as_u64().unwrap_or(0);
-            if behaviour == "hot-loop" || count < widget["spec"]["size"].as_u64().unwrap_or(0) {
+            let goal = widget["spec"]["size"].as_u64().unwrap_or(0) * if behaviour == "counts-far" { 50 } else { 1 };
+            if behaviour == "hot-loop" || count < goal {
                 return cluster.set_status(name, json!({"count": count + 1})).await;
             }
         }

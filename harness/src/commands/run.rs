@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::{Outcome, Selection, Setup, block_on, role_file, show_notes};
 use crate::environment::Blueprint;
-use crate::report::{Exit, Format, ReportFiles, Rerun, Summary, Terminal, say, shell_word};
+use crate::report::{Exit, Format, ReportFiles, Rerun, Summary, Terminal, say, shell_word, warn};
 use crate::run::{Job, Status};
 use crate::snapshot::Mode;
 use crate::suite::warm::Warm;
@@ -133,7 +133,7 @@ async fn execute(
         let (passed, limits) = (plan.jobs.iter().filter(has_passed).cloned().collect(), Limits::jobs(options.jobs));
         if !interrupted {
             let problem = role_file::prove(role, blueprint, passed, limits, interrupt.clone()).await;
-            summary.problems.extend(problem);
+            summary.problems.extend(problem.inspect(|problem| warn(format!("error: {problem}"))));
         }
     }
     terminal.close();

@@ -159,6 +159,15 @@ impl Versions {
 
     /// Waits for the next change.
     pub(super) async fn advance(&mut self) -> Result<(), ApiError> {
+        match self.next_event().await {
+            // A watch cache has no history from before it took up the kind, as it does for a new CRD.
+            Err(error) if error.code() == Some(410) => *self = Self::now(&self.api, &self.query).await?,
+            advanced => advanced?,
+        }
+        Ok(())
+    }
+
+    async fn next_event(&mut self) -> Result<(), ApiError> {
         loop {
             let watch = match &mut self.watch {
                 Some(watch) => watch,
