@@ -12,7 +12,7 @@ metadata: {name: notice-operator}
 rules:
   - {apiGroups: [example.towtank.test], resources: [notices], verbs: [get, list, watch]}
   - {apiGroups: [example.towtank.test], resources: [notices/status], verbs: [patch]}
-  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -3,6 +3,8 @@ steps:
   - apply: {apiVersion: example.towtank.test/v1, kind: Notice, metadata: {name: lunch}, spec: {text: Soup today.}}
   - snapshot: published
     of: [notices, configmaps]
+    # The SDK marks what it writes with an id that it draws at each start.
+    drop: [metadata.annotations]
   - patch: notice/lunch
     merge: {spec: {text: No soup!}}
   - expect: notice/lunch

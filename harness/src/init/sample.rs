@@ -14,7 +14,7 @@ const MEANT_TO_FAIL: [&str; 6] = ["illegal", "invalid", "bad", "fail", "error", 
 
 pub(super) struct Sample {
     object: Value,
-    /// `plural.group`.
+    /// `plural.group`, with the version if the CRD serves several: each has fields of its own.
     resource: String,
     /// The required fields for which no value could be made up.
     missing: Vec<String>,
@@ -46,7 +46,13 @@ impl Sample {
         if schema["properties"]["spec"].is_object() {
             missing = complete(&mut object["spec"], &schema["properties"]["spec"], "spec");
         }
-        Ok(Self { object, resource: crd.name().to_owned(), missing })
+        let resource = match (crd.name().split_once('.'), object.api_version().split_once('/')) {
+            (Some((plural, group)), Some((_, version))) if served(crd).count() > 1 => {
+                format!("{plural}.{version}.{group}")
+            }
+            _ => crd.name().to_owned(),
+        };
+        Ok(Self { object, resource, missing })
     }
 
     pub(super) fn chore(&self) -> Option<String> {
