@@ -171,6 +171,7 @@ mod install;
 mod ledger;
 mod lint;
 mod matcher;
+mod openapi;
 mod report;
 mod repro;
 mod run;

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use crate::api::Object;
 use crate::matcher::rule_holds;
+use crate::openapi::{self, Part, UNCONSTRAINED, required};
 
 /// A schema may ask for any length.
 const LONGEST: u64 = 1000;
@@ -30,7 +31,8 @@ pub(super) fn complete(value: &mut Value, schema: &Value, path: &str) -> Vec<Str
         Value::Object(fields) => {
             for name in required(schema) {
                 let field = fields.entry(name).or_insert(Value::Null);
-                missing.extend(complete(field, &schema["properties"][name], &format!("{path}.{name}")));
+                let own = Part::Property(name).of_or_unconstrained(schema);
+                missing.extend(complete(field, own, &format!("{path}.{name}")));
                 if field.is_null() {
                     fields.remove(name);
                 }
@@ -38,16 +40,12 @@ pub(super) fn complete(value: &mut Value, schema: &Value, path: &str) -> Vec<Str
         }
         Value::Array(items) => {
             for (index, item) in items.iter_mut().enumerate() {
-                missing.extend(complete(item, &schema["items"], &format!("{path}[{index}]")));
+                missing.extend(complete(item, Part::Items.of_or_unconstrained(schema), &format!("{path}[{index}]")));
             }
         }
         _ => {}
     }
     missing
-}
-
-fn required(schema: &Value) -> impl Iterator<Item = &str> {
-    schema["required"].items().iter().filter_map(Value::as_str)
 }
 
 fn accepted(schema: &Value) -> Box<dyn Iterator<Item = Value> + '_> {
@@ -129,12 +127,13 @@ fn numbers(schema: &Value) -> Vec<Value> {
 fn lists(schema: &Value) -> impl Iterator<Item = Value> {
     let least = schema["minItems"].as_u64().unwrap_or(0).min(LONGEST) as usize;
     let must_differ = matches!(schema["x-kubernetes-list-type"].as_str(), Some("set" | "map"));
+    let item = Part::Items.of_or_unconstrained(schema);
     [least, least + 1].into_iter().filter_map(move |length| {
         let items: Vec<_> = match must_differ {
-            true if length > 1 && schema["items"]["type"] == "object" => return None,
-            true => accepted(&schema["items"]).take(length).collect(),
+            true if length > 1 && item["type"] == "object" => return None,
+            true => accepted(item).take(length).collect(),
             false if length == 0 => Vec::new(),
-            false => vec![accepted(&schema["items"]).next()?; length],
+            false => vec![accepted(item).next()?; length],
         };
         let has_twins = must_differ && items.iter().enumerate().any(|(at, item)| items[..at].contains(item));
         (items.len() == length && !has_twins).then(|| items.into())
@@ -144,11 +143,11 @@ fn lists(schema: &Value) -> impl Iterator<Item = Value> {
 /// The required fields alone, and then with each other field in turn: a rule may ask for one of several.
 fn objects(schema: &Value) -> impl Iterator<Item = Value> {
     let field = |name: &str| {
-        let own = schema["properties"].get(name).unwrap_or(&schema["additionalProperties"]);
+        let own = openapi::field(schema, name).unwrap_or(UNCONSTRAINED);
         Some((name.to_owned(), accepted(own).next()?))
     };
-    let names = schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str);
-    let others = names.chain(schema["additionalProperties"].is_object().then_some("sample"));
+    let names = openapi::properties(schema).map(|(name, _)| name.as_str());
+    let others = names.chain(Part::MapValues.of(schema).map(|_| "sample"));
     let least: Option<Map<_, _>> = required(schema).map(field).collect();
     [None].into_iter().chain(others.map(Some)).filter_map(move |other| {
         let mut fields = least.clone()?;
@@ -199,17 +198,17 @@ fn accepts(schema: &Value, value: &Value) -> bool {
 
 fn accepts_whole(branch: &Value, value: &Value) -> bool {
     let mut fields = value.as_object().into_iter().flatten();
-    accepts(branch, value) && fields.all(|(name, field)| accepts_whole(&branch["properties"][name], field))
+    accepts(branch, value)
+        && fields.all(|(name, field)| accepts_whole(Part::Property(name).of_or_unconstrained(branch), field))
 }
 
 /// The value as the API server's rules see it.
 fn with_defaults(schema: &Value, value: &Value) -> Value {
     let Value::Object(given) = value else { return value.clone() };
-    let properties = schema["properties"].as_object().into_iter().flatten();
-    let defaults = properties.filter_map(|(name, field)| Some((name, field.get("default")?)));
+    let defaults = openapi::properties(schema).filter_map(|(name, field)| Some((name, field.get("default")?)));
     defaults
         .chain(given)
-        .map(|(name, field)| (name.clone(), with_defaults(&schema["properties"][name], field)))
+        .map(|(name, field)| (name.clone(), with_defaults(Part::Property(name).of_or_unconstrained(schema), field)))
         .collect()
 }
 

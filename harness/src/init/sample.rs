@@ -8,6 +8,7 @@ use super::invent::complete;
 use super::survey::{Survey, mentions};
 use crate::api::Object;
 use crate::install::is_crd;
+use crate::openapi::{self, Part, UNCONSTRAINED};
 use crate::yaml::{InputError, Template, to_yaml};
 
 const MEANT_TO_FAIL: [&str; 6] = ["illegal", "invalid", "bad", "fail", "error", "broken"];
@@ -41,10 +42,10 @@ impl Sample {
         if let Some(metadata) = object["metadata"].as_object_mut() {
             metadata.remove("namespace");
         }
-        let schema = schema_of(crd, &object).unwrap_or(&Value::Null);
+        let schema = schema_of(crd, &object).unwrap_or(UNCONSTRAINED);
         let mut missing = Vec::new();
-        if schema["properties"]["spec"].is_object() {
-            missing = complete(&mut object["spec"], &schema["properties"]["spec"], "spec");
+        if let Some(spec) = Part::Property("spec").of(schema) {
+            missing = complete(&mut object["spec"], spec, "spec");
         }
         let resource = match (crd.name().split_once('.'), object.api_version().split_once('/')) {
             (Some((plural, group)), Some((_, version))) if served(crd).count() > 1 => {
@@ -98,7 +99,7 @@ fn served(crd: &Value) -> impl Iterator<Item = (String, &Value)> {
     let versions = crd["spec"]["versions"].items().iter().filter(|version| version["served"] == true);
     versions.filter_map(|version| {
         let api_version = format!("{}/{}", crd["spec"]["group"].as_str()?, version["name"].as_str()?);
-        Some((api_version, &version["schema"]["openAPIV3Schema"]))
+        Some((api_version, openapi::of_version(version).unwrap_or(UNCONSTRAINED)))
     })
 }
 

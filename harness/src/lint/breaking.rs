@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::Report;
-use super::crd::{self, LIST_TYPE, Part};
+use super::crd::{self, LIST_TYPE};
 use crate::matcher::FieldPath;
+use crate::openapi::{self, Part, is_embedded_resource, preserves_unknown_fields, takes_any_key};
 use crate::yaml::Manifest;
 
-const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
 const INT_OR_STRING: &str = "int-or-string";
 const ANY: &str = "any";
 
@@ -76,30 +76,31 @@ fn compare(path: &FieldPath, old: &Value, new: &Value, changes: &mut Vec<String>
     changes.extend(merge_change(old, new).map(|change| format!("{path}: {change}")));
     changes.extend(enum_change(old, new).map(|change| format!("{path}: {change}")));
     changes.extend(narrowings(old, new).map(|change| format!("{path}: {change}")));
-    let takes_any_key = |schema: &Value| schema[PRESERVE] == true || schema["additionalProperties"] == true;
-    if (old[PRESERVE] == true && new[PRESERVE] != true) || (takes_any_key(old) && !takes_any_key(new)) {
+    let stops = |holds: fn(&Value) -> bool| holds(old) && !holds(new);
+    if stops(preserves_unknown_fields) || stops(takes_any_key) {
         changes.push(format!("{path}: unknown fields are no longer preserved"));
     }
     // The server fills in a default when it reads a stored object.
     let demanded = |schema: &Value, name: &str| {
-        strings(&schema["required"]).contains(&name) && schema["properties"][name].get("default").is_none()
+        openapi::required(schema).any(|required| required == name)
+            && Part::Property(name).of_or_unconstrained(schema).get("default").is_none()
     };
     for name in strings(&new["required"]).into_iter().filter(|name| demanded(new, name) && !demanded(old, name)) {
         changes.push(format!("{}: newly required", path.key(name)));
     }
-    for (part, before) in crd::parts(old) {
+    for (part, before) in openapi::parts(old) {
         let as_map_value = || Part::MapValues.of(new).filter(|_| matches!(part, Part::Property(_)));
         match part.of(new).or_else(as_map_value) {
-            Some(after) => compare(&part.under(path), before, after, changes),
-            None if new[PRESERVE] == true => {}
-            // That keeps the key, but prunes the fields of an object under it.
-            None if new["additionalProperties"] == true && !matches!(type_of(before), "object" | "array" | ANY) => {}
-            None => changes.push(format!("{}: removed", part.under(path))),
+            Some(after) => compare(&crd::under(path, part), before, after, changes),
+            None if preserves_unknown_fields(new) => {}
+            // `additionalProperties: true` keeps the key, but prunes the fields of an object under it.
+            None if takes_any_key(new) && !matches!(type_of(before), "object" | "array" | ANY) => {}
+            None => changes.push(format!("{}: removed", crd::under(path, part))),
         }
     }
-    for (part, after) in crd::parts(new).into_iter().filter(|_| takes_any_key(old) && takes_any_key(new)) {
-        if part.of(old).is_none() && (type_of(after) != ANY || after[PRESERVE] != true) {
-            changes.push(format!("{}: newly declared, where anything could be stored", part.under(path)));
+    for (part, after) in openapi::parts(new).into_iter().filter(|_| takes_any_key(old) && takes_any_key(new)) {
+        if part.of(old).is_none() && (type_of(after) != ANY || !preserves_unknown_fields(after)) {
+            changes.push(format!("{}: newly declared, where anything could be stored", crd::under(path, part)));
         }
     }
 }
@@ -110,11 +111,10 @@ fn narrowings(old: &Value, new: &Value) -> impl Iterator<Item = &'static str> {
         these.as_array().into_iter().flatten().all(|one| those.as_array().is_some_and(|all| all.contains(one)))
     };
     let lost_branch = |key: &str| !new[key].is_null() && (old[key].is_null() || !within(&old[key], &new[key]));
-    let embedded = "x-kubernetes-embedded-resource";
     [
         (old["nullable"] == true && new["nullable"] != true, "no longer nullable"),
         (old["format"] != "int32" && new["format"] == "int32", "format narrowed to int32"),
-        (old[embedded] != true && new[embedded] == true, "newly an embedded resource"),
+        (!is_embedded_resource(old) && is_embedded_resource(new), "newly an embedded resource"),
         // An int-or-string is written as an `anyOf` of the two.
         (type_of(new) != INT_OR_STRING && lost_branch("anyOf"), "a branch of `anyOf` is changed or gone"),
         (lost_branch("oneOf"), "a branch of `oneOf` is changed or gone"),
@@ -126,7 +126,7 @@ fn narrowings(old: &Value, new: &Value) -> impl Iterator<Item = &'static str> {
 }
 
 fn type_of(schema: &Value) -> &str {
-    if schema["x-kubernetes-int-or-string"] == true { INT_OR_STRING } else { schema["type"].as_str().unwrap_or(ANY) }
+    if openapi::is_int_or_string(schema) { INT_OR_STRING } else { schema["type"].as_str().unwrap_or(ANY) }
 }
 
 fn strings(list: &Value) -> Vec<&str> {

@@ -1,4 +1,4 @@
-//! Finds the CRDs among manifests, and the parts of their schemas.
+//! Finds the CRDs among manifests, and names the places in their schemas.
 
 use std::collections::BTreeMap;
 
@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::Report;
 use crate::matcher::{FieldPath, Segment};
+use crate::openapi::{self, Part};
 use crate::yaml::Manifest;
 
 pub(super) const LIST_TYPE: &str = "x-kubernetes-list-type";
@@ -47,44 +48,18 @@ fn parse(object: &Value) -> Result<(&str, Crd<'_>), String> {
     let versions = spec["versions"].as_array().filter(|versions| !versions.is_empty());
     let versions = versions.ok_or_else(|| format!("{name} has no `spec.versions`"))?.iter().map(|version| {
         let version_name = version["name"].as_str().ok_or_else(|| format!("a version of {name} has no name"))?;
-        let schema = Some(&version["schema"]["openAPIV3Schema"]).filter(|schema| schema.is_object());
+        let schema = openapi::of_version(version).filter(|schema| schema.is_object());
         let schema = schema.ok_or_else(|| format!("{name} {version_name} has no `schema.openAPIV3Schema`"))?;
         Ok(Version { name: version_name, served: version["served"] == true, schema })
     });
     Ok((name, Crd { spec, versions: versions.collect::<Result<_, String>>()? }))
 }
 
-/// How a schema holds another.
-#[derive(Clone, Copy)]
-pub(super) enum Part<'a> {
-    Property(&'a str),
-    Items,
-    MapValues,
-}
-
-impl Part<'_> {
-    pub(super) fn of(self, schema: &Value) -> Option<&Value> {
-        let part = match self {
-            Self::Property(name) => &schema["properties"][name],
-            Self::Items => &schema["items"],
-            Self::MapValues => &schema["additionalProperties"],
-        };
-        Some(part).filter(|part| part.is_object())
+/// The path of a part of the schema at `path`.
+pub(super) fn under(path: &FieldPath, part: Part) -> FieldPath {
+    match part {
+        Part::Property(name) => path.key(name),
+        Part::Items => path.join(Segment::Each),
+        Part::MapValues => path.key("*"),
     }
-
-    pub(super) fn under(self, path: &FieldPath) -> FieldPath {
-        match self {
-            Self::Property(name) => path.key(name),
-            Self::Items => path.join(Segment::Each),
-            Self::MapValues => path.key("*"),
-        }
-    }
-}
-
-/// The schemas directly inside this one. `allOf` and its kin only add validation to fields declared here.
-pub(super) fn parts(schema: &Value) -> Vec<(Part<'_>, &Value)> {
-    let mut names: Vec<_> = schema["properties"].as_object().into_iter().flat_map(|map| map.keys()).collect();
-    names.sort_unstable();
-    let all = names.into_iter().map(|name| Part::Property(name)).chain([Part::Items, Part::MapValues]);
-    all.filter_map(|part| Some((part, part.of(schema)?))).collect()
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::Report;
 use super::crd::{self, LIST_TYPE};
 use crate::matcher::FieldPath;
+use crate::openapi;
 use crate::yaml::Manifest;
 
 /// Reports each array without a list type. An exemption is a path, after any number of `scope:` prefixes.
@@ -56,8 +57,8 @@ fn collect_arrays<'a>(path: &FieldPath, schema: &'a Value, arrays: &mut Vec<(Fie
     if schema["type"] == "array" {
         arrays.push((path.clone(), schema));
     }
-    for (part, inner) in crd::parts(schema) {
-        collect_arrays(&part.under(path), inner, arrays);
+    for (part, inner) in openapi::parts(schema) {
+        collect_arrays(&crd::under(path, part), inner, arrays);
     }
 }
 

@@ -7,9 +7,8 @@ use serde_json::{Value, json};
 
 use super::mismatch::type_name;
 use super::{FieldPath, Segment, suggestion};
+use crate::openapi::{self, Part};
 
-/// More `$ref` hops than this can only be a cycle.
-const MAX_HOPS: usize = 16;
 /// A longer list of fields would not help.
 const MAX_LISTED: usize = 12;
 
@@ -55,7 +54,7 @@ impl Schema {
         let version = crd["spec"]["versions"].as_array()?.iter().find(|entry| entry["name"] == version)?;
         Some(Self {
             kind: crd["spec"]["names"]["kind"].as_str()?.to_owned(),
-            document: Arc::new(version["schema"].get("openAPIV3Schema")?.clone()),
+            document: Arc::new(openapi::of_version(version)?.clone()),
             component: None,
         })
     }
@@ -91,44 +90,29 @@ impl Schema {
 
     /// `None` where anything goes.
     fn at(&self, path: &FieldPath) -> Result<Option<&Value>, String> {
-        let mut node = self.component.as_ref().map_or(&*self.document, |name| self.component(name));
+        let mut node = self.component.as_ref().map_or(&*self.document, |name| openapi::component(&self.document, name));
         for (depth, segment) in path.segments().iter().enumerate() {
             let parent = || path.segments()[..depth].iter().cloned().collect::<FieldPath>();
-            match self.child(self.resolve(node), segment, depth == 0) {
+            match self.child(openapi::resolve(&self.document, node), segment, depth == 0) {
                 Ok(Some(child)) => node = child,
                 Ok(None) => return Ok(None),
                 Err(cause) if depth == 0 => return Err(format!("{} has no `{path}`: it {cause}", self.kind)),
                 Err(cause) => return Err(format!("{} has no `{path}`: `{}` {cause}", self.kind, parent())),
             }
         }
-        Ok(Some(self.resolve(node)))
-    }
-
-    fn component(&self, name: &str) -> &Value {
-        &self.document["components"]["schemas"][name]
-    }
-
-    /// Follows `$ref`, and the `allOf` that Kubernetes wraps around one to give it a description.
-    fn resolve<'a>(&'a self, mut node: &'a Value) -> &'a Value {
-        for _ in 0..MAX_HOPS {
-            match node["$ref"].as_str().or_else(|| node["allOf"][0]["$ref"].as_str()) {
-                Some(reference) => node = self.component(reference.trim_start_matches("#/components/schemas/")),
-                None => break,
-            }
-        }
-        node
+        Ok(Some(openapi::resolve(&self.document, node)))
     }
 
     /// The schema one step down; `None` where anything goes.
     fn child<'a>(&self, node: &'a Value, segment: &Segment, is_root: bool) -> Result<Option<&'a Value>, String> {
-        let declared = node["type"].as_str().or_else(|| node.get("properties").map(|_| "object"));
+        let declared = node["type"].as_str().or_else(|| openapi::lists_properties(node).then_some("object"));
         match (declared, segment) {
             (Some("object"), Segment::Key(key)) => self.field(node, key, is_root),
             (Some("object"), _) => Err("is a map, not a list".to_owned()),
             (Some("array"), Segment::Key(_)) => Err("is a list, not a map".to_owned()),
-            (Some("array"), _) => Ok(node.get("items")),
+            (Some("array"), _) => Ok(Part::Items.of(node)),
             (Some(scalar), _) => Err(format!("is of type {scalar}, with nothing inside")),
-            (None, _) if node["x-kubernetes-int-or-string"] == true || node["oneOf"][0]["type"].is_string() => {
+            (None, _) if openapi::is_int_or_string(node) || node["oneOf"][0]["type"].is_string() => {
                 Err("is a number or a string, with nothing inside".to_owned())
             }
             (None, _) => Ok(None),
@@ -136,22 +120,18 @@ impl Schema {
     }
 
     fn field<'a>(&self, node: &'a Value, key: &str, is_root: bool) -> Result<Option<&'a Value>, String> {
-        let is_resource = (is_root && self.component.is_none()) || node["x-kubernetes-embedded-resource"] == true;
-        let implied = RESOURCE["properties"].as_object().filter(|_| is_resource);
-        let fields = || implied.into_iter().chain(node["properties"].as_object());
-        if let Some(field) = fields().find_map(|fields| fields.get(key)) {
+        let is_resource = (is_root && self.component.is_none()) || openapi::is_embedded_resource(node);
+        let implied = if is_resource { &RESOURCE } else { openapi::UNCONSTRAINED };
+        if let Some(field) = openapi::property(implied, key).or_else(|| openapi::field(node, key)) {
             return Ok(Some(field));
         }
-        let additional = &node["additionalProperties"];
-        if additional.is_object() {
-            return Ok(Some(additional));
-        }
         // A CRD prunes an object with no properties, but built-in kinds publish a `RawExtension` that way.
-        let is_raw = self.component.is_some() && node.get("properties").is_none();
-        if is_raw || *additional == true || node["x-kubernetes-preserve-unknown-fields"] == true {
+        let is_raw = self.component.is_some() && !openapi::lists_properties(node);
+        if is_raw || openapi::takes_any_key(node) {
             return Ok(None);
         }
-        let mut names: Vec<&str> = fields().flat_map(|fields| fields.keys().map(String::as_str)).collect();
+        let fields = openapi::properties(implied).chain(openapi::properties(node));
+        let mut names: Vec<_> = fields.map(|(name, _)| name.as_str()).collect();
         names.sort_unstable();
         names.dedup();
         let mut advice = suggestion(key, names.iter().copied());
