@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::Value;
 
-use super::{Api, ApiError, Call, Object, Resource};
+use super::{Api, ApiError, Call, KindError, Object, Resource};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
@@ -72,7 +72,7 @@ impl Kinds {
     }
 
     /// Takes `Kind`, `plural`, a short name, and any of them with `.group` or `.version.group`.
-    pub(crate) fn named(&self, spelling: &str) -> Result<Arc<Resource>, String> {
+    pub(crate) fn named(&self, spelling: &str) -> Result<Arc<Resource>, KindError> {
         let lower = spelling.to_lowercase();
         let (name, qualifier) = lower.split_once('.').map_or((&*lower, None), |(name, rest)| (name, Some(rest)));
         let mut found: Vec<&Arc<Resource>> = Vec::new();
@@ -91,35 +91,34 @@ impl Kinds {
         }
         match found[..] {
             [only] => Ok(Arc::clone(only)),
-            [] => Err(format!("the cluster has no kind `{spelling}`{}", self.suggestion(name))),
+            [] => Err(KindError::Unknown { spelling: spelling.to_owned(), nearest: self.nearest(name) }),
             _ => {
-                let full: Vec<_> = found.iter().map(|one| format!("`{}.{}`", one.plural, one.group)).collect();
-                Err(format!("the kind `{spelling}` is ambiguous: write {}", full.join(" or ")))
+                let candidates = found.iter().map(|one| format!("{}.{}", one.plural, one.group)).collect();
+                Err(KindError::Ambiguous { spelling: spelling.to_owned(), candidates })
             }
         }
     }
 
-    pub(crate) fn typed(&self, api_version: &str, kind: &str) -> Result<Arc<Resource>, String> {
+    pub(crate) fn typed(&self, api_version: &str, kind: &str) -> Result<Arc<Resource>, KindError> {
         let of_kind = || self.0.iter().filter(|resource| resource.kind == kind);
         of_kind().find(|resource| resource.api_version() == api_version).cloned().ok_or_else(|| {
             let served: Vec<_> = of_kind().map(|resource| resource.api_version()).collect();
+            let (api_version, kind) = (api_version.to_owned(), kind.to_owned());
             if served.is_empty() {
-                format!("the cluster has no kind `{kind}` in `{api_version}`{}", self.suggestion(&kind.to_lowercase()))
+                KindError::UnknownType { nearest: self.nearest(&kind.to_lowercase()), api_version, kind }
             } else {
-                format!("the cluster serves `{kind}` in {}, not in {api_version}", served.join(" and "))
+                KindError::NotServed { api_version, kind, served }
             }
         })
     }
 
-    fn suggestion(&self, name: &str) -> String {
+    /// The kind that `name` is most likely a misspelling of.
+    fn nearest(&self, name: &str) -> Option<String> {
         let distance = |resource: &&Arc<Resource>| {
             let to = |candidate: &str| strsim::damerau_levenshtein(name, candidate);
             to(&resource.plural).min(to(&resource.kind.to_lowercase()))
         };
-        match self.0.iter().min_by_key(distance).filter(|nearest| distance(nearest) <= 2) {
-            Some(nearest) => format!("; did you mean `{}`?", nearest.kind),
-            None => "; is its CRD among the target's `install` paths?".to_owned(),
-        }
+        self.0.iter().min_by_key(distance).filter(|nearest| distance(nearest) <= 2).map(|nearest| nearest.kind.clone())
     }
 }
 
@@ -144,7 +143,7 @@ impl Api {
         self.find(|kinds| kinds.typed(object.api_version(), object.kind())).await
     }
 
-    async fn find(&self, look: impl Fn(&Kinds) -> Result<Arc<Resource>, String>) -> Result<Arc<Resource>, ApiError> {
+    async fn find(&self, look: impl Fn(&Kinds) -> Result<Arc<Resource>, KindError>) -> Result<Arc<Resource>, ApiError> {
         match look(&self.known_kinds()) {
             Ok(resource) => Ok(resource),
             Err(_) => look(&*self.discover().await?).map_err(ApiError::Kind),

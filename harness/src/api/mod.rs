@@ -1,5 +1,6 @@
 //! A small untyped client for the API server: JSON in, JSON out.
 
+mod error;
 mod kinds;
 mod object;
 mod poll;
@@ -14,6 +15,7 @@ use http::{Method, Request, Response, StatusCode, header};
 use kube::client::Body;
 use serde_json::Value;
 
+pub(crate) use error::{ApiError, KindError};
 pub(crate) use kinds::Kinds;
 pub(crate) use object::{Key, Object};
 pub(crate) use poll::{poll, until};
@@ -24,29 +26,6 @@ pub(crate) use watch::{Change, Frames, Framing, Watch, line_length};
 pub(crate) const MANAGER: &str = "towtank";
 /// As in client-go.
 const MOST_RETRIES: usize = 10;
-
-#[derive(Debug, Clone, thiserror::Error)]
-pub(crate) enum ApiError {
-    #[error("the API server answered {code}: {message}")]
-    Refused { code: u16, message: String },
-    #[error("the API server could not be reached: {0}")]
-    Unreachable(String),
-    #[error("{0}")]
-    Kind(String),
-}
-
-impl ApiError {
-    pub(crate) fn code(&self) -> Option<u16> {
-        match self {
-            Self::Refused { code, .. } => Some(*code),
-            _ => None,
-        }
-    }
-
-    pub(crate) fn unreachable(error: impl std::fmt::Display) -> Self {
-        Self::Unreachable(error.to_string())
-    }
-}
 
 /// One request, built up before it is sent.
 #[derive(Clone)]

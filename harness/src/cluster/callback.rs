@@ -29,9 +29,7 @@ impl Callback {
     /// Listens on `host` alone if it is an address of ours. A name or a forwarded address may arrive on any interface.
     pub(super) fn chosen(host: &str) -> Result<Self, ClusterError> {
         if !host.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '-')) {
-            return Err(ClusterError::Spec(format!(
-                "TOWTANK_CALLBACK_HOST is `{host}`: give a host name or an IPv4 address, without a scheme or a port"
-            )));
+            return Err(ClusterError::CallbackHost(host.to_owned()));
         }
         let own = host.parse().ok().and_then(|address| Self::on(address, host).ok());
         own.map_or_else(|| Self::on(Ipv4Addr::UNSPECIFIED.into(), host), Ok)

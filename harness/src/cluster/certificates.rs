@@ -1,6 +1,6 @@
 //! Keys, certificates and tokens that last for one run.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyUsagePurpose,
@@ -11,7 +11,7 @@ use rustls::{
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
 };
 
-use super::ClusterError;
+use super::{ClusterError, error::Cause};
 use crate::digest::hex;
 
 /// Makes ring the process's TLS provider, unless it has one: rustls panics when it has to choose.
@@ -90,8 +90,8 @@ impl KeyPair {
     }
 }
 
-fn failed(error: impl fmt::Display) -> ClusterError {
-    ClusterError::Certificate(error.to_string())
+fn failed(error: impl Into<Cause>) -> ClusterError {
+    ClusterError::Certificate(error.into())
 }
 
 /// rcgen's default, P-384, makes every TLS handshake several times dearer on both sides.

@@ -3,8 +3,34 @@
 use super::releases::{self, Release};
 use crate::target::{Backend, ClusterSpec};
 
-pub(super) const NO_K3S: &str =
-    "this build has no k3s backend: enable towtank's `k3s` feature, or choose another backend";
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum SpecError {
+    #[error("this build has no k3s backend: enable towtank's `k3s` feature, or choose another backend")]
+    NoK3s,
+    #[error("`cluster.agent` needs a kubelet, which the local backend does not have: use `--backend k3s`")]
+    LocalAgent,
+    #[error("workloads cannot be simulated beside the real kubelet of `cluster.agent`: choose one")]
+    SimulatedBesideAgent,
+    #[error("`cluster.hostCgroups` is for the kubelet: set `cluster.agent: true` too, or remove it")]
+    CgroupsWithoutAgent,
+    #[error("API server argument `{0}` is not one flag: write it as `--name=value`")]
+    NotOneFlag(String),
+    #[error(
+        "the existing backend never uses the current context, so that nobody tests on production by accident: \
+         name one with `--context`"
+    )]
+    NoContext,
+    #[error("{0} cannot be set on an existing cluster: remove them from the target, or use `local` or `k3s`")]
+    NotOnExisting(&'static str),
+    #[error(
+        "unknown Kubernetes version `{version}`: choose one of {}, or bring your own with KUBEBUILDER_ASSETS or \
+         TOWTANK_K3S_IMAGE",
+        known.join(", ")
+    )]
+    UnknownVersion { version: String, known: Vec<String> },
+    #[error("`{0}` is not a Kubernetes version such as `1.34`")]
+    InvalidVersion(String),
+}
 
 /// The backend that `spec` comes to on this machine.
 pub(super) fn backend(spec: &ClusterSpec) -> Backend {
@@ -18,25 +44,23 @@ pub(super) fn backend(spec: &ClusterSpec) -> Backend {
 /// Says what is wrong with `spec`.
 ///
 /// `image` and `context` only say where their own backend finds its cluster, so that one target serves every backend.
-pub(crate) fn check(spec: &ClusterSpec) -> Result<(), String> {
+pub(crate) fn check(spec: &ClusterSpec) -> Result<(), SpecError> {
     let backend = backend(spec);
     if spec.agent && backend == Backend::Local {
-        return Err(
-            "`cluster.agent` needs a kubelet, which the local backend does not have: use `--backend k3s`".into()
-        );
+        return Err(SpecError::LocalAgent);
     }
     if spec.agent && spec.simulated_workloads {
-        return Err("workloads cannot be simulated beside the real kubelet of `cluster.agent`: choose one".into());
+        return Err(SpecError::SimulatedBesideAgent);
     }
     if spec.host_cgroups && !spec.agent {
-        return Err("`cluster.hostCgroups` is for the kubelet: set `cluster.agent: true` too, or remove it".into());
+        return Err(SpecError::CgroupsWithoutAgent);
     }
     if let Some(arg) = spec.api_server_args.iter().find(|arg| !is_flag(arg)) {
-        return Err(format!("API server argument `{arg}` is not one flag: write it as `--name=value`"));
+        return Err(SpecError::NotOneFlag(arg.clone()));
     }
     match backend {
         Backend::Existing => check_existing(spec),
-        Backend::K3s if !cfg!(feature = "k3s") => Err(NO_K3S.into()),
+        Backend::K3s if !cfg!(feature = "k3s") => Err(SpecError::NoK3s),
         Backend::K3s if spec.image.is_some() => Ok(()),
         Backend::Auto | Backend::Local if super::local::has_own_api_server() => {
             spec.version.as_deref().map_or(Ok(()), |version| releases::minor(version).map(drop))
@@ -50,11 +74,9 @@ fn is_flag(arg: &str) -> bool {
     name.is_some_and(|name| !name.is_empty() && !name.contains(char::is_whitespace))
 }
 
-fn check_existing(spec: &ClusterSpec) -> Result<(), String> {
+fn check_existing(spec: &ClusterSpec) -> Result<(), SpecError> {
     if spec.context.as_deref().is_none_or(str::is_empty) {
-        return Err("the existing backend never uses the current context, so that nobody tests on production by \
-                    accident: name one with `--context`"
-            .into());
+        return Err(SpecError::NoContext);
     }
     let ours_only = [
         (!spec.api_server_args.is_empty(), "API server arguments"),
@@ -62,9 +84,7 @@ fn check_existing(spec: &ClusterSpec) -> Result<(), String> {
         (spec.simulated_workloads, "simulated workloads"),
     ];
     match ours_only.iter().find(|(set, _)| *set) {
-        Some((_, what)) => Err(format!(
-            "{what} cannot be set on an existing cluster: remove them from the target, or use `local` or `k3s`"
-        )),
+        Some((_, what)) => Err(SpecError::NotOnExisting(what)),
         None => Ok(()),
     }
 }
@@ -94,14 +114,14 @@ mod tests {
             spec(Backend::Existing, |spec| spec.feature_gates = [("A".into(), true)].into()),
             spec(Backend::Existing, |spec| spec.simulated_workloads = true),
         ];
-        insta::assert_snapshot!(wrong.map(|spec| check(&spec).unwrap_err()).join("\n"));
+        insta::assert_snapshot!(wrong.map(|spec| check(&spec).unwrap_err().to_string()).join("\n"));
     }
 
     #[test]
     fn one_target_serves_every_backend() {
         for backend in [Backend::Auto, Backend::Local, Backend::K3s, Backend::Existing] {
             let spec = spec(backend, |spec| (spec.version, spec.image) = (Some("v1.31".into()), Some("mine".into())));
-            assert_eq!(check(&spec), Ok(()));
+            check(&spec).unwrap();
         }
     }
 

@@ -9,9 +9,13 @@ use futures::{
     FutureExt,
     future::{self, BoxFuture},
 };
-use kube::config::Kubeconfig;
+use kube::config::{Kubeconfig, KubeconfigError};
 
-use super::{Callback, Cluster, ClusterError, Started, error::with_causes, kubeconfig, write_private};
+use super::{
+    Callback, Cluster, ClusterError, Started,
+    error::{Cause, TimedOut, with_causes},
+    kubeconfig, write_private,
+};
 use crate::target::Backend;
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(30);
@@ -21,12 +25,29 @@ struct Existing {
     kubeconfig: PathBuf,
 }
 
+#[derive(Debug, thiserror::Error)]
+enum ContextError {
+    #[error("{}; set KUBECONFIG to the file that has it", with_causes(.0))]
+    Unreadable(#[source] KubeconfigError),
+    #[error("the kubeconfig has no such context; it has {}", quoted_or_none(known))]
+    Unknown { known: Vec<String> },
+    #[error("its cluster has a `proxy-url`, and towtank only connects directly")]
+    Proxied,
+    #[error("{0}")]
+    Unwritable(#[source] serde_yaml::Error),
+    #[error("{source}; check that the cluster at {url} is up and that you are logged in")]
+    Unreachable { url: String, source: Cause },
+}
+
+fn quoted_or_none(names: &[String]) -> String {
+    if names.is_empty() { "none".to_owned() } else { format!("`{}`", names.join("`, `")) }
+}
+
 pub(super) async fn connect(context: &str, dir: &Path) -> Result<Started, ClusterError> {
-    let failed = |cause| ClusterError::Context { context: context.to_owned(), cause };
-    let all = Kubeconfig::read()
-        .map_err(|error| failed(format!("{}; set KUBECONFIG to the file that has it", with_causes(&error))))?;
-    let text =
-        serde_yaml::to_string(&only(all, context).map_err(failed)?).map_err(|error| failed(error.to_string()))?;
+    let failed = |error: ContextError| ClusterError::Context { context: context.to_owned(), source: error.into() };
+    let all = Kubeconfig::read().map_err(ContextError::Unreadable).map_err(failed)?;
+    let one = only(all, context).map_err(failed)?;
+    let text = serde_yaml::to_string(&one).map_err(ContextError::Unwritable).map_err(failed)?;
     let path = dir.join("admin.kubeconfig");
     write_private(&path, text).map_err(ClusterError::io(format!("write {}", path.display())))?;
 
@@ -34,28 +55,25 @@ pub(super) async fn connect(context: &str, dir: &Path) -> Result<Started, Cluste
     let client = kubeconfig::client(&config)?;
     // Unlike `/version`, this is refused to anonymous users.
     let answer = tokio::time::timeout(ANSWER_WITHIN, kubeconfig::get(&client, "/api")).await;
-    answer.unwrap_or_else(|_| Err(format!("no answer in {}s", ANSWER_WITHIN.as_secs()))).map_err(|cause| {
-        failed(format!("{cause}; check that the cluster at {} is up and that you are logged in", config.cluster_url))
-    })?;
+    let unreachable = |source: Cause| failed(ContextError::Unreachable { url: config.cluster_url.to_string(), source });
+    answer.map_err(|_| unreachable(TimedOut(ANSWER_WITHIN).into()))?.map_err(|error| unreachable(error.into()))?;
 
     let callback = Callback::chosen_host().map_or_else(Callback::loopback, |host| Callback::chosen(&host))?;
     Ok(Started { cluster: Box::new(Existing { config, kubeconfig: path }), callback })
 }
 
 /// `all`, cut down to one context, so that no program given the file can reach another cluster with it.
-fn only(mut all: Kubeconfig, name: &str) -> Result<Kubeconfig, String> {
+fn only(mut all: Kubeconfig, name: &str) -> Result<Kubeconfig, ContextError> {
     let Some(context) = all.contexts.iter().find(|named| named.name == name).and_then(|named| named.context.clone())
     else {
-        let known: Vec<_> = all.contexts.iter().map(|named| format!("`{}`", named.name)).collect();
-        let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
-        return Err(format!("the kubeconfig has no such context; it has {known}"));
+        return Err(ContextError::Unknown { known: all.contexts.into_iter().map(|named| named.name).collect() });
     };
     all.current_context = Some(name.to_owned());
     all.contexts.retain(|named| named.name == name);
     all.clusters.retain(|named| named.name == context.cluster);
     all.auth_infos.retain(|named| Some(&named.name) == context.user.as_ref());
     if all.clusters.iter().filter_map(|named| named.cluster.as_ref()).any(|cluster| cluster.proxy_url.is_some()) {
-        return Err("its cluster has a `proxy-url`, and towtank only connects directly".to_owned());
+        return Err(ContextError::Proxied);
     }
     Ok(all)
 }
@@ -112,7 +130,7 @@ users:
   - {name: tester, user: {token: tester-token}}
 ";
 
-    fn cut_to(name: &str) -> Result<String, String> {
+    fn cut_to(name: &str) -> Result<String, ContextError> {
         only(Kubeconfig::from_yaml(TWO).unwrap(), name).map(|one| serde_yaml::to_string(&one).unwrap())
     }
 
@@ -125,9 +143,12 @@ users:
 
     #[test]
     fn refuses_an_unknown_context_and_a_proxy() {
-        assert_eq!(cut_to("tset").unwrap_err(), "the kubeconfig has no such context; it has `production`, `test`");
         assert_eq!(
-            cut_to("production").unwrap_err(),
+            cut_to("tset").unwrap_err().to_string(),
+            "the kubeconfig has no such context; it has `production`, `test`"
+        );
+        assert_eq!(
+            cut_to("production").unwrap_err().to_string(),
             "its cluster has a `proxy-url`, and towtank only connects directly"
         );
     }

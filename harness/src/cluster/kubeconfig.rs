@@ -33,10 +33,10 @@ pub(crate) fn write_kubeconfig(
 
 /// The configuration for a kubeconfig's current context. `HTTPS_PROXY` is not used: kube would apply it even to loopback.
 pub(crate) async fn load_config(path: &Path) -> Result<kube::Config, ClusterError> {
-    let kubeconfig = Kubeconfig::read_from(path).map_err(|error| ClusterError::Client(with_causes(&error)))?;
+    let kubeconfig = Kubeconfig::read_from(path).map_err(ClusterError::client)?;
     let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
         .await
-        .map_err(|error| ClusterError::Client(with_causes(&error)))?;
+        .map_err(ClusterError::client)?;
     config.proxy_url = None;
     config.default_retry = false;
     config.read_timeout = None;
@@ -44,14 +44,26 @@ pub(crate) async fn load_config(path: &Path) -> Result<kube::Config, ClusterErro
 }
 
 pub(super) fn client(config: &kube::Config) -> Result<kube::Client, ClusterError> {
-    kube::Client::try_from(config.clone()).map_err(|error| ClusterError::Client(with_causes(&error)))
+    kube::Client::try_from(config.clone()).map_err(ClusterError::client)
 }
 
-/// The body of a successful `GET`, or why there is none.
-pub(super) async fn get(client: &kube::Client, path: &str) -> Result<String, String> {
-    let request = http::Request::get(path).body(Vec::new()).map_err(|error| error.to_string())?;
-    client.request_text(request).await.map_err(|error| match error {
-        kube::Error::Api(status) => format!("GET {path}: {} {}", status.code, status.message.trim()),
-        error => format!("GET {path}: {}", with_causes(&error)),
-    })
+#[derive(Debug, thiserror::Error)]
+pub(super) enum GetError {
+    #[error("{0}")]
+    Request(#[source] http::Error),
+    #[error("GET {path}: {}", describe(source))]
+    Failed { path: String, source: Box<kube::Error> },
+}
+
+fn describe(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) => format!("{} {}", status.code, status.message.trim()),
+        error => with_causes(error),
+    }
+}
+
+/// The body of a successful `GET`.
+pub(super) async fn get(client: &kube::Client, path: &str) -> Result<String, GetError> {
+    let request = http::Request::get(path).body(Vec::new()).map_err(GetError::Request)?;
+    client.request_text(request).await.map_err(|error| GetError::Failed { path: path.to_owned(), source: error.into() })
 }

@@ -87,7 +87,7 @@ pub(crate) type Progress = Arc<dyn Fn(Download) + Send + Sync>;
 
 /// The kube-controller-manager program that goes with an API server of this version.
 pub(crate) async fn controller_manager(version: &str, progress: &Progress) -> Result<PathBuf, ClusterError> {
-    local::controller_manager(releases::minor(version).map_err(ClusterError::Spec)?, progress).await
+    local::controller_manager(releases::minor(version)?, progress).await
 }
 
 /// Starts a cluster with its files in `dir`, and returns as soon as an administrator can write to it.
@@ -95,13 +95,13 @@ pub(crate) async fn controller_manager(version: &str, progress: &Progress) -> Re
 /// Dropping the future ends what it has started.
 pub(crate) async fn start(spec: &ClusterSpec, dir: &Path, progress: Progress) -> Result<Started, ClusterError> {
     install_crypto_provider();
-    check(spec).map_err(ClusterError::Spec)?;
+    check(spec)?;
     match check::backend(spec) {
         Backend::Auto | Backend::Local => local::start(spec, dir, progress).await,
         Backend::Existing => existing::connect(spec.context.as_deref().unwrap_or_default(), dir).await,
         #[cfg(feature = "k3s")]
         Backend::K3s => k3s::start(spec, dir).await,
         #[cfg(not(feature = "k3s"))]
-        Backend::K3s => Err(ClusterError::Spec(check::NO_K3S.to_owned())),
+        Backend::K3s => Err(check::SpecError::NoK3s.into()),
     }
 }

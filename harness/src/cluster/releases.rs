@@ -1,5 +1,7 @@
 //! The Kubernetes versions that towtank can start, and what is pinned for each.
 
+use super::check::SpecError;
+
 /// Whether the pinned packages run on this platform.
 pub(super) const HAS_BINARIES: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
 
@@ -64,17 +66,13 @@ static RELEASES: [Release; 4] = [
 
 impl Release {
     /// The release for a version such as `1.34`; the newest when none is asked for.
-    pub(super) fn find(version: Option<&str>) -> Result<&'static Self, String> {
+    pub(super) fn find(version: Option<&str>) -> Result<&'static Self, SpecError> {
         let [.., newest] = &RELEASES;
         let Some(version) = version else { return Ok(newest) };
         let pinned = |release: &&Self| version.trim_start_matches('v') == format!("1.{}", release.minor);
         RELEASES.iter().find(pinned).ok_or_else(|| {
-            let known: Vec<_> = RELEASES.iter().map(|release| format!("1.{}", release.minor)).collect();
-            format!(
-                "unknown Kubernetes version `{version}`: choose one of {}, or bring your own with \
-                 KUBEBUILDER_ASSETS or TOWTANK_K3S_IMAGE",
-                known.join(", ")
-            )
+            let known = RELEASES.iter().map(|release| format!("1.{}", release.minor)).collect();
+            SpecError::UnknownVersion { version: version.to_owned(), known }
         })
     }
 
@@ -90,8 +88,8 @@ pub(crate) fn minor_version(version: &str) -> String {
 }
 
 /// The `34` of `1.34`, `v1.34.3` or `v1.34.3+k3s1`.
-pub(super) fn minor(version: &str) -> Result<u32, String> {
+pub(super) fn minor(version: &str) -> Result<u32, SpecError> {
     let rest = version.trim_start_matches('v').strip_prefix("1.");
     rest.and_then(|rest| rest.split('.').next()?.parse().ok())
-        .ok_or_else(|| format!("`{version}` is not a Kubernetes version such as `1.34`"))
+        .ok_or_else(|| SpecError::InvalidVersion(version.to_owned()))
 }

@@ -120,7 +120,7 @@ fn save(setup: &Setup, plan: &Plan, job: &Job, file: &Path, shrunk: &Shrunk) -> 
     if !scenario.path_name.is_empty() {
         let snapshots = scenario.snapshot_dir(&plan.dir);
         let copied = scenario.copy_snapshots(&job.snapshot_dir, &snapshots);
-        copied.map_err(|error| InputError::unwritable(&snapshots, &error))?;
+        copied.map_err(|error| InputError::unwritable(&snapshots, error))?;
     }
     say(format!("wrote {}, with {}", display_path(file), count(scenario.steps.len(), "step")));
     say(format!("dropped {}", shrunk.dropped));
@@ -146,7 +146,7 @@ fn say_how_to_run(setup: &Setup, scenario: &Scenario, file: &Path) {
 fn create(suite: &Path, file: &Path, text: &str) -> Result<Scenario, InputError> {
     let unwritable = |error: std::io::Error| match error.kind() {
         std::io::ErrorKind::AlreadyExists => exists(file),
-        _ => InputError::unwritable(file, &error),
+        _ => InputError::unwritable(file, error),
     };
     let absolute = std::path::absolute(file).map_err(unwritable)?;
     let folder = absolute.parent().unwrap_or(suite);

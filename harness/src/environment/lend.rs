@@ -42,7 +42,7 @@ impl Rig {
             namespace["spec"] = json!({"finalizers": []});
             self.api.send(Call::put(format!("{path}/finalize"), &namespace)).await.map(|_| None)
         };
-        poll(NAMESPACE_PATIENCE, gone).await?.ok_or(ApiError::Unreachable(format!("the namespace {name} does not go")))
+        poll(NAMESPACE_PATIENCE, gone).await?.ok_or(ApiError::unreachable(format!("the namespace {name} does not go")))
     }
 
     /// Looks after the cluster while the program runs. Resolves, with the reason, only if it breaks.

@@ -105,7 +105,7 @@ impl Rig {
     pub(crate) async fn await_built_in_roles(&self) -> Result<(), ApiError> {
         let ready = || async { Ok::<_, ApiError>(self.api.send(Call::get("/readyz")).await?.accepted().then_some(())) };
         let wait = || async {
-            poll(Duration::from_secs(60), ready).await?.ok_or(ApiError::Unreachable("it never became ready".into()))
+            poll(Duration::from_secs(60), ready).await?.ok_or(ApiError::unreachable("it never became ready"))
         };
         self.fully_started.get_or_try_init(wait).await.copied()
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
-use crate::api::{Api, ApiError, Call, Resource, crd_path};
+use crate::api::{Api, ApiError, Call, KindError, Resource, crd_path};
 use crate::matcher::Schema;
 
 #[derive(Default)]
@@ -25,8 +25,7 @@ impl Schemas {
             let document = api.call(Call::get(format!("/openapi/v3{}", resource.root()))).await?;
             Schema::from_openapi(Arc::new(document), &resource.group, &resource.version, &resource.kind)
         };
-        let schema =
-            schema.ok_or_else(|| ApiError::Kind(format!("the cluster has no schema for {}", resource.kind)))?;
+        let schema = schema.ok_or_else(|| ApiError::Kind(KindError::NoSchema { kind: resource.kind.clone() }))?;
         Ok(Arc::clone(known.entry(key).or_insert(Arc::new(schema))))
     }
 

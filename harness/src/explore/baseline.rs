@@ -70,7 +70,7 @@ impl Explorer<'_> {
             let generated = names::generated(&names(&first), &names(&second));
             subject.points = points::of(scenario, &first.timeline, &Namespaces::of(scenario, &first), &generated);
             match subject.end.reconcile(scenario, [&first, &second], &generated) {
-                Err(why) => self.skip(&subject, subject.points.len(), &why),
+                Err(why) => self.skip(&subject, subject.points.len(), &why.to_string()),
                 Ok(()) if subject.end == recorded => ready.push(subject),
                 Ok(()) => again.push(subject),
             }
@@ -109,7 +109,7 @@ impl Explorer<'_> {
 fn recording(subject: &Subject) -> Result<Job, InputError> {
     let path = subject.snapshot_dir.join(subject.end.file_name());
     if path.exists() {
-        std::fs::remove_file(&path).map_err(|error| InputError::in_file(&path, error.to_string()))?;
+        std::fs::remove_file(&path).map_err(|error| InputError::wrap_in_file(&path, error))?;
     }
     subject.job(&subject.variant(None, &[]), Mode::Complete)
 }

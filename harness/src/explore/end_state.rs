@@ -26,6 +26,14 @@ pub(super) struct EndState {
     present: Vec<Value>,
 }
 
+/// The titles of what two clean runs left.
+#[derive(Debug, thiserror::Error)]
+#[error("one clean run ends with [{}], and another with [{}]", first.join(", "), second.join(", "))]
+pub(super) struct DifferentObjects {
+    first: Vec<String>,
+    second: Vec<String>,
+}
+
 impl EndState {
     /// Covers every kind that the run left an object of.
     pub(super) fn new(scenario: &Scenario, run: &TestResult) -> Self {
@@ -55,7 +63,7 @@ impl EndState {
         scenario: &Scenario,
         runs: [&TestResult; 2],
         generated: &BTreeMap<String, Generated>,
-    ) -> Result<(), String> {
+    ) -> Result<(), DifferentObjects> {
         let (namespaces, declared) = (Namespaces::of(scenario, runs[0]), self.patterns());
         for (_, object) in left(scenario, runs[0]) {
             let name = namespaces.aliased(object.name());
@@ -64,13 +72,9 @@ impl EndState {
             }
         }
         let [first, second] = runs.map(|run| self.normalised(scenario, run));
-        let titles = |objects: &[Value]| objects.iter().map(Object::title).collect::<Vec<_>>().join(", ");
+        let titles = |objects: &[Value]| objects.iter().map(Object::title).collect::<Vec<_>>();
         if titles(&first) != titles(&second) {
-            return Err(format!(
-                "one clean run ends with [{}], and another with [{}]",
-                titles(&first),
-                titles(&second)
-            ));
+            return Err(DifferentObjects { first: titles(&first), second: titles(&second) });
         }
         for (ours, theirs) in first.iter().zip(&second) {
             for path in changed_paths(ours, theirs).iter().filter_map(|path| FieldPath::parse(path).ok()) {
@@ -194,7 +198,7 @@ mod tests {
         TestResult { namespace: Some(namespace.into()), objects, ..TestResult::new(&scenario(), None) }
     }
 
-    fn reconciled(first: &TestResult, second: &TestResult) -> Result<EndState, String> {
+    fn reconciled(first: &TestResult, second: &TestResult) -> Result<EndState, DifferentObjects> {
         let names = |run| Namespaces::of(&scenario(), run).names_in(run);
         let mut end = EndState::new(&scenario(), first);
         end.reconcile(&scenario(), [first, second], &generated(&names(first), &names(second))).map(|()| end)

@@ -21,7 +21,7 @@ pub(crate) struct Findings(PathBuf);
 
 fn unless_missing(path: &Path, removed: io::Result<()>) -> Result<(), InputError> {
     match removed {
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(InputError::in_file(path, error.to_string())),
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(InputError::wrap_in_file(path, error)),
         _ => Ok(()),
     }
 }
@@ -29,7 +29,7 @@ fn unless_missing(path: &Path, removed: io::Result<()>) -> Result<(), InputError
 impl Findings {
     /// Removes the findings of an earlier exploration.
     pub(crate) fn create(dir: &Path, suite: &Path) -> Result<Self, InputError> {
-        let dir = std::path::absolute(dir).map_err(|error| InputError::in_file(dir, error.to_string()))?;
+        let dir = std::path::absolute(dir).map_err(|error| InputError::wrap_in_file(dir, error))?;
         let is_suite =
             dir.canonicalize().is_ok_and(|dir| suite.canonicalize().is_ok_and(|suite| suite.starts_with(dir)));
         let is_used = std::fs::read_dir(&dir).is_ok_and(|mut entries| entries.next().is_some());

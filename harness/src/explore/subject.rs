@@ -39,7 +39,7 @@ pub(super) fn copy_snapshots(from: &Path, to: &Path) -> Result<(), InputError> {
         }
         Ok(())
     };
-    copy().map_err(|error: std::io::Error| InputError::unwritable(to, &error))
+    copy().map_err(|error: std::io::Error| InputError::unwritable(to, error))
 }
 
 impl Subject {

@@ -119,7 +119,7 @@ impl Tenancy {
         };
         let (writing, response) = self.scope.write(&meaning.key.resource, send).await;
         let (head, body) = response?.into_parts();
-        let bytes = body.collect_bytes().await.map_err(|error| ApiError::Unreachable(error.to_string()))?;
+        let bytes = body.collect_bytes().await.map_err(ApiError::unreachable)?;
         if head.status.is_success() {
             let answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();
             if meaning.generated {

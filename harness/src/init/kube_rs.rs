@@ -1,5 +1,6 @@
 //! A cargo package or workspace that depends on `kube`.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -12,8 +13,8 @@ use crate::yaml::InputError;
 
 pub(super) fn draft(survey: &Survey) -> Result<Option<Draft>, InputError> {
     let manifest = survey.dir.join("Cargo.toml");
-    let metadata = metadata(&survey.dir).map_err(|cause| InputError::in_file(&manifest, cause))?;
-    let root = survey.dir.canonicalize().map_err(|error| InputError::in_file(&survey.dir, error.to_string()))?;
+    let metadata = metadata(&survey.dir).map_err(|cause| InputError::wrap_in_file(&manifest, cause))?;
+    let root = survey.dir.canonicalize().map_err(|error| InputError::wrap_in_file(&survey.dir, error))?;
     let depends_on =
         |package: &Value, name: &str| package["dependencies"].items().iter().any(|one| one["name"] == name);
     let mut programs = Vec::new();
@@ -65,12 +66,22 @@ pub(super) fn draft(survey: &Survey) -> Result<Option<Draft>, InputError> {
     }))
 }
 
-fn metadata(dir: &Path) -> Result<Value, String> {
+#[derive(Debug, thiserror::Error)]
+enum MetadataError {
+    #[error("`cargo` could not be run; is it on the PATH? ({0})")]
+    NotRun(#[source] io::Error),
+    #[error("`cargo metadata` failed: {}", stderr.trim())]
+    Failed { stderr: String },
+    #[error("`cargo metadata` was not understood: {0}")]
+    Output(#[source] serde_json::Error),
+}
+
+fn metadata(dir: &Path) -> Result<Value, MetadataError> {
     let mut cargo = crate::caller::command("cargo");
     cargo.args(["metadata", "--no-deps", "--offline", "--format-version=1"]).current_dir(dir);
-    let output = cargo.output().map_err(|error| format!("`cargo` could not be run; is it on the PATH? ({error})"))?;
+    let output = cargo.output().map_err(MetadataError::NotRun)?;
     if !output.status.success() {
-        return Err(format!("`cargo metadata` failed: {}", String::from_utf8_lossy(&output.stderr).trim()));
+        return Err(MetadataError::Failed { stderr: String::from_utf8_lossy(&output.stderr).into() });
     }
-    serde_json::from_slice(&output.stdout).map_err(|error| format!("`cargo metadata` was not understood: {error}"))
+    serde_json::from_slice(&output.stdout).map_err(MetadataError::Output)
 }

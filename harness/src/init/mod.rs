@@ -63,7 +63,7 @@ impl Draft {
 
 /// Writes a file unless there is one already, and tells whether it did.
 pub(crate) fn create(path: &Path, text: &str) -> Result<bool, InputError> {
-    let failed = |error: io::Error| InputError::unwritable(path, &error);
+    let failed = |error: io::Error| InputError::unwritable(path, error);
     path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(failed)?;
     match OpenOptions::new().write(true).create_new(true).open(path) {
         Ok(mut file) => file.write_all(text.as_bytes()).map(|()| true).map_err(failed),

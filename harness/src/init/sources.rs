@@ -57,7 +57,7 @@ impl Sources {
         let overlays = survey.files.iter().filter(|file| file.ends_with("config/default/kustomization.yaml"));
         if let Some(overlay) = nearest(overlays).and_then(Path::parent) {
             let folder = survey.dir.join(overlay);
-            let manifests = kustomize(&folder).map_err(|cause| InputError::in_file(&folder, cause))?;
+            let manifests = kustomize(&folder).map_err(|cause| InputError::wrap_in_file(&folder, cause))?;
             sources.add(&format!("kustomize: {}", path(overlay)), objects(manifests));
         } else if !sources.add_files(survey) {
             sources.add_chart(survey, |object| object.kind() == "Deployment" || is_whole_crd(object))?;
@@ -86,7 +86,7 @@ impl Sources {
         for chart in charts {
             let folder = survey.dir.join(chart);
             let rendered = Chart { path: &folder, values: &json!({}), namespace: "default", release: "release" };
-            let manifests = rendered.render(None).map_err(|cause| InputError::in_file(&folder, cause))?;
+            let manifests = rendered.render(None).map_err(|cause| InputError::wrap_in_file(&folder, cause))?;
             if manifests.iter().any(|manifest| wanted(&manifest.object)) {
                 self.add(&format!("helm: {{chart: {}}}", path(chart)), objects(manifests));
                 break;

@@ -40,6 +40,17 @@ impl Proof {
     }
 }
 
+/// How a canary failed to act.
+#[derive(Debug, thiserror::Error)]
+enum CanaryError {
+    #[error("a new {kind} grants nothing")]
+    NotGranted { kind: &'static str },
+    #[error("a test entry is not called")]
+    NotCalled,
+    #[error("{message}; if the API server cannot reach this machine, set TOWTANK_CALLBACK_HOST")]
+    Refused { message: String },
+}
+
 impl Installer {
     pub(crate) async fn prove(&self, proofs: BTreeSet<Proof>) -> Result<(), InstallError> {
         try_join_all(proofs.into_iter().map(|proof| self.prove_one(proof))).await.map(drop)
@@ -115,7 +126,7 @@ impl Installer {
     }
 
     /// Makes a request that stores nothing, and tells whether the canary acted on it.
-    async fn try_canary(&self, proof: Proof, name: &str) -> Result<Result<(), String>, ApiError> {
+    async fn try_canary(&self, proof: Proof, name: &str) -> Result<Result<(), CanaryError>, ApiError> {
         let namespace = self.own_namespace();
         if proof == Proof::Roles {
             for verb in ["Role", "ClusterRole"] {
@@ -125,7 +136,7 @@ impl Installer {
                 let review =
                     self.api.call(Call::post("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review)).await?;
                 if review["status"]["allowed"] != true {
-                    return Ok(Err(format!("a new {verb} grants nothing")));
+                    return Ok(Err(CanaryError::NotGranted { kind: verb }));
                 }
             }
             return Ok(Ok(()));
@@ -138,9 +149,9 @@ impl Installer {
         Ok(if acted {
             Ok(())
         } else if reply.accepted() {
-            Err("a test entry is not called".into())
+            Err(CanaryError::NotCalled)
         } else {
-            Err(format!("{}; if the API server cannot reach this machine, set TOWTANK_CALLBACK_HOST", reply.message()))
+            Err(CanaryError::Refused { message: reply.message() })
         })
     }
 

@@ -103,7 +103,7 @@ fn reason_to_skip(object: &Value, all: &[Manifest], target: &Target) -> Option<&
 }
 
 fn read(source: &InstallSource, target: &Target) -> Result<Vec<Manifest>, InputError> {
-    let fail = |cause: String| InputError::at(&source.location, cause);
+    let fail = |cause| InputError::wrap_at(&source.location, cause);
     match &source.kind {
         InstallKind::Path(path) => read_manifests(path),
         InstallKind::Kustomize(dir) => kustomize(dir).map_err(fail),

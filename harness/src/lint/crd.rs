@@ -22,6 +22,18 @@ pub(super) struct Version<'a> {
     pub schema: &'a Value,
 }
 
+#[derive(Debug, thiserror::Error)]
+enum CrdError {
+    #[error("the CRD has no `metadata.name`")]
+    NoName,
+    #[error("{crd} has no `spec.versions`")]
+    NoVersions { crd: String },
+    #[error("a version of {crd} has no name")]
+    UnnamedVersion { crd: String },
+    #[error("{crd} {version} has no `schema.openAPIV3Schema`")]
+    NoSchema { crd: String, version: String },
+}
+
 /// The CRDs by name. What cannot be checked goes in the report, so that it does not pass as clean.
 pub(super) fn by_name<'a>(manifests: &'a [Manifest], what: &str, report: &mut Report) -> BTreeMap<&'a str, Crd<'a>> {
     let mut manifests =
@@ -42,17 +54,18 @@ pub(super) fn by_name<'a>(manifests: &'a [Manifest], what: &str, report: &mut Re
     crds
 }
 
-fn parse(object: &Value) -> Result<(&str, Crd<'_>), String> {
-    let name = object["metadata"]["name"].as_str().ok_or("the CRD has no `metadata.name`")?;
+fn parse(object: &Value) -> Result<(&str, Crd<'_>), CrdError> {
+    let name = object["metadata"]["name"].as_str().ok_or(CrdError::NoName)?;
     let spec = &object["spec"];
     let versions = spec["versions"].as_array().filter(|versions| !versions.is_empty());
-    let versions = versions.ok_or_else(|| format!("{name} has no `spec.versions`"))?.iter().map(|version| {
-        let version_name = version["name"].as_str().ok_or_else(|| format!("a version of {name} has no name"))?;
+    let crd = || name.to_owned();
+    let versions = versions.ok_or_else(|| CrdError::NoVersions { crd: crd() })?.iter().map(|version| {
+        let version_name = version["name"].as_str().ok_or_else(|| CrdError::UnnamedVersion { crd: crd() })?;
         let schema = openapi::of_version(version).filter(|schema| schema.is_object());
-        let schema = schema.ok_or_else(|| format!("{name} {version_name} has no `schema.openAPIV3Schema`"))?;
+        let schema = schema.ok_or_else(|| CrdError::NoSchema { crd: crd(), version: version_name.to_owned() })?;
         Ok(Version { name: version_name, served: version["served"] == true, schema })
     });
-    Ok((name, Crd { spec, versions: versions.collect::<Result<_, String>>()? }))
+    Ok((name, Crd { spec, versions: versions.collect::<Result<_, CrdError>>()? }))
 }
 
 /// The path of a part of the schema at `path`.

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Report;
 use super::crd::{self, LIST_TYPE};
-use crate::matcher::FieldPath;
+use crate::matcher::{FieldPath, PathError};
 use crate::openapi;
 use crate::yaml::Manifest;
 
@@ -70,7 +70,7 @@ struct Exemption<'a> {
 }
 
 impl<'a> Exemption<'a> {
-    fn parse(text: &'a str) -> Result<Self, String> {
+    fn parse(text: &'a str) -> Result<Self, PathError> {
         let (mut scopes, mut path) = (Vec::new(), text);
         while let Some((scope, rest)) = path.split_once(':').filter(|(scope, _)| !scope.contains('[')) {
             scopes.push(scope.trim());

@@ -4,21 +4,21 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 use std::thread;
 
-use cel::{Context, Env, ExecutionError, IdedExpr, extensions};
+use cel::{Context, DeclarationError, Env, ExecutionError, IdedExpr, extensions};
 use serde_json::Value;
 
+use super::cel_error::{CelError, TypeConflict};
 use super::cel_references::{Given, References};
-use super::mismatch::excerpt;
 use super::{FieldPath, Schema, is_secret};
 
 const MAX_LENGTH: usize = 10_000;
 const MAX_DEPTH: u16 = 32;
 const STACK: usize = 64 << 20;
 
-static ENV: LazyLock<Result<Arc<Env>, String>> = LazyLock::new(|| {
+static ENV: LazyLock<Result<Arc<Env>, DeclarationError>> = LazyLock::new(|| {
     let mut env = Env::stdlib();
     for extension in [extensions::strings, extensions::lists, extensions::math] {
-        env.add_extension(extension).map_err(|error| error.to_string())?;
+        env.add_extension(extension)?;
     }
     Ok(Arc::new(env))
 });
@@ -32,30 +32,19 @@ pub(crate) struct Cel {
 }
 
 impl Cel {
-    pub(crate) fn parse(source: &str) -> Result<Self, String> {
+    pub(crate) fn parse(source: &str) -> Result<Self, CelError> {
         if source.trim().is_empty() {
-            return Err("the expression is empty".to_owned());
+            return Err(CelError::Empty);
         }
         if source.len() > MAX_LENGTH {
-            return Err(format!("the expression is longer than {MAX_LENGTH} bytes"));
+            return Err(CelError::TooLong { limit: MAX_LENGTH });
         }
         on_large_stack(|| Self::compile(source))
     }
 
-    fn compile(source: &str) -> Result<Self, String> {
-        let env = ENV.clone()?;
-        let expression = env.parser().max_recursion_depth(MAX_DEPTH).parse(source).map_err(|errors| {
-            match errors.errors.first() {
-                Some(error) if error.msg == "reserved identifier: namespace" => {
-                    "`namespace` is a reserved word in CEL; write `namespaces.main`".to_owned()
-                }
-                Some(error) => {
-                    let (line, column) = error.pos;
-                    format!("the expression does not parse at {line}:{column}: {}", excerpt(&error.msg, 0))
-                }
-                None => "the expression does not parse".to_owned(),
-            }
-        })?;
+    fn compile(source: &str) -> Result<Self, CelError> {
+        let env = env()?;
+        let expression = syntax_tree(&env, source)?;
         let references = References::of(&expression, &Context::with_env(env))?;
         Ok(Self { source: source.to_owned(), expression: Arc::new(expression), references })
     }
@@ -86,7 +75,7 @@ impl Cel {
 
     /// Fails if a field is compared with a value of another type, as `!=` would then hold whatever the field is.
     /// `given` has the variables that are known so far.
-    pub(crate) fn check_types(&self, schema: &Schema, given: &Value) -> Result<(), String> {
+    pub(crate) fn check_types(&self, schema: &Schema, given: &Value) -> Result<(), TypeConflict> {
         let mut comparisons = self.references.comparisons.iter();
         comparisons.find_map(|(left, right)| left.conflict(right, schema, given)).map_or(Ok(()), Err)
     }
@@ -97,61 +86,70 @@ impl Cel {
     }
 
     /// An error means "not yet": the expression is neither true nor false.
-    pub(crate) fn evaluate(&self, variables: &[(&str, &Value)]) -> Result<bool, String> {
+    pub(crate) fn evaluate(&self, variables: &[(&str, &Value)]) -> Result<bool, CelError> {
         on_large_stack(|| self.resolve(variables))
     }
 
-    fn resolve(&self, variables: &[(&str, &Value)]) -> Result<bool, String> {
+    fn resolve(&self, variables: &[(&str, &Value)]) -> Result<bool, CelError> {
         let used = || variables.iter().filter(|(name, _)| self.uses(name));
-        let mut context = Context::with_env(ENV.clone()?);
+        let mut context = Context::with_env(env()?);
         for (name, value) in used() {
             context.add_variable_from_value(*name, to_cel(value));
         }
         match context.resolve(&self.expression) {
             Ok(cel::Value::Bool(verdict)) => Ok(verdict),
-            Ok(other) => Err(format!("the expression gives a value of type {}, not true or false", other.type_of())),
+            Ok(other) => Err(CelError::NotBoolean { found: other.type_of().to_string() }),
             Err(error) => {
                 let objects = || {
                     used().flat_map(|(_, value)| value.as_array().map_or(std::slice::from_ref(*value), Vec::as_slice))
                 };
-                Err(self.describe(&error, objects().any(is_secret)))
+                Err(self.redact(error, objects().any(is_secret)))
             }
         }
     }
 
     /// Most of the interpreter's errors quote their operands, which must not be those of a Secret.
-    fn describe(&self, error: &ExecutionError, sees_secret: bool) -> String {
+    fn redact(&self, error: ExecutionError, sees_secret: bool) -> CelError {
         match error {
             ExecutionError::NoSuchKey(key) if !sees_secret || self.source.contains(key.as_str()) => {
-                format!("no such key: {key}")
+                CelError::NoSuchKey(key.to_string())
             }
-            ExecutionError::NoSuchOverload(overload) => overload.to_string(),
-            _ if sees_secret => {
-                "the expression cannot be evaluated; the cause is hidden, as it may quote a Secret".into()
-            }
-            other => excerpt(&other.to_string(), 0),
+            ExecutionError::NoSuchOverload(_) => CelError::NoSuchOverload(error.into()),
+            _ if sees_secret => CelError::Hidden,
+            _ => CelError::Execution { source: error.into() },
         }
     }
+}
+
+fn env() -> Result<Arc<Env>, CelError> {
+    ENV.clone().map_err(CelError::Library)
+}
+
+fn syntax_tree(env: &Env, source: &str) -> Result<IdedExpr, CelError> {
+    let parsed = env.parser().max_recursion_depth(MAX_DEPTH).parse(source);
+    parsed.map_err(|errors| match errors.errors.into_iter().next() {
+        Some(error) if error.msg == "reserved identifier: namespace" => CelError::ReservedNamespace,
+        first => CelError::Syntax { source: first.map(Box::new) },
+    })
 }
 
 /// Whether a CRD's validation rule is known to hold. One that needs Kubernetes' own functions is not.
 pub(crate) fn rule_holds(rule: &str, value: &Value) -> bool {
     let evaluate = || {
-        let env = ENV.clone()?;
-        let expression = env.parser().max_recursion_depth(MAX_DEPTH).parse(rule).map_err(|error| error.to_string())?;
+        let env = env()?;
+        let expression = syntax_tree(&env, rule)?;
         let mut context = Context::with_env(env);
         context.add_variable_from_value("self", to_cel(value));
         Ok(matches!(context.resolve(&expression), Ok(cel::Value::Bool(true))))
     };
-    rule.len() <= MAX_LENGTH && on_large_stack(evaluate) == Ok(true)
+    rule.len() <= MAX_LENGTH && matches!(on_large_stack(evaluate), Ok(true))
 }
 
 /// Without optimisation, the parser and the interpreter overflow a worker thread's stack on modest nesting.
-fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
+fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, CelError> + Send) -> Result<T, CelError> {
     thread::scope(|scope| {
         let worker = thread::Builder::new().stack_size(STACK).spawn_scoped(scope, work);
-        let worker = worker.map_err(|error| format!("cannot start a thread for CEL: {error}"))?;
-        worker.join().unwrap_or_else(|_| Err("the CEL library panicked on this expression".to_owned()))
+        worker.map_err(CelError::Thread)?.join().unwrap_or(Err(CelError::Panicked))
     })
 }
 

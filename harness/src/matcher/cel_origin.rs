@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::mismatch::type_name;
-use super::{FieldPath, Schema, Segment};
+use super::{FieldPath, Schema, Segment, TypeConflict};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Origin {
@@ -82,7 +82,7 @@ impl Origin {
     }
 
     /// Why it can never equal `other`, if one of the two comes from the cluster.
-    pub(super) fn conflict(&self, other: &Self, schema: &Schema, given: &Value) -> Option<String> {
+    pub(super) fn conflict(&self, other: &Self, schema: &Schema, given: &Value) -> Option<TypeConflict> {
         let (ours, theirs) = (self.type_name(schema, given)?, other.type_name(schema, given)?);
         if ours == theirs {
             let items = |list: &Self| list.clone().inside(Segment::Each);
@@ -91,12 +91,10 @@ impl Origin {
         let Some(path) = self.observed() else {
             return other.observed().and_then(|_| other.conflict(self, schema, given));
         };
-        let subject = if path.segments().is_empty() { "the object".to_owned() } else { format!("`{path}`") };
-        Some(match other.clone().value() {
-            Self::Field(path) | Self::Given(path) => {
-                format!("{subject} is {ours}, so it never equals `{path}`, which is {theirs}; `dyn(...)` allows that")
-            }
-            _ => format!("{subject} is {ours}, so it never equals {theirs}"),
-        })
+        let other = match other.clone().value() {
+            Self::Field(path) | Self::Given(path) => Some(path),
+            _ => None,
+        };
+        Some(TypeConflict { path: path.clone(), ours, other, theirs })
     }
 }

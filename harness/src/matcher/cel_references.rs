@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, operators};
 use cel::{Context, ExecutionError, IdedExpr};
 
+use super::cel_error::CelError;
 use super::cel_origin::Origin;
-use super::{FieldPath, Segment, suggestion};
+use super::{FieldPath, Segment};
 
-const VARIABLES: [&str; 5] = ["object", "objects", "vars", "case", "namespaces"];
+pub(super) const VARIABLES: [&str; 5] = ["object", "objects", "vars", "case", "namespaces"];
 /// Evaluation recurses once for each link of `a + b + c` or `a.b.c`.
 const MAX_CHAIN: usize = 200;
 
@@ -37,7 +38,7 @@ pub(crate) struct Given {
 
 impl References {
     /// `library` has the functions and types, and no variables.
-    pub(super) fn of(expression: &IdedExpr, library: &Context) -> Result<Self, String> {
+    pub(super) fn of(expression: &IdedExpr, library: &Context) -> Result<Self, CelError> {
         let mut walk = Walk { library, locals: Vec::new(), depth: 0, found: Self::default() };
         walk.visit(expression)?;
         Ok(walk.found)
@@ -62,9 +63,9 @@ struct Walk<'a, 'p, 'v> {
 }
 
 impl Walk<'_, '_, '_> {
-    fn visit(&mut self, expression: &IdedExpr) -> Result<Origin, String> {
+    fn visit(&mut self, expression: &IdedExpr) -> Result<Origin, CelError> {
         if self.depth == MAX_CHAIN {
-            return Err(format!("the expression chains more than {MAX_CHAIN} operations"));
+            return Err(CelError::TooManyOperations { limit: MAX_CHAIN });
         }
         self.depth += 1;
         let origin = self.origin(&expression.expr);
@@ -72,7 +73,7 @@ impl Walk<'_, '_, '_> {
         origin
     }
 
-    fn origin(&mut self, expression: &Expr) -> Result<Origin, String> {
+    fn origin(&mut self, expression: &Expr) -> Result<Origin, CelError> {
         match expression {
             Expr::Ident(name) => self.identifier(name),
             Expr::Select(select) => {
@@ -97,7 +98,7 @@ impl Walk<'_, '_, '_> {
                 }
                 Ok(Origin::Unknown)
             }
-            Expr::Struct(literal) => Err(format!("unknown type `{}`", literal.type_name)),
+            Expr::Struct(literal) => Err(CelError::UnknownType(literal.type_name.clone())),
             Expr::Literal(LiteralValue::Boolean(_)) => Ok(Origin::like(true)),
             Expr::Literal(LiteralValue::String(_)) => Ok(Origin::like("")),
             Expr::Literal(LiteralValue::Int(_) | LiteralValue::UInt(_) | LiteralValue::Double(_)) => {
@@ -108,21 +109,19 @@ impl Walk<'_, '_, '_> {
         }
     }
 
-    fn visit_all(&mut self, expressions: &[IdedExpr]) -> Result<Vec<Origin>, String> {
+    fn visit_all(&mut self, expressions: &[IdedExpr]) -> Result<Vec<Origin>, CelError> {
         expressions.iter().map(|expression| self.visit(expression)).collect()
     }
 
-    fn identifier(&mut self, name: &str) -> Result<Origin, String> {
+    fn identifier(&mut self, name: &str) -> Result<Origin, CelError> {
         if let Some((_, origin)) = self.locals.iter().rev().find(|(local, _)| local == name) {
             return Ok(origin.clone());
         }
         if VARIABLES.contains(&name) {
             self.found.variables.insert(name.to_owned());
         } else if !self.declared(Expr::Ident(name.to_owned())) {
-            let locals = self.locals.iter().map(|(local, _)| local.as_str()).filter(|local| !local.starts_with('@'));
-            let advice = Some(suggestion(name, locals.chain(VARIABLES))).filter(|advice| !advice.is_empty());
-            let advice = advice.unwrap_or_else(|| format!("; the variables are `{}`", VARIABLES.join("`, `")));
-            return Err(format!("unknown variable `{name}`{advice}"));
+            let locals = self.locals.iter().map(|(local, _)| local.clone()).filter(|local| !local.starts_with('@'));
+            return Err(CelError::UnknownVariable { name: name.to_owned(), locals: locals.collect() });
         }
         let object = Origin::Field(FieldPath::default());
         Ok(match name {
@@ -154,17 +153,17 @@ impl Walk<'_, '_, '_> {
         of.inside(Segment::Key(name.to_owned()))
     }
 
-    fn compare(&mut self, left: Origin, right: Origin) -> Result<Origin, String> {
+    fn compare(&mut self, left: Origin, right: Origin) -> Result<Origin, CelError> {
         if let (Origin::Optional(_), other) | (other, Origin::Optional(_)) = (&left, &right)
             && other.is_plain()
         {
-            return Err("an optional value never equals a plain one; use `.orValue(default)` or `.hasValue()`".into());
+            return Err(CelError::OptionalComparison);
         }
         self.found.comparisons.push((left, right));
         Ok(Origin::like(true))
     }
 
-    fn comprehension(&mut self, comprehension: &ComprehensionExpr) -> Result<Origin, String> {
+    fn comprehension(&mut self, comprehension: &ComprehensionExpr) -> Result<Origin, CelError> {
         let item = self.visit(&comprehension.iter_range)?.inside(Segment::Each);
         self.visit(&comprehension.accu_init)?;
         // Of the macros, only `all` starts from true.
@@ -181,7 +180,7 @@ impl Walk<'_, '_, '_> {
         Ok(if matches!(result, Origin::Optional(_)) { result } else { step })
     }
 
-    fn call(&mut self, call: &CallExpr) -> Result<Origin, String> {
+    fn call(&mut self, call: &CallExpr) -> Result<Origin, CelError> {
         let target = self.callee(call)?;
         let arguments = self.visit_all(&call.args)?;
         let literal = |position: usize| match call.args.get(position).map(|argument| &argument.expr) {
@@ -225,7 +224,7 @@ impl Walk<'_, '_, '_> {
     }
 
     /// Checks that the function exists, and returns the origin of what it is called on.
-    fn callee(&mut self, call: &CallExpr) -> Result<Origin, String> {
+    fn callee(&mut self, call: &CallExpr) -> Result<Origin, CelError> {
         let name = &call.func_name;
         let null = || IdedExpr { id: 0, expr: Expr::Literal(LiteralValue::Null) };
         let probe = |func_name: String, member: bool| {
@@ -249,9 +248,9 @@ impl Walk<'_, '_, '_> {
             let is_macro =
                 [operators::ALL, operators::EXISTS, operators::MAP, operators::FILTER].contains(&name.as_str());
             Err(if is_macro {
-                format!("`{name}` takes one variable and one expression, as in `list.{name}(item, ...)`")
+                CelError::MacroArguments { name: name.clone() }
             } else {
-                format!("unknown function `{name}`")
+                CelError::UnknownFunction(name.clone())
             })
         }
     }

@@ -2,6 +2,7 @@
 
 mod assignment;
 mod cel;
+mod cel_error;
 mod cel_origin;
 mod cel_references;
 mod cel_text;
@@ -9,6 +10,7 @@ mod difference;
 mod mismatch;
 mod path;
 mod pattern;
+mod pattern_error;
 mod schema;
 mod secret;
 mod selector;
@@ -17,12 +19,14 @@ mod tests;
 mod text;
 
 pub(crate) use self::cel::{Cel, rule_holds};
+pub(crate) use cel_error::TypeConflict;
 pub(crate) use cel_text::quoted_texts;
 pub(crate) use difference::changed_paths;
 pub(crate) use mismatch::Mismatch;
-pub(crate) use path::{FieldPath, Segment};
+pub(crate) use path::{FieldPath, PathError, Segment};
 pub(crate) use pattern::Pattern;
-pub(crate) use schema::Schema;
+pub(crate) use pattern_error::RegexError;
+pub(crate) use schema::{Schema, SchemaError};
 pub(crate) use secret::{is_secret, redacted};
 pub(crate) use selector::{FieldSelector, LabelSelector};
 pub(crate) use text::TextPattern;
@@ -37,4 +41,10 @@ fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> 
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| format!("; did you mean `{candidate}`?"))
         .unwrap_or_default()
+}
+
+/// A suggestion for `word`, or else all the `valid` names, which are called `what`.
+fn advice<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>, what: &str, valid: &[&str]) -> String {
+    let suggestion = suggestion(word, candidates);
+    if suggestion.is_empty() { format!("; the {what} are `{}`", valid.join("`, `")) } else { suggestion }
 }

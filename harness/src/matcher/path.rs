@@ -17,13 +17,38 @@ pub(crate) enum Segment {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct FieldPath(Vec<Segment>);
 
+#[derive(Debug, thiserror::Error)]
+#[error("`{text}` is not a field path: {source}")]
+pub(crate) struct PathError {
+    text: String,
+    source: SyntaxError,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum SyntaxError {
+    #[error("a field name is missing")]
+    NoName,
+    #[error("`*` goes in brackets, as in `containers[*].name`")]
+    BareWildcard,
+    #[error("unexpected `{0}`; quote such a key, as in `labels[\"a.b/c\"]`")]
+    Unexpected(char),
+    #[error("a quoted key is not a complete JSON string")]
+    QuotedKey(#[source] Option<serde_json::Error>),
+    #[error("a quote is not closed")]
+    OpenQuote,
+    #[error("brackets hold `*`, an index or a quoted key")]
+    BracketContent,
+    #[error("a `]` is missing")]
+    OpenBracket,
+}
+
 impl FieldPath {
     /// A leading dot, as kubectl writes it, is allowed.
-    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+    pub(crate) fn parse(text: &str) -> Result<Self, PathError> {
         let text = text.trim();
         segments(text.strip_prefix('.').unwrap_or(text))
             .map(Self)
-            .map_err(|cause| format!("`{text}` is not a field path: {cause}"))
+            .map_err(|source| PathError { text: text.to_owned(), source })
     }
 
     pub(crate) fn segments(&self) -> &[Segment] {
@@ -82,7 +107,7 @@ fn is_bare(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '_' | '-' | '$')
 }
 
-fn segments(mut rest: &str) -> Result<Vec<Segment>, String> {
+fn segments(mut rest: &str) -> Result<Vec<Segment>, SyntaxError> {
     let mut segments = Vec::new();
     loop {
         let (segment, after) = match (rest.strip_prefix('['), rest.strip_prefix('.')) {
@@ -99,35 +124,38 @@ fn segments(mut rest: &str) -> Result<Vec<Segment>, String> {
     }
 }
 
-fn unexpected(rest: &str) -> String {
+fn unexpected(rest: &str) -> SyntaxError {
     match rest.chars().next() {
-        None | Some('.' | '[') => "a field name is missing".to_owned(),
-        Some('*') => "`*` goes in brackets, as in `containers[*].name`".to_owned(),
-        Some(c) => format!("unexpected `{c}`; quote such a key, as in `labels[\"a.b/c\"]`"),
+        None | Some('.' | '[') => SyntaxError::NoName,
+        Some('*') => SyntaxError::BareWildcard,
+        Some(c) => SyntaxError::Unexpected(c),
     }
 }
 
-fn bare(text: &str) -> Result<(Segment, &str), String> {
+fn bare(text: &str) -> Result<(Segment, &str), SyntaxError> {
     let (name, rest) = text.split_at(text.find(|c| !is_bare(c)).unwrap_or(text.len()));
     if name.is_empty() { Err(unexpected(rest)) } else { Ok((Segment::Key(name.to_owned()), rest)) }
 }
 
-fn bracketed(text: &str) -> Result<(Segment, &str), String> {
+fn bracketed(text: &str) -> Result<(Segment, &str), SyntaxError> {
     let text = text.trim_start();
     let (segment, rest) = if text.starts_with('"') {
         let mut strings = serde_json::Deserializer::from_str(text).into_iter::<String>();
-        let key = strings.next().and_then(Result::ok).ok_or("a quoted key is not a complete JSON string")?;
+        let key = match strings.next() {
+            Some(Ok(key)) => key,
+            other => return Err(SyntaxError::QuotedKey(other.and_then(Result::err))),
+        };
         (Segment::Key(key), &text[strings.byte_offset()..])
     } else if let Some(quoted) = text.strip_prefix('\'') {
-        let (key, rest) = quoted.split_once('\'').ok_or("a quote is not closed")?;
+        let (key, rest) = quoted.split_once('\'').ok_or(SyntaxError::OpenQuote)?;
         (Segment::Key(key.to_owned()), rest)
     } else {
         let (inside, rest) = text.split_at(text.find(']').unwrap_or(text.len()));
         match (inside.trim(), inside.trim().parse()) {
             ("*", _) => (Segment::Each, rest),
             (_, Ok(index)) => (Segment::Index(index), rest),
-            _ => return Err("brackets hold `*`, an index or a quoted key".to_owned()),
+            _ => return Err(SyntaxError::BracketContent),
         }
     };
-    Ok((segment, rest.trim_start().strip_prefix(']').ok_or("a `]` is missing")?))
+    Ok((segment, rest.trim_start().strip_prefix(']').ok_or(SyntaxError::OpenBracket)?))
 }

@@ -6,9 +6,10 @@ use serde_json::{Map, Value};
 use super::assignment::assign;
 use super::difference::{compare, equal};
 use super::mismatch::{Expected, Finding, type_name};
-use super::{FieldPath, Mismatch, Segment, is_secret, suggestion};
+use super::pattern_error::{MatcherError, PatternError, RegexError};
+use super::{FieldPath, Mismatch, Segment, is_secret};
 
-const MATCHERS: [&str; 4] = ["$exact", "$absent", "$present", "$regex"];
+pub(super) const MATCHERS: [&str; 4] = ["$exact", "$absent", "$present", "$regex"];
 
 /// Fields that say which list item is meant, so a difference in them means "not this one".
 const IDENTIFYING: [&str; 4] = ["name", "type", "key", "kind"];
@@ -16,14 +17,6 @@ const IDENTIFYING: [&str; 4] = ["name", "type", "key", "kind"];
 /// What `match`, `all` and `any` expect of an object.
 #[derive(Clone, Debug)]
 pub(crate) struct Pattern(Node);
-
-/// Why a value is not a pattern, and where inside it.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("at `{path}`: {message}")]
-pub(crate) struct PatternError {
-    pub path: FieldPath,
-    pub message: String,
-}
 
 #[derive(Clone, Debug)]
 enum Node {
@@ -75,10 +68,10 @@ impl Pattern {
 
 impl Node {
     fn parse(path: &FieldPath, value: &Value) -> Result<Self, PatternError> {
-        let error = |path: &FieldPath, message: String| PatternError { path: path.clone(), message };
+        let error = |path: &FieldPath, source| PatternError { path: path.clone(), source };
         match value {
             Value::Object(map) if map.keys().any(|key| is_matcher(key)) => {
-                Self::parse_matcher(map).map_err(|message| error(path, message))
+                Self::parse_matcher(map).map_err(|source| error(path, source))
             }
             Value::Object(map) if !map.is_empty() => {
                 let fields = map.iter().map(|(key, value)| Ok((key.clone(), Self::parse(&path.key(key), value)?)));
@@ -88,9 +81,7 @@ impl Node {
                 let items = items.iter().enumerate().map(|(index, item)| {
                     let path = path.join(Segment::Index(index));
                     match Self::parse(&path, item)? {
-                        Self::Absent => {
-                            Err(error(&path, "a list item cannot be `$absent`; use `$exact` or `cel`".into()))
-                        }
+                        Self::Absent => Err(error(&path, MatcherError::AbsentItem)),
                         node => Ok((node, item.clone())),
                     }
                 });
@@ -101,23 +92,21 @@ impl Node {
         }
     }
 
-    fn parse_matcher(map: &Map<String, Value>) -> Result<Self, String> {
-        let (name, argument) = map.iter().find(|(key, _)| is_matcher(key)).ok_or("expected a matcher")?;
+    fn parse_matcher(map: &Map<String, Value>) -> Result<Self, MatcherError> {
+        let (name, argument) = map.iter().find(|(key, _)| is_matcher(key)).ok_or(MatcherError::Missing)?;
         if !MATCHERS.contains(&name.as_str()) {
-            let advice = Some(suggestion(name, MATCHERS)).filter(|advice| !advice.is_empty());
-            let advice = advice.unwrap_or_else(|| format!("; the matchers are `{}`", MATCHERS.join("`, `")));
-            return Err(format!("unknown matcher `{name}`{advice}"));
+            return Err(MatcherError::Unknown { name: name.clone() });
         }
         if let Some(other) = map.keys().find(|key| *key != name) {
-            return Err(format!("`{name}` must be the only key of its map, but `{other}` is beside it"));
+            return Err(MatcherError::NotAlone { name: name.clone(), other: other.clone() });
         }
         match (name.as_str(), argument) {
             ("$exact", value) => Ok(Self::Exact(value.clone())),
             ("$regex", value) => parse_regex(value).map(Self::Regex),
             ("$absent", Value::Bool(true)) => Ok(Self::Absent),
             ("$present", Value::Bool(true)) => Ok(Self::Present),
-            ("$absent", _) => Err("`$absent` takes only `true`; its opposite is `{$present: true}`".into()),
-            _ => Err("`$present` takes only `true`; its opposite is `{$absent: true}`".into()),
+            ("$absent", _) => Err(MatcherError::AbsentNotTrue),
+            _ => Err(MatcherError::PresentNotTrue),
         }
     }
 
@@ -205,15 +194,10 @@ fn is_matcher(key: &str) -> bool {
     key.strip_prefix('$').is_some_and(|name| name.starts_with(char::is_alphabetic))
 }
 
-pub(super) fn parse_regex(argument: &Value) -> Result<Regex, String> {
+pub(super) fn parse_regex(argument: &Value) -> Result<Regex, MatcherError> {
     match argument {
-        Value::String(source) if source.is_empty() => Err("an empty `$regex` matches any text".to_owned()),
-        Value::String(source) => Regex::new(source).map_err(|error| {
-            // The crate draws the expression over several lines, and ends with the cause.
-            let error = error.to_string();
-            let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            format!("`{source}` is not a regular expression: {cause}")
-        }),
-        other => Err(format!("`$regex` takes a string, not {}", type_name(other))),
+        Value::String(source) if source.is_empty() => Err(MatcherError::EmptyRegex),
+        Value::String(source) => Ok(Regex::new(source).map_err(|error| RegexError::new(source, error))?),
+        other => Err(MatcherError::RegexNotString { found: type_name(other) }),
     }
 }

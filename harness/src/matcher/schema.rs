@@ -34,6 +34,45 @@ static RESOURCE: LazyLock<Value> = LazyLock::new(|| {
     }}}})
 });
 
+/// No object of a kind can have a value at a path.
+#[derive(Debug, thiserror::Error)]
+#[error("{kind} has no `{path}`: {} {source}", subject(path, *depth))]
+pub(crate) struct SchemaError {
+    kind: String,
+    path: FieldPath,
+    /// How many of the path's segments the schema has.
+    depth: usize,
+    source: StepError,
+}
+
+/// Why a node has nothing at the next segment. The node is the subject of each message.
+#[derive(Debug, thiserror::Error)]
+enum StepError {
+    #[error("is a map, not a list")]
+    NotList,
+    #[error("is a list, not a map")]
+    NotMap,
+    #[error("is of type {0}, with nothing inside")]
+    Scalar(String),
+    #[error("is a number or a string, with nothing inside")]
+    NumberOrString,
+    #[error("has no field `{key}`{}", field_advice(key, names))]
+    NoField { key: String, names: Vec<String> },
+}
+
+fn subject(path: &FieldPath, depth: usize) -> String {
+    let parent: FieldPath = path.segments()[..depth].iter().cloned().collect();
+    if depth == 0 { "it".to_owned() } else { format!("`{parent}`") }
+}
+
+fn field_advice(key: &str, names: &[String]) -> String {
+    let advice = suggestion(key, names.iter().map(String::as_str));
+    if advice.is_empty() && (1..=MAX_LISTED).contains(&names.len()) {
+        return format!("; it has `{}`", names.join("`, `"));
+    }
+    advice
+}
+
 /// The fields of one version of one kind.
 #[derive(Clone)]
 pub(crate) struct Schema {
@@ -70,7 +109,7 @@ impl Schema {
     }
 
     /// Fails if no object of this kind can have a value at `path`.
-    pub(crate) fn check(&self, path: &FieldPath) -> Result<(), String> {
+    pub(crate) fn check(&self, path: &FieldPath) -> Result<(), SchemaError> {
         self.at(path).map(drop)
     }
 
@@ -89,37 +128,35 @@ impl Schema {
     }
 
     /// `None` where anything goes.
-    fn at(&self, path: &FieldPath) -> Result<Option<&Value>, String> {
+    fn at(&self, path: &FieldPath) -> Result<Option<&Value>, SchemaError> {
         let mut node = self.component.as_ref().map_or(&*self.document, |name| openapi::component(&self.document, name));
         for (depth, segment) in path.segments().iter().enumerate() {
-            let parent = || path.segments()[..depth].iter().cloned().collect::<FieldPath>();
             match self.child(openapi::resolve(&self.document, node), segment, depth == 0) {
                 Ok(Some(child)) => node = child,
                 Ok(None) => return Ok(None),
-                Err(cause) if depth == 0 => return Err(format!("{} has no `{path}`: it {cause}", self.kind)),
-                Err(cause) => return Err(format!("{} has no `{path}`: `{}` {cause}", self.kind, parent())),
+                Err(source) => return Err(SchemaError { kind: self.kind.clone(), path: path.clone(), depth, source }),
             }
         }
         Ok(Some(openapi::resolve(&self.document, node)))
     }
 
     /// The schema one step down; `None` where anything goes.
-    fn child<'a>(&self, node: &'a Value, segment: &Segment, is_root: bool) -> Result<Option<&'a Value>, String> {
+    fn child<'a>(&self, node: &'a Value, segment: &Segment, is_root: bool) -> Result<Option<&'a Value>, StepError> {
         let declared = node["type"].as_str().or_else(|| openapi::lists_properties(node).then_some("object"));
         match (declared, segment) {
             (Some("object"), Segment::Key(key)) => self.field(node, key, is_root),
-            (Some("object"), _) => Err("is a map, not a list".to_owned()),
-            (Some("array"), Segment::Key(_)) => Err("is a list, not a map".to_owned()),
+            (Some("object"), _) => Err(StepError::NotList),
+            (Some("array"), Segment::Key(_)) => Err(StepError::NotMap),
             (Some("array"), _) => Ok(Part::Items.of(node)),
-            (Some(scalar), _) => Err(format!("is of type {scalar}, with nothing inside")),
+            (Some(scalar), _) => Err(StepError::Scalar(scalar.to_owned())),
             (None, _) if openapi::is_int_or_string(node) || node["oneOf"][0]["type"].is_string() => {
-                Err("is a number or a string, with nothing inside".to_owned())
+                Err(StepError::NumberOrString)
             }
             (None, _) => Ok(None),
         }
     }
 
-    fn field<'a>(&self, node: &'a Value, key: &str, is_root: bool) -> Result<Option<&'a Value>, String> {
+    fn field<'a>(&self, node: &'a Value, key: &str, is_root: bool) -> Result<Option<&'a Value>, StepError> {
         let is_resource = (is_root && self.component.is_none()) || openapi::is_embedded_resource(node);
         let implied = if is_resource { &RESOURCE } else { openapi::UNCONSTRAINED };
         if let Some(field) = openapi::property(implied, key).or_else(|| openapi::field(node, key)) {
@@ -131,13 +168,9 @@ impl Schema {
             return Ok(None);
         }
         let fields = openapi::properties(implied).chain(openapi::properties(node));
-        let mut names: Vec<_> = fields.map(|(name, _)| name.as_str()).collect();
+        let mut names: Vec<_> = fields.map(|(name, _)| name.clone()).collect();
         names.sort_unstable();
         names.dedup();
-        let mut advice = suggestion(key, names.iter().copied());
-        if advice.is_empty() && (1..=MAX_LISTED).contains(&names.len()) {
-            advice = format!("; it has `{}`", names.join("`, `"));
-        }
-        Err(format!("has no field `{key}`{advice}"))
+        Err(StepError::NoField { key: key.to_owned(), names })
     }
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::mismatch::type_name;
 use super::pattern::parse_regex;
+use super::pattern_error::MatcherError;
 
 /// A substring, `{$regex: …}` or `{$exact: …}`.
 #[derive(Clone, Debug)]
@@ -17,20 +18,16 @@ pub(crate) enum TextPattern {
 }
 
 impl TextPattern {
-    pub(crate) fn parse(value: &Value) -> Result<Self, String> {
+    pub(crate) fn parse(value: &Value) -> Result<Self, MatcherError> {
         let matcher = value.as_object().filter(|map| map.len() == 1).and_then(|map| map.iter().next());
         match (value, matcher.map(|(name, argument)| (name.as_str(), argument))) {
-            (Value::String(text), _) if text.is_empty() => {
-                Err("an empty text is found in anything; `{$exact: \"\"}` expects no text".to_owned())
-            }
+            (Value::String(text), _) if text.is_empty() => Err(MatcherError::EmptyText),
             (Value::String(text), _) => Ok(Self::Contains(text.clone())),
             (_, Some(("$regex", argument))) => parse_regex(argument).map(Self::Regex),
             (_, Some(("$exact", Value::String(text)))) => Ok(Self::Exact(text.clone())),
-            (_, Some(("$exact", other))) => Err(format!("`$exact` takes a string here, not {}", type_name(other))),
-            (Value::Bool(_) | Value::Number(_), _) => {
-                Err(format!("expected text, not {}; put it in quotes", type_name(value)))
-            }
-            _ => Err("expected text, `{$regex: ...}` or `{$exact: ...}`".to_owned()),
+            (_, Some(("$exact", other))) => Err(MatcherError::ExactNotString { found: type_name(other) }),
+            (Value::Bool(_) | Value::Number(_), _) => Err(MatcherError::Unquoted { found: type_name(value) }),
+            _ => Err(MatcherError::NotText),
         }
     }
 

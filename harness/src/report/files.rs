@@ -49,6 +49,6 @@ impl ReportFiles {
     /// Writes a file that the user named, with its folders.
     pub(crate) fn save(path: &Path, text: &str) -> Result<(), InputError> {
         let written = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, text));
-        written.map_err(|error| InputError::unwritable(path, &error))
+        written.map_err(|error| InputError::unwritable(path, error))
     }
 }

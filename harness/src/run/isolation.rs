@@ -8,7 +8,7 @@ pub(crate) fn writes_outside(scenario: &Scenario, kinds: &Kinds) -> bool {
         [OUTLINE_NAMESPACE, OWN_ALIAS].contains(&namespace)
             || scenario.namespaces.iter().any(|alias| alias == namespace)
     };
-    let outside = |resource: Result<std::sync::Arc<crate::api::Resource>, String>,
+    let outside = |resource: Result<std::sync::Arc<crate::api::Resource>, crate::api::KindError>,
                    namespace: Option<&str>,
                    name: &str| match resource {
         Ok(resource) if resource.namespaced => !namespace.is_none_or(is_own),

@@ -79,7 +79,7 @@ fn namespace(field: Field) -> Result<String, InputError> {
 
 fn labels(field: Field) -> Result<String, InputError> {
     let check = |text: String, field: Field| match LabelSelector::parse(&text) {
-        Err(cause) if !field.node.is_pending() => Err(field.error(cause)),
+        Err(cause) if !field.node.is_pending() => Err(field.wrap(cause)),
         _ => Ok(text),
     };
     if field.node.entries().is_none() {

@@ -1,7 +1,6 @@
 //! Reads and writes insta's `.snap` files. The verdict is the caller's: no `INSTA_*` variable is read.
 
 use std::collections::BTreeMap;
-use std::error::Error;
 use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -31,23 +30,44 @@ pub(super) fn is_ci(variable: Option<&str>) -> bool {
     !matches!(variable, None | Some("" | "0" | "false"))
 }
 
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum StoreError {
+    #[error("cannot read {}: {source}", path.display())]
+    Unreadable { path: PathBuf, source: io::Error },
+    #[error("{} is not a snapshot: {source}", path.display())]
+    Corrupt { path: PathBuf, source: FormatError },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum FormatError {
+    #[error("it does not start with a header between two `---` lines")]
+    NoHeader,
+    /// insta's own error is not `Send`, so it is not kept.
+    #[error("its header is not a YAML map")]
+    InvalidHeader,
+    #[error("it is a binary snapshot")]
+    Binary,
+    #[error("{0}")]
+    Copy(#[from] io::Error),
+}
+
 /// The text of the snapshot at `path`, if there is one.
-pub(crate) fn stored(path: &Path) -> Result<Option<String>, String> {
+pub(crate) fn stored(path: &Path) -> Result<Option<String>, StoreError> {
     match fs::read_to_string(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(format!("cannot read {}: {error}", path.display())),
+        Err(source) => Err(StoreError::Unreadable { path: path.to_owned(), source }),
         Ok(file) => {
-            contents(path, &file).map(Some).map_err(|cause| format!("{} is not a snapshot: {cause}", path.display()))
+            contents(path, &file).map(Some).map_err(|source| StoreError::Corrupt { path: path.to_owned(), source })
         }
     }
 }
 
-fn contents(path: &Path, file: &str) -> Result<String, Box<dyn Error>> {
+fn contents(path: &Path, file: &str) -> Result<String, FormatError> {
     let text = file.trim_start_matches('\u{feff}');
     // insta would take these for its old format or for an empty snapshot.
     let mut rules = text.lines().map(|line| line.trim_end() == "---");
     if rules.next() != Some(true) || !rules.any(|is_rule| is_rule) {
-        return Err("it does not start with a header between two `---` lines".into());
+        return Err(FormatError::NoHeader);
     }
     let snapshot = if text.len() == file.len() {
         insta::Snapshot::from_file(path)
@@ -57,8 +77,8 @@ fn contents(path: &Path, file: &str) -> Result<String, Box<dyn Error>> {
         copy.write_all(text.as_bytes())?;
         insta::Snapshot::from_file(copy.path())
     };
-    let snapshot = snapshot.map_err(|_| "its header is not a YAML map")?;
-    Ok(snapshot.as_text().ok_or("it is a binary snapshot")?.to_string())
+    let snapshot = snapshot.map_err(|_| FormatError::InvalidHeader)?;
+    Ok(snapshot.as_text().ok_or(FormatError::Binary)?.to_string())
 }
 
 /// Line ends and trailing white space are not stored faithfully, so they do not count.

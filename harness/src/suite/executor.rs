@@ -130,7 +130,7 @@ impl Executor {
                     if let Some(Err(note)) =
                         bundles.map(|bundles| bundles.record(&rig, &blueprint.target, &job, &mut result))
                     {
-                        emit(Event::Update(Update::Note(note)));
+                        emit(Event::Update(Update::Note(note.to_string())));
                     }
                     result
                 };

@@ -7,10 +7,20 @@ use serde_json::{Value, json};
 use super::Plan;
 use crate::api::{Kinds, Object};
 use crate::install::{Bundle, is_crd};
-use crate::matcher::{FieldPath, Schema};
+use crate::matcher::{FieldPath, Schema, SchemaError, TypeConflict};
 use crate::scenario::{Action, Operation, Step, case_for_cel};
 use crate::snapshot::Fields;
-use crate::yaml::InputError;
+use crate::yaml::{InputError, Location};
+
+#[derive(Debug, thiserror::Error)]
+enum FieldError {
+    #[error(transparent)]
+    Path(#[from] SchemaError),
+    #[error("{location}: {source}")]
+    InView { location: Location, source: SchemaError },
+    #[error(transparent)]
+    Comparison(#[from] TypeConflict),
+}
 
 struct Checker<'a> {
     bundle: &'a Bundle,
@@ -27,7 +37,7 @@ pub(crate) fn field_errors(plan: &Plan, bundle: &Bundle) -> Vec<InputError> {
         let given = json!({"case": case_for_cel(&job.scenario.case)});
         // After a scenario has written a CRD, the target's may no longer be the ones in force.
         for step in job.scenario.steps.iter().map(|step| step.outline()).take_while(|step| !changes_crds(step)) {
-            errors.extend(checker.step(step, &given).err().map(|message| InputError::at(&step.location, message)));
+            errors.extend(checker.step(step, &given).err().map(|error| InputError::wrap_at(&step.location, error)));
         }
     }
     let mut seen = std::collections::HashSet::new();
@@ -52,19 +62,19 @@ fn paths_of(fields: &Fields) -> impl Iterator<Item = &FieldPath> {
 }
 
 impl Checker<'_> {
-    fn step(&mut self, step: &Step, given: &Value) -> Result<(), String> {
+    fn step(&mut self, step: &Step, given: &Value) -> Result<(), FieldError> {
         match &step.action {
             Action::Expect(expect) => {
                 expect.paths().iter().try_for_each(|path| self.path(&expect.selector.kind, path))?;
                 let Some(schema) = self.schema(&expect.selector.kind) else { return Ok(()) };
-                expect.cel.iter().try_for_each(|cel| cel.check_types(schema, given))
+                Ok(expect.cel.iter().try_for_each(|cel| cel.check_types(schema, given))?)
             }
-            Action::Capture(capture) => self.path(&capture.selector.kind, &capture.path),
+            Action::Capture(capture) => Ok(self.path(&capture.selector.kind, &capture.path)?),
             Action::Snapshot(snapshot) => {
                 for (kind, fields, location) in &snapshot.view {
                     paths_of(fields)
                         .try_for_each(|path| self.path(kind, path))
-                        .map_err(|why| format!("{location}: {why}"))?;
+                        .map_err(|source| FieldError::InView { location: location.clone(), source })?;
                 }
                 // One of the step's kinds must have each of its own paths.
                 paths_of(&snapshot.fields).try_for_each(|path| {
@@ -74,6 +84,7 @@ impl Checker<'_> {
                         .map(|selector| self.path(&selector.kind, path))
                         .reduce(|first, next| first.or_else(|why| next.map_err(|_| why)))
                         .unwrap_or(Ok(()))
+                        .map_err(FieldError::Path)
                 })
             }
             _ => Ok(()),
@@ -89,7 +100,7 @@ impl Checker<'_> {
         schema.as_ref()
     }
 
-    fn path(&mut self, spelling: &str, path: &FieldPath) -> Result<(), String> {
+    fn path(&mut self, spelling: &str, path: &FieldPath) -> Result<(), SchemaError> {
         // What a step captures is not known yet.
         let known = !path.to_string().contains(crate::scenario::OUTLINE_VAR);
         self.schema(spelling).filter(|_| known).map_or(Ok(()), |schema| schema.check(path))

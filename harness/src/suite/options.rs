@@ -130,7 +130,7 @@ impl Setup {
         cluster.version = self.kube_version.clone().or(variable("TOWTANK_KUBE_VERSION")?).or(cluster.version.take());
         cluster.context = self.context.clone().or(variable("TOWTANK_CONTEXT")?).or(cluster.context.take());
         cluster.image = variable("TOWTANK_K3S_IMAGE")?.or(cluster.image.take());
-        crate::cluster::check(cluster).map_err(InputError::plain)?;
+        crate::cluster::check(cluster).map_err(InputError::wrap)?;
 
         let timeout = self.timeout.or(variable::<humantime::Duration>("TOWTANK_TIMEOUT")?.map(Into::into));
         target.timeout = timeout.unwrap_or(target.timeout);

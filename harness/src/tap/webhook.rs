@@ -52,7 +52,7 @@ impl WebhookRoute {
 
 /// A client for a port of the controller, which trusts only our authority.
 pub(crate) fn loopback_client(url: &str, ca_pem: &str) -> Result<Api, ApiError> {
-    let invalid = |error: &dyn std::fmt::Display| ApiError::Unreachable(format!("{url}: {error}"));
+    let invalid = |error: &dyn std::fmt::Display| ApiError::unreachable(format!("{url}: {error}"));
     let mut config = kube::Config::new(url.parse().map_err(|error| invalid(&error))?);
     config.root_cert = Some(vec![CertificateDer::from_pem_slice(ca_pem.as_bytes()).map_err(|e| invalid(&e))?.to_vec()]);
     config.default_retry = false;
@@ -154,11 +154,11 @@ impl Relay {
             Ok::<_, Infallible>((answer.is_ok() || !passing).then_some(answer))
         };
         let Ok(answer) = poll(LONGEST_CALL, attempt).await;
-        answer.unwrap_or_else(|| Err(ApiError::Unreachable("it never started".into())))
+        answer.unwrap_or_else(|| Err(ApiError::unreachable("it never started")))
     }
 
     async fn call(&self, head: Parts, body: Bytes) -> Result<(http::response::Parts, Bytes), ApiError> {
         let (head, body) = self.controller.forward(http::Request::from_parts(head, body.into())).await?.into_parts();
-        Ok((head, body.collect_bytes().await.map_err(|error| ApiError::Unreachable(error.to_string()))?))
+        Ok((head, body.collect_bytes().await.map_err(ApiError::unreachable)?))
     }
 }

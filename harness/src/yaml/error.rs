@@ -1,7 +1,9 @@
 //! What is wrong with a file, and where.
 
+use std::error::Error;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::{Location, display_path};
 
@@ -14,6 +16,7 @@ pub struct InputError {
     place: Place,
     message: String,
     hint: Option<String>,
+    source: Option<Arc<dyn Error + Send + Sync>>,
 }
 
 #[derive(Clone, Debug)]
@@ -32,12 +35,29 @@ impl InputError {
         Self { place: Place::File(path.to_owned()), ..Self::plain(message) }
     }
 
-    pub(crate) fn unwritable(path: &Path, error: &std::io::Error) -> Self {
-        Self::in_file(path, format!("it cannot be written: {error}"))
+    pub(crate) fn unwritable(path: &Path, error: std::io::Error) -> Self {
+        Self::in_file(path, format!("it cannot be written: {error}")).with_source(error)
     }
 
     pub(crate) fn plain(message: impl Into<String>) -> Self {
-        Self { place: Place::Nowhere, message: message.into(), hint: None }
+        Self { place: Place::Nowhere, message: message.into(), hint: None, source: None }
+    }
+
+    /// Has the message of `error`, and keeps it as the source.
+    pub(crate) fn wrap(error: impl Error + Send + Sync + 'static) -> Self {
+        Self::plain(error.to_string()).with_source(error)
+    }
+
+    pub(crate) fn wrap_at(location: &Location, error: impl Error + Send + Sync + 'static) -> Self {
+        Self::at(location, error.to_string()).with_source(error)
+    }
+
+    pub(crate) fn wrap_in_file(path: &Path, error: impl Error + Send + Sync + 'static) -> Self {
+        Self::in_file(path, error.to_string()).with_source(error)
+    }
+
+    pub(crate) fn with_source(self, source: impl Error + Send + Sync + 'static) -> Self {
+        Self { source: Some(Arc::new(source)), ..self }
     }
 
     /// Adds what to do about it.
@@ -90,7 +110,11 @@ impl fmt::Display for InputError {
     }
 }
 
-impl std::error::Error for InputError {}
+impl Error for InputError {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        Some(self.source.as_deref()?)
+    }
+}
 
 /// "unknown `what` `name`", with the nearest valid name or, when none is near, all of them.
 pub(crate) fn unknown<'a>(

@@ -38,14 +38,14 @@ const MAX_FILE_MIB: u64 = 64;
 
 /// The text of a file that is UTF-8 and within the size limit.
 pub(crate) fn read_text(path: &Path) -> Result<String, InputError> {
-    let failed = |error: io::Error| InputError::in_file(path, format!("cannot be read: {error}"));
+    let failed = |error: io::Error| InputError::in_file(path, format!("cannot be read: {error}")).with_source(error);
     let limit = MAX_FILE_MIB << 20;
     let mut bytes = Vec::new();
     File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)).map_err(failed)?;
     if bytes.len() as u64 > limit {
         return Err(InputError::in_file(path, format!("is larger than the limit of {MAX_FILE_MIB} MiB")));
     }
-    String::from_utf8(bytes).map_err(|_| not_utf8(path))
+    String::from_utf8(bytes).map_err(|error| not_utf8(path).with_source(error.utf8_error()))
 }
 
 fn not_utf8(path: &Path) -> InputError {

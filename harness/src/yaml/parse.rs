@@ -11,6 +11,7 @@ use serde_json::Value;
 use serde_saphyr::granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, ScanError, Span, StrInput, Tag};
 
 use super::mapping::{check_unique, merge_into};
+use super::scalar::ScalarError;
 use super::slips::{has_misplaced_space, with_syntax_hint};
 use super::{Content, Entry, InputError, Location, Node, not_utf8, scalar};
 
@@ -93,7 +94,7 @@ impl<'a> Builder<'a> {
     fn event(&mut self) -> Result<(Event<'a>, Span), InputError> {
         match self.parser.next_event() {
             Some(Ok(event)) => Ok(event),
-            Some(Err(error)) => Err(syntax_error(self.start, &error)),
+            Some(Err(error)) => Err(syntax_error(self.start, &error).with_source(error)),
             None => Err(InputError::at(self.start, "the YAML ends too early")),
         }
     }
@@ -118,7 +119,8 @@ impl<'a> Builder<'a> {
             Event::Scalar(text, style, anchor, tag) => {
                 self.total.bytes += text.len();
                 let text = if span.is_empty() && style == ScalarStyle::Plain { Cow::default() } else { text };
-                (scalar_content(text, style, tag.as_deref()).map_err(|cause| InputError::at(&location, cause))?, anchor)
+                let content = scalar_content(text, style, tag.as_deref());
+                (content.map_err(|cause| InputError::wrap_at(&location, cause))?, anchor)
             }
             Event::SequenceStart(_, anchor, _) => (self.list(depth + 1)?, anchor),
             Event::MappingStart(_, anchor, _) => (self.map(depth + 1)?, anchor),
@@ -198,32 +200,32 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn scalar_content(text: Cow<'_, str>, style: ScalarStyle, tag: Option<&Tag>) -> Result<Content, String> {
+fn scalar_content(text: Cow<'_, str>, style: ScalarStyle, tag: Option<&Tag>) -> Result<Content, ScalarError> {
     let Some(tag) = tag else {
         if style != ScalarStyle::Plain {
             return Ok(Content::String(text.into_owned()));
         }
         if !text.is_ascii() && has_misplaced_space(&text) {
-            return Err("a non-breaking space (U+00A0) stands where YAML needs an ordinary one".to_owned());
+            return Err(ScalarError::NonBreakingSpace);
         }
         return Ok(match scalar::resolve(&text)? {
             Some(value) => Content::Plain { value, written: text.into_owned() },
             None => Content::String(text.into_owned()),
         });
     };
-    let mismatch = || format!("the value is not a valid `{}`", tag.original());
+    let mismatch = |source| ScalarError::TagMismatch { tag: tag.original().to_string(), source };
     let fits: fn(&Value) -> bool = match tag.suffix_in_namespace(STANDARD_TAGS).as_deref() {
         Some("null") => Value::is_null,
         Some("bool") => Value::is_boolean,
         Some("int") => |value| value.is_i64() || value.is_u64(),
         Some("float") => Value::is_number,
         Some("binary") => {
-            let bytes = BASE64_STANDARD.decode(text.replace(['\n', ' '], "")).map_err(|_| mismatch())?;
+            let bytes = BASE64_STANDARD.decode(text.replace(['\n', ' '], "")).map_err(|error| mismatch(Some(error)))?;
             return Ok(Content::String(String::from_utf8_lossy(&bytes).into_owned()));
         }
         _ => return Ok(Content::String(text.into_owned())),
     };
-    let value = scalar::resolve(&text)?.filter(fits).ok_or_else(mismatch)?;
+    let value = scalar::resolve(&text)?.filter(fits).ok_or_else(|| mismatch(None))?;
     Ok(Content::Plain { value, written: text.into_owned() })
 }
 

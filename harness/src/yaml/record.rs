@@ -1,5 +1,6 @@
 //! Typed, strict reading of nodes, with errors that name the key.
 
+use std::error::Error;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -34,6 +35,10 @@ impl<'a> Field<'a> {
         InputError::at(self.location, message)
     }
 
+    pub(crate) fn wrap(self, error: impl Error + Send + Sync + 'static) -> InputError {
+        InputError::wrap_at(self.location, error)
+    }
+
     pub(crate) fn expected(self, what: impl Display) -> InputError {
         if self.node.is_null() {
             let error = self.error(format!("`{}` has no value", self.name));
@@ -56,8 +61,11 @@ impl<'a> Field<'a> {
         self.list()?.into_iter().map(Self::text).collect()
     }
 
-    pub(crate) fn parsed<T>(self, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, InputError> {
-        parse(&self.text()?).map_err(|cause| self.error(cause))
+    pub(crate) fn parsed<T, E>(self, parse: impl FnOnce(&str) -> Result<T, E>) -> Result<T, InputError>
+    where
+        E: Error + Send + Sync + 'static,
+    {
+        parse(&self.text()?).map_err(|cause| self.wrap(cause))
     }
 
     pub(crate) fn boolean(self) -> Result<bool, InputError> {

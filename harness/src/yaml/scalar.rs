@@ -2,14 +2,24 @@
 
 use serde_json::{Number, Value};
 
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ScalarError {
+    #[error("`{0}` is a number that JSON cannot hold; put it in quotes if it is text")]
+    NotFinite(String),
+    #[error("a non-breaking space (U+00A0) stands where YAML needs an ordinary one")]
+    NonBreakingSpace,
+    #[error("the value is not a valid `{tag}`")]
+    TagMismatch { tag: String, source: Option<base64::DecodeError> },
+}
+
 /// The value of `text`, or `None` if it is a string.
-pub(super) fn resolve(text: &str) -> Result<Option<Value>, String> {
+pub(super) fn resolve(text: &str) -> Result<Option<Value>, ScalarError> {
     Ok(match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Some(true.into()),
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => Some(false.into()),
         ".nan" | ".NaN" | ".NAN" | ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" | "-.inf" | "-.Inf"
-        | "-.INF" => return Err(format!("`{text}` is a number that JSON cannot hold; put it in quotes if it is text")),
+        | "-.INF" => return Err(ScalarError::NotFinite(text.to_owned())),
         _ if matches!(text.as_bytes().first(), Some(b'0'..=b'9' | b'+' | b'-' | b'.')) => {
             let digits = text.replace('_', "");
             integer(&digits).or_else(|| float(&digits)).map(Value::Number)

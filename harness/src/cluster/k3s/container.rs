@@ -1,6 +1,10 @@
 //! The life of one k3s container.
 
-use std::{io::Write, path::Path, time::Duration};
+use std::{
+    io::{self, Write},
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use futures::StreamExt;
 use kube::config::Kubeconfig;
@@ -17,7 +21,11 @@ use super::{
     route::{self, Route},
 };
 use crate::{
-    cluster::{Callback, ClusterError, error::with_causes, os, write_private},
+    cluster::{
+        Callback, ClusterError,
+        error::{TimedOut, with_causes},
+        os, write_private,
+    },
     target::ClusterSpec,
 };
 
@@ -36,17 +44,30 @@ struct Running {
     route: Route,
 }
 
+/// Why there is no kubeconfig yet.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ExportError {
+    #[error("it has not started")]
+    NotStarted,
+    #[error("cannot read {KUBECONFIG}: {}", with_causes(.0.as_ref()))]
+    Read(#[source] Box<TestcontainersError>),
+    #[error("{}", with_causes(.0.as_ref()))]
+    Address(#[source] Box<TestcontainersError>),
+    #[error("{KUBECONFIG} lacks a certificate or a key")]
+    Incomplete,
+    #[error("cannot write {}: {source}", path.display())]
+    Write { path: PathBuf, source: io::Error },
+}
+
 impl Container {
     /// Finds Docker, and sees to it that the container will be removed before there is one.
     pub(super) async fn prepare(image: &str) -> Result<Self, ClusterError> {
         #[expect(clippy::disallowed_methods, reason = "the Docker client reads the variable of this process")]
         let daemon = std::env::var("DOCKER_HOST").ok();
         route::check_daemon_is_here(daemon.as_deref())?;
-        let docker = docker_client_instance().await.map_err(|error| ClusterError::NoDocker(with_causes(&error)))?;
+        let docker = docker_client_instance().await.map_err(ClusterError::no_docker)?;
         let pinged = tokio::time::timeout(DAEMON_PATIENCE, docker.ping()).await;
-        pinged
-            .map_err(|_| ClusterError::NoDocker(format!("no answer in {}s", DAEMON_PATIENCE.as_secs())))?
-            .map_err(|error| ClusterError::NoDocker(with_causes(&error)))?;
+        pinged.map_err(|_| ClusterError::no_docker(TimedOut(DAEMON_PATIENCE)))?.map_err(ClusterError::no_docker)?;
         let claim = Claim::take(&docker).await.map_err(ClusterError::io("start the container's guard"))?;
         Ok(Self { docker, image: image.to_owned(), claim, running: None })
     }
@@ -69,21 +90,21 @@ impl Container {
     fn start_failure(&self, error: TestcontainersError) -> ClusterError {
         match error {
             TestcontainersError::Client(ClientError::PullImage { descriptor, err }) => {
-                ClusterError::Pull { image: descriptor, cause: with_causes(&err) }
+                ClusterError::Pull { image: descriptor, source: err.into() }
             }
-            error => ClusterError::Container { image: self.image.clone(), cause: with_causes(&error) },
+            error => ClusterError::Container { image: self.image.clone(), source: error.into() },
         }
     }
 
     /// Copies k3s's kubeconfig out, if it has been written whole, with the address at which we reach the API.
-    pub(super) async fn export_kubeconfig(&self, path: &Path) -> Result<(), String> {
-        let Running { container, route } = self.running.as_ref().ok_or("it has not started")?;
+    pub(super) async fn export_kubeconfig(&self, path: &Path) -> Result<(), ExportError> {
+        let Running { container, route } = self.running.as_ref().ok_or(ExportError::NotStarted)?;
         let bytes = container.copy_file_from(KUBECONFIG, Vec::new()).await;
-        let bytes = bytes.map_err(|error| format!("cannot read {KUBECONFIG}: {}", with_causes(&error)))?;
-        let server = route.api_address(container).await.map_err(|error| with_causes(&error))?;
-        let config = readdress(&String::from_utf8_lossy(&bytes), &format!("https://{server}"))
-            .ok_or_else(|| format!("{KUBECONFIG} lacks a certificate or a key"))?;
-        write_private(path, config).map_err(|error| format!("cannot write {}: {error}", path.display()))
+        let bytes = bytes.map_err(|error| ExportError::Read(error.into()))?;
+        let server = route.api_address(container).await.map_err(|error| ExportError::Address(error.into()))?;
+        let config =
+            readdress(&String::from_utf8_lossy(&bytes), &format!("https://{server}")).ok_or(ExportError::Incomplete)?;
+        write_private(path, config).map_err(|source| ExportError::Write { path: path.to_owned(), source })
     }
 
     /// Copies the container's output to `log` until it exits, and says how it did.

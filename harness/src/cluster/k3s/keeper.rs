@@ -15,6 +15,7 @@ use super::{container::Container, request};
 use crate::{
     cluster::{
         Callback, ClusterError,
+        error::Cause,
         process::{LOG_LINES, log_tail},
         readiness,
     },
@@ -41,7 +42,7 @@ struct Job {
 }
 
 /// The way back, or why the kubeconfig never came. Dropped unsent when the container exits first.
-type Report = oneshot::Sender<Result<Result<Callback, String>, ClusterError>>;
+type Report = oneshot::Sender<Result<Result<Callback, Cause>, ClusterError>>;
 
 impl Keeper {
     /// Starts the container, and returns once `kubeconfig` is written.
@@ -83,7 +84,7 @@ impl Keeper {
         ClusterError::Exited { name: self.name.clone(), status, log: log_tail(&self.log, 0, LOG_LINES) }
     }
 
-    pub(super) fn not_ready(&self, last: String) -> ClusterError {
+    pub(super) fn not_ready(&self, last: Cause) -> ClusterError {
         readiness::failure(&self.name, last, log_tail(&self.log, 0, LOG_LINES))
     }
 

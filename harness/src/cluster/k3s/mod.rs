@@ -19,7 +19,11 @@ use k8s_openapi::api::core::v1::Node;
 use kube::{Api, api::ListParams};
 
 use self::keeper::Keeper;
-use super::{Cluster, ClusterError, Started, kubeconfig, readiness};
+use super::{
+    Cluster, ClusterError, Started,
+    kubeconfig::{self, GetError},
+    readiness,
+};
 use crate::target::{Backend, ClusterSpec};
 
 const POLL: Duration = Duration::from_millis(50);
@@ -43,19 +47,31 @@ pub(super) async fn start(spec: &ClusterSpec, dir: &Path) -> Result<Started, Clu
     Ok(Started { cluster: Box::new(K3s { keeper, config, kubeconfig: path }), callback })
 }
 
+#[derive(Debug, thiserror::Error)]
+enum ProbeError {
+    #[error(transparent)]
+    Get(#[from] GetError),
+    #[error("{0}")]
+    Nodes(#[source] Box<kube::Error>),
+    #[error("no Node is Ready")]
+    NoReadyNode,
+}
+
 /// Asks the API: the log line that other tools wait for is never printed without an agent.
-async fn is_ready(client: &kube::Client, agent: bool) -> Result<(), String> {
+async fn is_ready(client: &kube::Client, agent: bool) -> Result<(), ProbeError> {
     kubeconfig::get(client, "/readyz").await?;
     // Made by the controller manager, which k3s starts last.
     kubeconfig::get(client, "/api/v1/namespaces/default/serviceaccounts/default").await?;
     if !agent {
         return Ok(());
     }
-    let nodes =
-        Api::<Node>::all(client.clone()).list(&ListParams::default()).await.map_err(|error| error.to_string())?;
+    let nodes = Api::<Node>::all(client.clone())
+        .list(&ListParams::default())
+        .await
+        .map_err(|error| ProbeError::Nodes(error.into()))?;
     let mut conditions = nodes.into_iter().filter_map(|node| node.status?.conditions).flatten();
     let ready = conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True");
-    ready.then_some(()).ok_or_else(|| "no Node is Ready".to_owned())
+    ready.then_some(()).ok_or(ProbeError::NoReadyNode)
 }
 
 impl Cluster for K3s {

@@ -33,7 +33,7 @@ pub(super) fn image(spec: &ClusterSpec) -> Result<String, ClusterError> {
     match &spec.image {
         Some(image) => Ok(image.clone()),
         None => {
-            let release = Release::find(spec.version.as_deref()).map_err(ClusterError::Spec)?;
+            let release = Release::find(spec.version.as_deref())?;
             Ok(format!("rancher/k3s:{}", release.k3s_tag))
         }
     }

@@ -11,7 +11,7 @@ use testcontainers::{
 };
 
 use super::request::API_PORT;
-use crate::cluster::{Callback, ClusterError, error::with_causes, ports::is_loopback};
+use crate::cluster::{Callback, ClusterError, ports::is_loopback};
 
 const TUNNEL_HOST: &str = "host.testcontainers.internal";
 const DESKTOP_HOST: &str = "host.docker.internal";
@@ -32,7 +32,7 @@ impl Route {
             Some(host) => return Ok((Self::Direct, Callback::chosen(host)?)),
             None => {}
         }
-        let info = docker.info().await.map_err(|error| ClusterError::NoDocker(with_causes(&error)))?;
+        let info = docker.info().await.map_err(ClusterError::no_docker)?;
         if forwards_to_loopback(&info) && !in_container() {
             return Ok((Self::Direct, on_loopback(DESKTOP_HOST)?));
         }
@@ -63,10 +63,7 @@ impl Route {
 pub(super) fn check_daemon_is_here(docker_host: Option<&str>) -> Result<(), ClusterError> {
     let url = docker_host.filter(|url| !url.starts_with("unix:") && !url.starts_with("npipe:"));
     match url.and_then(|url| url.parse::<http::Uri>().ok()).as_ref().and_then(http::Uri::host) {
-        Some(host) if !is_loopback(host) => Err(ClusterError::Spec(format!(
-            "DOCKER_HOST names another machine, {host}, and k3s's API is published only on the daemon's loopback: \
-             use a daemon on this machine, or `--backend local`"
-        ))),
+        Some(host) if !is_loopback(host) => Err(ClusterError::RemoteDocker(host.to_owned())),
         _ => Ok(()),
     }
 }

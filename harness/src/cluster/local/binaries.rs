@@ -18,6 +18,18 @@ pub(super) const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 
 const ASSETS: &str = "KUBEBUILDER_ASSETS";
 
+/// Why no pinned program can be used.
+#[derive(Debug, thiserror::Error)]
+enum Unavailable {
+    #[error("none is pinned for an API server as old as 1.{minor}")]
+    TooOld { minor: u32 },
+    #[error("the pinned one is for Linux on x86-64")]
+    OtherPlatform,
+    #[cfg(not(feature = "download"))]
+    #[error("it is not cached and towtank was built without its `download` feature")]
+    NotCached,
+}
+
 /// Whether the user supplies the API server, which may then be of any version.
 pub(in crate::cluster) fn has_own_api_server() -> bool {
     path_in(&variable(API_SERVER)).or_else(|| path_in(ASSETS)).is_some()
@@ -34,7 +46,7 @@ pub(super) async fn api_server(spec: &ClusterSpec, progress: &Progress) -> Resul
     if let Some(path) = supplied(API_SERVER)? {
         return Ok(path);
     }
-    let release = Release::find(spec.version.as_deref()).map_err(ClusterError::Spec)?;
+    let release = Release::find(spec.version.as_deref())?;
     pinned(API_SERVER, release.server, progress).await
 }
 
@@ -47,7 +59,7 @@ pub(in crate::cluster) async fn controller_manager(minor: u32, progress: &Progre
         Err(ClusterError::MissingAsset { variable, .. }) if variable == ASSETS => {}
         Err(error) => return Err(error),
     }
-    let too_old = || no_binary(CONTROLLER_MANAGER, format!("none is pinned for an API server as old as 1.{minor}"));
+    let too_old = || no_binary(CONTROLLER_MANAGER, Unavailable::TooOld { minor });
     pinned(CONTROLLER_MANAGER, Release::at_most(minor).ok_or_else(too_old)?.server, progress).await
 }
 
@@ -63,7 +75,7 @@ fn supplied(program: &str) -> Result<Option<PathBuf>, ClusterError> {
 
 async fn pinned(program: &'static str, package: Package, progress: &Progress) -> Result<PathBuf, ClusterError> {
     if !releases::HAS_BINARIES {
-        return Err(no_binary(program, "the pinned one is for Linux on x86-64"));
+        return Err(no_binary(program, Unavailable::OtherPlatform));
     }
     let folder = cache::folder(package)?;
     if !cache::is_complete(&folder, package) {
@@ -72,14 +84,14 @@ async fn pinned(program: &'static str, package: Package, progress: &Progress) ->
         #[cfg(not(feature = "download"))]
         {
             let _ = progress;
-            return Err(no_binary(program, "it is not cached and towtank was built without its `download` feature"));
+            return Err(no_binary(program, Unavailable::NotCached));
         }
     }
     Ok(folder.join(program))
 }
 
-fn no_binary(program: &'static str, reason: impl Into<String>) -> ClusterError {
-    ClusterError::NoBinary { program, variable: variable(program), reason: reason.into() }
+fn no_binary(program: &'static str, reason: Unavailable) -> ClusterError {
+    ClusterError::NoBinary { program, variable: variable(program), source: reason.into() }
 }
 
 fn variable(program: &str) -> String {

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::cluster::{ClusterError, files::cache_dir, releases::Package};
 
 pub(super) fn folder(package: Package) -> Result<PathBuf, ClusterError> {
-    let root =
-        cache_dir().ok_or_else(|| ClusterError::Spec("this user has no cache folder: set TOWTANK_CACHE_DIR".into()))?;
+    let root = cache_dir().ok_or(ClusterError::NoCacheFolder)?;
     Ok(root.join(package.file.trim_end_matches(".conda").trim_end_matches(".tar.bz2")))
 }
 

@@ -60,8 +60,8 @@ pub(super) async fn start(spec: &ClusterSpec, dir: &Path, progress: Progress) ->
         started = ApiServer::start(&api_server_program, spec, &dir, &credentials) => started?,
     };
 
-    let minor = releases::minor(&api_server.version).map_err(ClusterError::Spec)?;
-    if let Some(asked) = spec.version.clone().filter(|asked| releases::minor(asked) != Ok(minor)) {
+    let minor = releases::minor(&api_server.version)?;
+    if let Some(asked) = spec.version.clone().filter(|asked| releases::minor(asked).ok() != Some(minor)) {
         return Err(ClusterError::WrongVersion { asked, found: api_server.version, path: api_server_program });
     }
     let cluster = Local {

@@ -9,8 +9,8 @@ use std::{
 use super::binaries::{API_SERVER, CONTROLLER_MANAGER, ETCD};
 use crate::{
     cluster::{
-        Authority, ClusterError, KeyPair, Process, components, free_port, kubeconfig, process::LOG_LINES, random_token,
-        readiness, write_kubeconfig, write_private,
+        Authority, ClusterError, KeyPair, Process, components, error::Cause, free_port, kubeconfig, process::LOG_LINES,
+        random_token, readiness, write_kubeconfig, write_private,
     },
     target::ClusterSpec,
 };
@@ -85,10 +85,14 @@ pub(super) fn spawn_etcd(program: &Path, dir: &Path) -> Result<Process, ClusterE
     spawn(ETCD, command, dir)
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("it has no socket")]
+struct NoSocket;
+
 /// An API server that finds no socket backs off for a second.
 pub(super) async fn wait_for_etcd(etcd: &Process, dir: &Path) -> Result<(), ClusterError> {
     let socket = dir.join(ETCD_SOCKET);
-    let listening = || std::future::ready(socket.exists().then_some(()).ok_or_else(|| "it has no socket".to_owned()));
+    let listening = || std::future::ready(socket.exists().then_some(()).ok_or(NoSocket));
     wait(ETCD, etcd, Duration::from_millis(2), listening).await
 }
 
@@ -134,8 +138,7 @@ impl ApiServer {
         for path in FIRST_SIGNS {
             wait(API_SERVER, &process, poll, || kubeconfig::get(&client, path)).await?;
         }
-        let version = || async { client.apiserver_version().await.map_err(|error| error.to_string()) };
-        let version = wait(API_SERVER, &process, poll, version).await?.git_version;
+        let version = wait(API_SERVER, &process, poll, || client.apiserver_version()).await?.git_version;
         Ok(Self { process, port, kubeconfig, config, version })
     }
 }
@@ -203,7 +206,7 @@ fn spawn(name: &str, command: Command, dir: &Path) -> Result<Process, ClusterErr
 }
 
 /// Repeats `probe` until it succeeds or the server exits.
-async fn wait<T, F: Future<Output = Result<T, String>>>(
+async fn wait<T, E: Into<Cause>, F: Future<Output = Result<T, E>>>(
     name: &str,
     process: &Process,
     every: Duration,

@@ -3,9 +3,10 @@ use serde_json::json;
 
 use super::schema::CRD;
 use super::{joined, yaml};
+use crate::matcher::cel_error::{CelError, TypeConflict};
 use crate::matcher::{Cel, Schema, quoted_texts};
 
-fn evaluate(source: &str) -> Result<bool, String> {
+fn evaluate(source: &str) -> Result<bool, CelError> {
     let object =
         yaml("{metadata: {name: a-b, namespace: n}, spec: {replicas: 2, ratio: 0.5, items: [{n: 2}, {n: 1}]}}");
     let objects = json!([object]);
@@ -28,8 +29,8 @@ fn evaluate(source: &str) -> Result<bool, String> {
 #[case("object.spec.items.map(i, i.n).sort() == [1, 2] && math.greatest(1, 2) == math.abs(-2)")]
 #[case("object.spec.items.sortBy(i, i.n)[0].n == 1 && optional.of(1).optMap(x, x + 1).value() == 2")]
 fn holds_and_its_negation_does_not(#[case] source: &str) {
-    assert_eq!(evaluate(source), Ok(true));
-    assert_eq!(evaluate(&format!("!({source})")), Ok(false));
+    assert!(evaluate(source).unwrap());
+    assert!(!evaluate(&format!("!({source})")).unwrap());
 }
 
 #[rstest]
@@ -42,7 +43,7 @@ fn holds_and_its_negation_does_not(#[case] source: &str) {
 #[case("object.spec.replicas / 0 == 1", "Division by zero of Int(2)")]
 #[case("case.a == 1", "Undeclared reference to 'case'")]
 fn an_error_is_neither_true_nor_false(#[case] source: &str, #[case] error: &str) {
-    assert_eq!(evaluate(source).unwrap_err(), error);
+    assert_eq!(evaluate(source).unwrap_err().to_string(), error);
 }
 
 #[rstest]
@@ -63,7 +64,7 @@ fn an_error_is_neither_true_nor_false(#[case] source: &str, #[case] error: &str)
 #[case("object.a == namespace", "`namespace` is a reserved word in CEL; write `namespaces.main`")]
 #[case("has(object)", "the expression does not parse at 1:5: invalid argument to has() macro")]
 fn refuses(#[case] source: &str, #[case] error: &str) {
-    assert_eq!(Cel::parse(source).unwrap_err(), error);
+    assert_eq!(Cel::parse(source).unwrap_err().to_string(), error);
 }
 
 #[rstest]
@@ -81,10 +82,10 @@ fn refuses_to_compare_an_optional_value_with_a_plain_one(
     )]
     source: &str,
 ) {
-    assert!(Cel::parse(source).unwrap_err().starts_with("an optional value never equals a plain one"));
+    assert!(Cel::parse(source).unwrap_err().to_string().starts_with("an optional value never equals a plain one"));
 }
 
-fn check_types(source: &str) -> Result<(), String> {
+fn check_types(source: &str) -> Result<(), TypeConflict> {
     let given = json!({"case": {"on": true, "none": null, "mixed": [1, "a"]}, "vars": {"sizes": ["1", "2"]}});
     Cel::parse(source).unwrap().check_types(&Schema::from_crd(&yaml(CRD), "v1").unwrap(), &given)
 }
@@ -120,7 +121,7 @@ fn check_types(source: &str) -> Result<(), String> {
     "`metadata.labels.n` is a string, so it never equals `spec.replicas`, which is a number; `dyn(...)` allows that"
 )]
 fn a_field_never_equals_a_value_of_another_type(#[case] source: &str, #[case] error: &str) {
-    assert_eq!(check_types(source).unwrap_err(), error);
+    assert_eq!(check_types(source).unwrap_err().to_string(), error);
 }
 
 #[rstest]
@@ -133,7 +134,7 @@ fn a_field_never_equals_a_value_of_another_type(#[case] source: &str, #[case] er
 #[case("object.spec.replicas != vars.later && object.spec.replicas != dyn(case.on)")]
 #[case("string(object.spec.replicas) != '3' && object.spec.parts.map(p, p.name) != ['a']")]
 fn comparisons_that_can_go_either_way(#[case] source: &str) {
-    assert_eq!(check_types(source), Ok(()));
+    check_types(source).unwrap();
 }
 
 #[rstest]
@@ -150,7 +151,7 @@ fn all_needs_objects_unless_they_are_counted(#[case] source: &str, #[case] needs
 fn refuses_bad_syntax(
     #[values("a ==", "(", "'a", "1 = 1", "é", "object.", "{1:}", "'\\u12'", "99999999999999999999")] source: &str,
 ) {
-    let error = Cel::parse(source).unwrap_err();
+    let error = Cel::parse(source).unwrap_err().to_string();
     assert!(error.starts_with("the expression does not parse at 1:"), "{error}");
 }
 
@@ -167,9 +168,9 @@ fn deep_expressions_evaluate_or_are_refused(#[case] open: &str, #[case] middle: 
     let nested = |depth| Cel::parse(&format!("{}{middle}{}", open.repeat(depth), close.repeat(depth)));
     assert!(nested(8).is_ok());
     for cel in [15, 31, 190, 600, 4900].into_iter().filter_map(|depth| nested(depth).ok()) {
-        assert_ne!(cel.evaluate(&[("object", &json!({})), ("objects", &json!([1]))]), Ok(false));
+        assert_ne!(cel.evaluate(&[("object", &json!({})), ("objects", &json!([1]))]).ok(), Some(false));
     }
-    assert_eq!(nested(10_000).unwrap_err(), "the expression is longer than 10000 bytes");
+    assert_eq!(nested(10_000).unwrap_err().to_string(), "the expression is longer than 10000 bytes");
 }
 
 #[rstest]

@@ -31,7 +31,7 @@ fn selects(#[case] path: &str, #[case] values: &str) {
 #[case("a['b]", "a quote is not closed")]
 #[case(r#"a["b]"#, "a quoted key is not a complete JSON string")]
 fn refuses(#[case] path: &str, #[case] cause: &str) {
-    assert_eq!(FieldPath::parse(path).unwrap_err(), format!("`{path}` is not a field path: {cause}"));
+    assert_eq!(FieldPath::parse(path).unwrap_err().to_string(), format!("`{path}` is not a field path: {cause}"));
 }
 
 #[test]

@@ -154,5 +154,5 @@ fn text(#[case] pattern: &str, #[case] matching: &str, #[case] other: &str, #[ca
 #[case("{$exact: 1}", "`$exact` takes a string here, not a number")]
 #[case("{$regex: a, $exact: a}", "expected text, `{$regex: ...}` or `{$exact: ...}`")]
 fn refuses_text(#[case] pattern: &str, #[case] error: &str) {
-    assert_eq!(TextPattern::parse(&yaml(pattern)).unwrap_err(), error);
+    assert_eq!(TextPattern::parse(&yaml(pattern)).unwrap_err().to_string(), error);
 }

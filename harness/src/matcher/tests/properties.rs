@@ -88,12 +88,16 @@ proptest! {
         1..5,
     )) {
         let path: FieldPath = segments.into_iter().collect();
-        prop_assert_eq!(FieldPath::parse(&path.to_string()), Ok(path));
+        prop_assert_eq!(FieldPath::parse(&path.to_string()).unwrap(), path);
     }
 
     #[test]
     fn a_refusal_quotes_the_text(text in r#"[ain0.*\[\]"'\\ é=!,()<]{0,8}"#) {
-        let errors = [FieldPath::parse(&text).err(), LabelSelector::parse(&text).err(), FieldSelector::parse(&text).err()];
+        let errors = [
+            FieldPath::parse(&text).err().map(|error| error.to_string()),
+            LabelSelector::parse(&text).err().map(|error| error.to_string()),
+            FieldSelector::parse(&text).err().map(|error| error.to_string()),
+        ];
         prop_assert!(errors.iter().flatten().all(|error| error.contains(text.trim())));
     }
 }

@@ -46,8 +46,9 @@ components:
 ";
 
 fn assert_checks(schema: Option<Schema>, path: &str, cause: &str) {
-    let expected = if cause.is_empty() { Ok(()) } else { Err(format!("Widget has no `{path}`: {cause}")) };
-    assert_eq!(schema.unwrap().check(&FieldPath::parse(path).unwrap()), expected);
+    let expected = (!cause.is_empty()).then(|| format!("Widget has no `{path}`: {cause}"));
+    let error = schema.unwrap().check(&FieldPath::parse(path).unwrap()).err();
+    assert_eq!(error.map(|error| error.to_string()), expected);
 }
 
 #[rstest]

@@ -54,5 +54,5 @@ fn an_evaluation_error_shows_no_value(#[case] source: &str) {
     let secret = yaml(SECRET);
     let error =
         Cel::parse(source).unwrap().evaluate(&[("object", &secret), ("objects", &json!([secret]))]).unwrap_err();
-    assert!(!error.contains("hush"), "{error}");
+    assert!(!format!("{error} {error:?}").contains("hush"), "{error:?}");
 }

@@ -39,7 +39,10 @@ fn labels(#[case] selector: &str, #[case] matches: bool) {
 #[case("app in (a,b", "the values of `in` and `notin` go in parentheses")]
 #[case("app>=1", "`=1` is not an integer")]
 fn refuses_labels(#[case] selector: &str, #[case] cause: &str) {
-    assert_eq!(LabelSelector::parse(selector).unwrap_err(), format!("`{selector}` is not a label selector: {cause}"));
+    assert_eq!(
+        LabelSelector::parse(selector).unwrap_err().to_string(),
+        format!("`{selector}` is not a label selector: {cause}")
+    );
 }
 
 #[rstest]
@@ -59,5 +62,8 @@ fn fields(#[case] selector: &str, #[case] matches: bool) {
 #[case("a=b=c", "an `=` in a value must be escaped")]
 #[case(r"a=\b", r"`\` escapes only `\`, `,` and `=`")]
 fn refuses_fields(#[case] selector: &str, #[case] cause: &str) {
-    assert_eq!(FieldSelector::parse(selector).unwrap_err(), format!("`{selector}` is not a field selector: {cause}"));
+    assert_eq!(
+        FieldSelector::parse(selector).unwrap_err().to_string(),
+        format!("`{selector}` is not a field selector: {cause}")
+    );
 }

@@ -80,7 +80,7 @@ fn pattern(field: Field) -> Result<Pattern, InputError> {
             Segment::Index(index) => node.items()?.get(*index),
             Segment::Each => None,
         });
-        node.unwrap_or(field.node).error(error.message)
+        InputError::wrap_at(&node.unwrap_or(field.node).location, error.source)
     })
 }
 
@@ -101,7 +101,7 @@ fn cel(field: Field, named: bool, values: &Node) -> Result<Cel, InputError> {
     // A captured value stands either in a string or a name, or alone as a literal.
     let cel = Cel::parse(&source.replace(STAND_IN, "0"))
         .or_else(|cause| Cel::parse(&source.replace(STAND_IN, "captured")).map_err(|_| cause))
-        .map_err(|cause| field.error(cause))?;
+        .map_err(|cause| field.wrap(cause))?;
     let (subject, other) = if named { ("object", "objects") } else { ("objects", "object") };
     if cel.uses(other) {
         let selector = if named { "names one object" } else { "is a collection" };

@@ -81,5 +81,5 @@ fn text_pattern(field: Field) -> Result<TextPattern, InputError> {
         None if field.node.written().is_some() => field.text()?.into(),
         None => return Err(field.expected("text, `{$regex: ...}` or `{$exact: ...}`")),
     };
-    TextPattern::parse(&value).map_err(|cause| field.error(cause))
+    TextPattern::parse(&value).map_err(|cause| field.wrap(cause))
 }

@@ -3,7 +3,7 @@
 use regex::Regex;
 
 use super::Parsed;
-use crate::matcher::FieldPath;
+use crate::matcher::{FieldPath, RegexError};
 use crate::scenario::{Action, Selector, Snapshot, keys, names, selector};
 use crate::snapshot::Fields;
 use crate::yaml::{Field, InputError, Location, Record};
@@ -48,12 +48,17 @@ fn view(field: Field) -> Result<Vec<(String, Fields, Location)>, InputError> {
     field.non_empty(field.named()?)?.into_iter().map(of_kind).collect()
 }
 
-fn suffix(source: &str) -> Result<Regex, String> {
+#[derive(Debug, thiserror::Error)]
+enum SuffixError {
+    #[error(transparent)]
+    Regex(#[from] RegexError),
+    #[error("`{0}` matches an empty suffix, and so every name")]
+    MatchesEmpty(String),
+}
+
+fn suffix(source: &str) -> Result<Regex, SuffixError> {
     // Alone first, so that a stray parenthesis cannot pair with the anchor's.
-    let regex = Regex::new(source).and_then(|_| Regex::new(&format!("(?:{source})$"))).map_err(|error| {
-        let error = error.to_string();
-        let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        format!("`{source}` is not a regular expression: {cause}")
-    })?;
-    if regex.is_match("") { Err(format!("`{source}` matches an empty suffix, and so every name")) } else { Ok(regex) }
+    let regex = Regex::new(source).and_then(|_| Regex::new(&format!("(?:{source})$")));
+    let regex = regex.map_err(|error| RegexError::new(source, error))?;
+    if regex.is_match("") { Err(SuffixError::MatchesEmpty(source.to_owned())) } else { Ok(regex) }
 }

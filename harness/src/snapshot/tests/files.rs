@@ -17,7 +17,7 @@ fn a_pending_snapshot_is_not_stored_until_it_is_accepted() {
     let path = folder.path().join("a/v1.2.snap");
     write_pending(&path, "scenarios/a: #1.yaml", TEXT).unwrap();
     assert_eq!(pending_path(&path), folder.path().join("a/v1.2.snap.new"));
-    assert_eq!(stored(&path), Ok(None));
+    assert_eq!(stored(&path).unwrap(), None);
 
     // This is how `cargo insta review` accepts one.
     let pending = insta::Snapshot::from_file(&pending_path(&path)).unwrap();
@@ -56,7 +56,7 @@ fn a_corrupt_file_is_an_error(#[case] bytes: &[u8], #[case] cause: &str) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.snap");
     fs::write(&path, bytes).unwrap();
-    let error = stored(&path).unwrap_err();
+    let error = stored(&path).unwrap_err().to_string();
     assert!(error.contains("a.snap") && error.ends_with(cause), "{error}");
 }
 

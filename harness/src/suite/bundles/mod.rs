@@ -21,6 +21,13 @@ pub(crate) fn is_bundle(dir: &Path) -> bool {
     dir.join(MARKER).is_file() && dir.join(contents::TIMELINE).is_file()
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("the bundles in {} cannot be written: {source}", display_path(root))]
+pub(super) struct BundleError {
+    root: PathBuf,
+    source: io::Error,
+}
+
 pub(crate) struct Bundles {
     root: PathBuf,
     is_default_root: bool,
@@ -43,15 +50,21 @@ impl Bundles {
 
     /// Writes a failure's bundle, or removes the stale one of a pass. An error is only worth a note.
     /// The target is this run's: a warm environment was started with the flags of another.
-    pub(super) fn record(&self, rig: &Rig, target: &Target, job: &Job, result: &mut TestResult) -> Result<(), String> {
+    pub(super) fn record(
+        &self,
+        rig: &Rig,
+        target: &Target,
+        job: &Job,
+        result: &mut TestResult,
+    ) -> Result<(), BundleError> {
         let dir = self.root.join(folder_name(&result.name));
         let mut failed = self.failed.lock().unwrap_or_else(PoisonError::into_inner);
-        let note = |error: io::Error| format!("the bundles in {} cannot be written: {error}", display_path(&self.root));
+        let unwritable = |source| BundleError { root: self.root.clone(), source };
         match (result.status, failed.contains(&result.name)) {
             (Status::Error, _) | (Status::Passed, true) => return Ok(()),
-            (Status::Passed, false) => return remove(&dir).map_err(note),
+            (Status::Passed, false) => return remove(&dir).map_err(unwritable),
             (Status::Failed, true) => {}
-            (Status::Failed, false) => self.write(&dir, rig, target, job, result).map_err(note)?,
+            (Status::Failed, false) => self.write(&dir, rig, target, job, result).map_err(unwritable)?,
         }
         failed.insert(result.name.clone());
         result.bundle = Some(dir);

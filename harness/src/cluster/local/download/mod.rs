@@ -36,11 +36,23 @@ fn url(package: Package) -> Result<String, ClusterError> {
     let channel = match crate::caller::text("TOWTANK_MIRROR") {
         Some(mirror) => mirror,
         None => Channel::from_str("conda-forge", &ChannelConfig::default_with_root_dir(PathBuf::new()))
-            .map_err(|error| ClusterError::Spec(error.to_string()))?
+            .map_err(ClusterError::Channel)?
             .base_url
             .to_string(),
     };
     Ok(format!("{}/linux-64/{}", channel.trim_end_matches('/'), package.file))
+}
+
+#[derive(Debug, thiserror::Error)]
+enum FetchError {
+    #[error("{}", with_causes(.0))]
+    Request(#[source] ureq::Error),
+    #[error("cut off after {done} bytes: {source}")]
+    CutOff { done: u64, source: io::Error },
+    #[error("cannot save it: {0}")]
+    Save(#[source] io::Error),
+    #[error("its SHA-256 is {found}, not the pinned {pinned}")]
+    Checksum { found: String, pinned: &'static str },
 }
 
 struct Job {
@@ -61,7 +73,7 @@ impl Job {
         // Without a name, so that nothing of it is left however we end.
         let mut archive = tempfile::tempfile_in(self.root()).map_err(unwritable())?;
         self.fetch(&mut archive, cancelled)
-            .map_err(|cause| ClusterError::Download { url: without_password(&self.url), cause })?;
+            .map_err(|error| ClusterError::Download { url: without_password(&self.url), source: error.into() })?;
         self.install(archive).map_err(unwritable())
     }
 
@@ -76,25 +88,25 @@ impl Job {
         Ok(lock)
     }
 
-    fn fetch(&self, archive: &mut File, cancelled: &dyn Fn() -> bool) -> Result<(), String> {
-        let response = agent(&self.url).get(&self.url).call().map_err(|error| with_causes(&error))?;
+    fn fetch(&self, archive: &mut File, cancelled: &dyn Fn() -> bool) -> Result<(), FetchError> {
+        let response = agent(&self.url).get(&self.url).call().map_err(FetchError::Request)?;
         let total = response.body().content_length();
         let mut body = response.into_body().into_with_config().limit(SIZE_LIMIT).reader();
         let mut digest = digest::Context::new(&digest::SHA256);
         let (mut chunk, mut done) = (vec![0; 256 * 1024], 0);
         while !cancelled() {
-            let read = body.read(&mut chunk).map_err(|error| format!("cut off after {done} bytes: {error}"))?;
+            let read = body.read(&mut chunk).map_err(|source| FetchError::CutOff { done, source })?;
             if read == 0 {
                 break;
             }
             digest.update(&chunk[..read]);
-            archive.write_all(&chunk[..read]).map_err(|error| format!("cannot save it: {error}"))?;
+            archive.write_all(&chunk[..read]).map_err(FetchError::Save)?;
             done += read as u64;
             (self.progress)(Download { name: self.package.file.to_owned(), done, total });
         }
         match hex(digest.finish().as_ref()) {
             found if found == self.package.sha256 => Ok(()),
-            found => Err(format!("its SHA-256 is {found}, not the pinned {}", self.package.sha256)),
+            found => Err(FetchError::Checksum { found, pinned: self.package.sha256 }),
         }
     }
 

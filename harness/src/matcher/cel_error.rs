@@ -1,0 +1,83 @@
+//! Why a CEL expression is refused, or has no verdict.
+
+use std::{fmt, io};
+
+use cel::{DeclarationError, ExecutionError, ParseError};
+
+use super::cel_references::VARIABLES;
+use super::mismatch::excerpt;
+use super::{FieldPath, advice};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum CelError {
+    #[error("the expression is empty")]
+    Empty,
+    #[error("the expression is longer than {limit} bytes")]
+    TooLong { limit: usize },
+    #[error("the expression chains more than {limit} operations")]
+    TooManyOperations { limit: usize },
+    #[error("`namespace` is a reserved word in CEL; write `namespaces.main`")]
+    ReservedNamespace,
+    #[error("the expression does not parse{}", syntax_detail(source.as_deref()))]
+    Syntax { source: Option<Box<ParseError>> },
+    #[error("unknown type `{0}`")]
+    UnknownType(String),
+    #[error("unknown variable `{name}`{}", variable_advice(name, locals))]
+    UnknownVariable { name: String, locals: Vec<String> },
+    #[error("unknown function `{0}`")]
+    UnknownFunction(String),
+    #[error("`{name}` takes one variable and one expression, as in `list.{name}(item, ...)`")]
+    MacroArguments { name: String },
+    #[error("an optional value never equals a plain one; use `.orValue(default)` or `.hasValue()`")]
+    OptionalComparison,
+
+    #[error("the expression gives a value of type {found}, not true or false")]
+    NotBoolean { found: String },
+    #[error("no such key: {0}")]
+    NoSuchKey(String),
+    #[error("{0}")]
+    NoSuchOverload(#[source] Box<ExecutionError>),
+    #[error("{}", excerpt(&source.to_string(), 0))]
+    Execution { source: Box<ExecutionError> },
+    /// It has no source, so that nothing can print one.
+    #[error("the expression cannot be evaluated; the cause is hidden, as it may quote a Secret")]
+    Hidden,
+
+    #[error("{0}")]
+    Library(#[source] DeclarationError),
+    #[error("cannot start a thread for CEL: {0}")]
+    Thread(#[source] io::Error),
+    #[error("the CEL library panicked on this expression")]
+    Panicked,
+}
+
+fn syntax_detail(error: Option<&ParseError>) -> String {
+    let Some(ParseError { pos: (line, column), msg, .. }) = error else { return String::new() };
+    format!(" at {line}:{column}: {}", excerpt(msg, 0))
+}
+
+fn variable_advice(name: &str, locals: &[String]) -> String {
+    advice(name, locals.iter().map(String::as_str).chain(VARIABLES), "variables", &VARIABLES)
+}
+
+/// A value from the cluster is compared with one of another type.
+#[derive(Debug, thiserror::Error)]
+pub(crate) struct TypeConflict {
+    pub(super) path: FieldPath,
+    pub(super) ours: &'static str,
+    /// Where the other value is from, unless the expression makes it.
+    pub(super) other: Option<FieldPath>,
+    pub(super) theirs: &'static str,
+}
+
+impl fmt::Display for TypeConflict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { path, ours, other, theirs } = self;
+        let subject = if path.segments().is_empty() { "the object".to_owned() } else { format!("`{path}`") };
+        write!(f, "{subject} is {ours}, so it never equals ")?;
+        match other {
+            Some(other) => write!(f, "`{other}`, which is {theirs}; `dyn(...)` allows that"),
+            None => f.write_str(theirs),
+        }
+    }
+}
