@@ -98,7 +98,7 @@ pub(crate) trait Object {
     }
 
     /// Whether Kubernetes puts this object in every namespace.
-    fn is_furniture(&self) -> bool {
+    fn is_namespace_default(&self) -> bool {
         self.api_version() == "v1"
             && matches!((self.kind(), self.name()), ("ServiceAccount", "default") | ("ConfigMap", "kube-root-ca.crt"))
     }

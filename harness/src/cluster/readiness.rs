@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{ClusterError, error::Cause};
 
 /// Far beyond a start on a busy machine. A server that exits is reported at once.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(Debug, thiserror::Error)]
 #[error("it did not answer")]
@@ -27,10 +27,10 @@ pub(super) async fn poll<T, E: Into<Cause>, F: Future<Output = Result<T, E>>>(
             tokio::time::sleep(every).await;
         }
     };
-    let answer = tokio::time::timeout(PATIENCE, polling).await;
+    let answer = tokio::time::timeout(TIMEOUT, polling).await;
     answer.map_err(|_| last)
 }
 
 pub(super) fn failure(name: &str, last: Cause, log: String) -> ClusterError {
-    ClusterError::NotReady { name: name.to_owned(), waited: PATIENCE, source: last, log }
+    ClusterError::NotReady { name: name.to_owned(), waited: TIMEOUT, source: last, log }
 }

@@ -19,7 +19,7 @@ fn write(dir: &Path) -> Result<(), InputError> {
         say(format!("{} {}", if written { "wrote" } else { "kept " }, file.display()));
     }
     say("\nNext:");
-    draft.chores.iter().for_each(|chore| say(format!("- {chore}")));
+    draft.manual_steps.iter().for_each(|step| say(format!("- {step}")));
     let suite =
         if dir == Path::new(".") { String::new() } else { format!(" --suite {}", shell_word(&dir.to_string_lossy())) };
     say(format!("- read towtank.yaml, which says how your operator is started, then run: towtank run{suite}"));

@@ -94,7 +94,7 @@ impl Rig {
             entry["manager"].as_str().is_some_and(|name| CONTROL_PLANE.iter().any(|start| name.starts_with(start)))
         };
         let in_scenario = key.namespace.starts_with(&self.prefix);
-        object.is_furniture()
+        object.is_namespace_default()
             || (key.resource == "namespaces" && key.name.starts_with(&self.prefix))
             || (in_scenario && is_event(key))
             || (!in_scenario && !managers.is_empty() && managers.iter().all(is_built_in))

@@ -128,7 +128,7 @@ impl EndState {
     }
 
     /// An `absent` step for each kind that the run left and the snapshot does not look at.
-    pub(super) fn strays(&self, scenario: &Scenario, run: &TestResult) -> Vec<Value> {
+    pub(super) fn absence_steps(&self, scenario: &Scenario, run: &TestResult) -> Vec<Value> {
         let (namespaces, mut steps) = (Namespaces::of(scenario, run), Vec::new());
         for ((kind, outside), object) in left(scenario, run).into_iter().filter(|(of, _)| !self.of.contains(of)) {
             let name = namespaces.referring(object.name());
@@ -244,8 +244,8 @@ mod tests {
     #[test]
     fn a_kind_that_the_clean_run_did_not_leave_must_be_absent() {
         let objects = [("Box", "a", json!({})), ("Note", "a", json!({})), ("Note", "b", json!({}))];
-        let strays =
-            EndState::new(&scenario(), &run("t1-main", &objects[..1])).strays(&scenario(), &run("t2-main", &objects));
-        assert_eq!(strays.iter().map(|step| &step["absent"]).collect::<Vec<_>>(), ["Note.a.test"]);
+        let steps = EndState::new(&scenario(), &run("t1-main", &objects[..1]))
+            .absence_steps(&scenario(), &run("t2-main", &objects));
+        assert_eq!(steps.iter().map(|step| &step["absent"]).collect::<Vec<_>>(), ["Note.a.test"]);
     }
 }

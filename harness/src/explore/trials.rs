@@ -64,7 +64,7 @@ impl Explorer<'_> {
         for (trial @ (subject, _), run) in batch.into_iter().zip(runs) {
             // A run that stopped early is not in its end state.
             let checks =
-                if run.failure.is_none() { subject.end.strays(&subject.job.scenario, &run) } else { Vec::new() };
+                if run.failure.is_none() { subject.end.absence_steps(&subject.job.scenario, &run) } else { Vec::new() };
             match cause(&run) {
                 None if checks.is_empty() => self.tally.tried += 1,
                 Some(Cause::UnfiredFault) => self.tally.not_reached += 1,

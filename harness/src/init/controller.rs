@@ -25,7 +25,7 @@ pub(super) struct Program {
 /// Gives the section, and what is left for the user to do.
 pub(super) fn section(program: &Program, objects: &[Value]) -> (String, Vec<String>) {
     let pod = Pod::find(objects);
-    let Inputs { mut arguments, env, files, mut chores } = pod.as_ref().map(Pod::inputs).unwrap_or_default();
+    let Inputs { mut arguments, env, files, mut manual_steps } = pod.as_ref().map(Pod::inputs).unwrap_or_default();
     for (flag, value) in &program.flags {
         if !arguments.iter().any(|given| given.trim_start_matches('-').split('=').next() == Some(flag)) {
             arguments.push(format!("--{flag}={value}"));
@@ -36,7 +36,7 @@ pub(super) fn section(program: &Program, objects: &[Value]) -> (String, Vec<Stri
     let in_cluster = expects_pod && can_give_pod_folder();
     if expects_pod && !in_cluster {
         arguments.retain(|word| !elects(word));
-        chores.push("this system cannot give the operator a Pod's service account folder, so it runs without `inCluster` and leader election".to_owned());
+        manual_steps.push("this system cannot give the operator a Pod's service account folder, so it runs without `inCluster` and leader election".to_owned());
     }
     let uses = |reference: &str| arguments.iter().chain(env.values()).any(|word| word.contains(reference));
 
@@ -64,7 +64,7 @@ pub(super) fn section(program: &Program, objects: &[Value]) -> (String, Vec<Stri
     if let Some(path) = path.filter(|_| uses(HEALTH)) {
         text += &format!("  ready: {{http: {}}}\n", Value::from(format!("http://127.0.0.1:{HEALTH}{path}")));
     }
-    (text, chores)
+    (text, manual_steps)
 }
 
 /// A text, which may have references, as the value of a block's key or item.

@@ -34,15 +34,16 @@ pub(super) fn draft(survey: &Survey) -> Result<Draft, InputError> {
                 || text.lines().any(|line| line.split_whitespace().eq(["LeaderElection:", "true,"]))
         }),
     };
-    let (controller, mut chores) = section(&program, &sources.objects);
-    chores.push("`go test ./test/scenarios` runs each scenario as a subtest, with towtank on the PATH".to_owned());
+    let (controller, mut manual_steps) = section(&program, &sources.objects);
+    manual_steps
+        .push("`go test ./test/scenarios` runs each scenario as a subtest, with towtank on the PATH".to_owned());
     Ok(Draft {
         layout: if survey.dir.join("PROJECT").is_file() { "kubebuilder" } else { "Go" },
         files: vec![
             (TARGET.into(), format!("{}{controller}", sources.section)),
             ("test/scenarios/scenarios_test.go".into(), include_str!("scenarios_test.go").to_owned()),
         ],
-        chores,
+        manual_steps,
         objects: sources.objects,
     })
 }

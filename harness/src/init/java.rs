@@ -34,15 +34,16 @@ pub(super) fn draft(survey: &Survey) -> Result<Draft, InputError> {
         flags: Vec::new(),
         expects_pod: files.iter().any(|(_, text)| text.contains("kubernetes.io/serviceaccount")),
     };
-    let (controller, mut chores) = section(&program, &sources.objects);
-    chores.push("`mvn test` runs each scenario as a test, with towtank on the PATH and JUnit 5 in pom.xml".to_owned());
+    let (controller, mut manual_steps) = section(&program, &sources.objects);
+    manual_steps
+        .push("`mvn test` runs each scenario as a test, with towtank on the PATH and JUnit 5 in pom.xml".to_owned());
     Ok(Draft {
         layout: "Java",
         files: vec![
             (TARGET.into(), format!("{}{controller}", sources.section)),
             ("src/test/java/ScenariosTest.java".into(), include_str!("ScenariosTest.java").to_owned()),
         ],
-        chores,
+        manual_steps,
         objects: sources.objects,
     })
 }

@@ -20,6 +20,6 @@ pub(super) fn draft(survey: &Survey) -> Result<Option<Draft>, InputError> {
     let Sources { section, objects } = Sources::crds(survey, "save it as a YAML file in the project first")?;
     let target =
         format!("{section}controller:\n  command: [kopf, run, --all-namespaces, --standalone, {}]\n", files.join(", "));
-    let chore = "activate the Python environment that has `kopf` and the operator's dependencies".to_owned();
-    Ok(Some(Draft { layout: "kopf", files: vec![(TARGET.into(), target)], chores: vec![chore], objects }))
+    let manual_step = "activate the Python environment that has `kopf` and the operator's dependencies".to_owned();
+    Ok(Some(Draft { layout: "kopf", files: vec![(TARGET.into(), target)], manual_steps: vec![manual_step], objects }))
 }

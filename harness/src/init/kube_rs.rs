@@ -53,7 +53,7 @@ pub(super) fn draft(survey: &Survey) -> Result<Option<Draft>, InputError> {
         "//! Runs each scenario as a test.\n\nfn main() -> std::process::ExitCode {{\n    towtank::suite!({suite}).run()\n}}\n"
     );
     let is_declared = package["targets"].items().iter().any(|target| target["name"] == "scenarios");
-    let chore = format!(
+    let manual_step = format!(
         "`cargo test` needs towtank among the dev-dependencies of {}, and there too:\n\n  \
          [[test]]\n  name = \"scenarios\"\n  harness = false\n",
         folder.join("Cargo.toml").display()
@@ -61,7 +61,7 @@ pub(super) fn draft(survey: &Survey) -> Result<Option<Draft>, InputError> {
     Ok(Some(Draft {
         layout: "kube-rs",
         files: vec![(TARGET.into(), target), (folder.join("tests/scenarios.rs"), entry)],
-        chores: Vec::from_iter((!is_declared || !depends_on(package, "towtank")).then_some(chore)),
+        manual_steps: Vec::from_iter((!is_declared || !depends_on(package, "towtank")).then_some(manual_step)),
         objects,
     }))
 }

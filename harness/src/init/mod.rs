@@ -30,7 +30,7 @@ pub(crate) struct Draft {
     /// By path inside the project.
     pub(crate) files: Vec<(PathBuf, String)>,
     /// What is left for the user to do before the first run.
-    pub(crate) chores: Vec<String>,
+    pub(crate) manual_steps: Vec<String>,
     /// What its target installs.
     objects: Vec<Value>,
 }
@@ -56,7 +56,7 @@ impl Draft {
         };
         let sample = Sample::choose(&survey, &draft.objects)?;
         draft.files.extend(sample.files());
-        draft.chores.extend(sample.chore());
+        draft.manual_steps.extend(sample.manual_step());
         Ok(draft)
     }
 }

@@ -28,7 +28,7 @@ pub(super) struct Inputs {
     pub(super) env: BTreeMap<String, String>,
     pub(super) files: BTreeMap<String, String>,
     /// What could not be translated.
-    pub(super) chores: Vec<String>,
+    pub(super) manual_steps: Vec<String>,
 }
 
 fn text(value: &Value) -> &str {
@@ -153,7 +153,7 @@ impl<'a> Pod<'a> {
             {
                 folders.push((path, "${{ webhook.certDir }}".to_owned()));
             } else if volume["secret"].is_object() || volume["configMap"].is_object() {
-                inputs.chores.push(format!(
+                inputs.manual_steps.push(format!(
                     "the Deployment mounts {path}; give the operator those files with `controller.files`"
                 ));
             }
@@ -183,10 +183,10 @@ impl<'a> Pod<'a> {
     }
 
     /// The variables as a kubelet would set them.
-    fn variables(&self, chores: &mut Vec<String>) -> BTreeMap<String, String> {
+    fn variables(&self, manual_steps: &mut Vec<String>) -> BTreeMap<String, String> {
         let mut variables = BTreeMap::new();
         let mut missing =
-            |what: &str| chores.push(format!("set {what} in `controller.env`, as with `${{{{ env.NAME }}}}`"));
+            |what: &str| manual_steps.push(format!("set {what} in `controller.env`, as with `${{{{ env.NAME }}}}`"));
         for source in self.container["envFrom"].items() {
             let (map, prefix) = (self.installed("ConfigMap", &source["configMapRef"]["name"]), text(&source["prefix"]));
             let from = if source["secretRef"].is_object() { &source["secretRef"] } else { &source["configMapRef"] };
@@ -218,7 +218,7 @@ impl<'a> Pod<'a> {
 
     pub(super) fn inputs(&self) -> Inputs {
         let mut inputs = Inputs::default();
-        let (folders, variables) = (self.mount(&mut inputs), self.variables(&mut inputs.chores));
+        let (folders, variables) = (self.mount(&mut inputs), self.variables(&mut inputs.manual_steps));
         for content in inputs.files.values_mut() {
             // A short path, such as `/tmp`, is as likely a part of something else.
             let mounts = folders.iter().filter(|(path, _)| path.matches('/').count() > 1);
@@ -228,7 +228,7 @@ impl<'a> Pod<'a> {
         let program = command.first().map_or("", text).rsplit('/').next().unwrap_or_default();
         let mut words: Vec<_> = command.iter().skip(1).chain(self.container["args"].items()).map(text).collect();
         if matches!(program, "sh" | "bash" | "java") {
-            inputs.chores.push(format!(
+            inputs.manual_steps.push(format!(
                 "the Deployment starts `{program}`; add the operator's own arguments to `controller.command`"
             ));
             words.clear();
@@ -245,7 +245,7 @@ impl<'a> Pod<'a> {
             variables.iter().map(|(name, value)| (name.clone(), self.localise(name, value, &folders))).collect();
         if variables.get("WATCH_NAMESPACE").is_some_and(|namespace| !namespace.is_empty()) {
             inputs
-                .chores
+                .manual_steps
                 .push("scenarios run in fresh namespaces, which WATCH_NAMESPACE hides from the operator".to_owned());
         }
         inputs
@@ -305,6 +305,6 @@ mod tests {
         assert_eq!(inputs.arguments.join(" "), local);
         assert_eq!(Vec::from_iter(inputs.env.keys()), ["APP", "HOME_NS", "LEVEL"]);
         assert_eq!(inputs.files["config/level"], "debug");
-        assert_eq!(inputs.chores, ["set PASSWORD in `controller.env`, as with `${{ env.NAME }}`"]);
+        assert_eq!(inputs.manual_steps, ["set PASSWORD in `controller.env`, as with `${{ env.NAME }}`"]);
     }
 }

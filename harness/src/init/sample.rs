@@ -56,7 +56,7 @@ impl Sample {
         Ok(Self { object, resource, missing })
     }
 
-    pub(super) fn chore(&self) -> Option<String> {
+    pub(super) fn manual_step(&self) -> Option<String> {
         let (kind, fields) = (self.object.kind(), self.missing.join(", "));
         (!fields.is_empty()).then(|| {
             format!("fill in {fields} of the {kind} in scenarios/fixtures: no value was found that its schema accepts")

@@ -119,7 +119,7 @@ impl State {
             return;
         }
         scope.version += u64::from(!periodic && scope.holds(&key));
-        if !scope.holds(&key) || object.is_furniture() || resource.split('.').next() == Some("events") {
+        if !scope.holds(&key) || object.is_namespace_default() || resource.split('.').next() == Some("events") {
             return;
         }
         if let Some(metadata) = object["metadata"].as_object_mut() {

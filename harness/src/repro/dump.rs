@@ -85,7 +85,7 @@ impl Reported {
     /// Kubernetes makes it, whatever the operator does.
     pub(super) fn is_noise(&self) -> bool {
         let object = &self.object;
-        object.is_furniture()
+        object.is_namespace_default()
             || matches!((object.group(), object.kind()), ("" | "events.k8s.io", "Event"))
             || (object.title() == "Service/kubernetes" && object.namespace() == Some("default"))
             || (object.kind() == "Secret" && object["type"] == "kubernetes.io/service-account-token")

@@ -35,7 +35,7 @@ impl Query {
     pub(super) fn admits(&self, object: &Value) -> bool {
         let (run, scenario) = &self.prefixes;
         let foreign = object.name().contains(run) && !object.name().contains(scenario);
-        self.name.is_some() || !(object.is_furniture() || foreign)
+        self.name.is_some() || !(object.is_namespace_default() || foreign)
     }
 
     /// The objects as the server has them now, and the revision of that moment.

@@ -101,42 +101,42 @@ impl Order {
     }
 
     /// Separates vertices that nothing tells apart. Linked ones move together, so that twin pairs stay pairs, and
-    /// all such islands are handled at once, which keeps thousands of twins from taking a round each.
+    /// all such components are handled at once, which keeps thousands of twins from taking a round each.
     fn break_ties(&mut self, links: &[Vec<(usize, usize)>], guide: &[usize]) {
-        let mut islands = self.islands(links);
-        for island in &mut islands {
-            island.sort_unstable_by_key(|&vertex| (self.ranks[vertex], guide[vertex]));
+        let mut components = self.components(links);
+        for component in &mut components {
+            component.sort_unstable_by_key(|&vertex| (self.ranks[vertex], guide[vertex]));
         }
-        islands.sort_by_cached_key(|island| {
-            (island.iter().map(|&vertex| self.ranks[vertex]).collect::<Vec<_>>(), guide[island[0]])
+        components.sort_by_cached_key(|component| {
+            (component.iter().map(|&vertex| self.ranks[vertex]).collect::<Vec<_>>(), guide[component[0]])
         });
         let mut places = vec![(0, false); links.len()];
-        for (place, island) in islands.iter().enumerate() {
+        for (place, component) in components.iter().enumerate() {
             let first_twin =
-                island.windows(2).find(|pair| self.ranks[pair[0]] == self.ranks[pair[1]]).map(|pair| pair[0]);
-            island.iter().for_each(|&vertex| places[vertex] = (place, Some(vertex) != first_twin));
+                component.windows(2).find(|pair| self.ranks[pair[0]] == self.ranks[pair[1]]).map(|pair| pair[0]);
+            component.iter().for_each(|&vertex| places[vertex] = (place, Some(vertex) != first_twin));
         }
         self.split(|_, vertex| places[vertex]);
     }
 
     /// The connected sets of tied vertices.
-    fn islands(&self, links: &[Vec<(usize, usize)>]) -> Vec<Vec<usize>> {
+    fn components(&self, links: &[Vec<(usize, usize)>]) -> Vec<Vec<usize>> {
         let mut unvisited = vec![false; links.len()];
         self.ties.iter().flatten().for_each(|&vertex| unvisited[vertex] = true);
-        let mut islands = Vec::new();
+        let mut components = Vec::new();
         for &start in self.ties.iter().flatten() {
-            let mut island = Vec::new();
+            let mut component = Vec::new();
             let mut reached = vec![start];
             while let Some(vertex) = reached.pop() {
                 if mem::take(&mut unvisited[vertex]) {
-                    island.push(vertex);
+                    component.push(vertex);
                     reached.extend(links[vertex].iter().map(|&(_, other)| other));
                 }
             }
-            if !island.is_empty() {
-                islands.push(island);
+            if !component.is_empty() {
+                components.push(component);
             }
         }
-        islands
+        components
     }
 }

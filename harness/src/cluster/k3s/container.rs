@@ -30,7 +30,7 @@ use crate::{
 };
 
 const KUBECONFIG: &str = "/etc/rancher/k3s/k3s.yaml";
-const DAEMON_PATIENCE: Duration = Duration::from_secs(20);
+const DAEMON_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub(super) struct Container {
     docker: Docker,
@@ -66,8 +66,8 @@ impl Container {
         let daemon = std::env::var("DOCKER_HOST").ok();
         route::check_daemon_is_here(daemon.as_deref())?;
         let docker = docker_client_instance().await.map_err(ClusterError::no_docker)?;
-        let pinged = tokio::time::timeout(DAEMON_PATIENCE, docker.ping()).await;
-        pinged.map_err(|_| ClusterError::no_docker(TimedOut(DAEMON_PATIENCE)))?.map_err(ClusterError::no_docker)?;
+        let pinged = tokio::time::timeout(DAEMON_TIMEOUT, docker.ping()).await;
+        pinged.map_err(|_| ClusterError::no_docker(TimedOut(DAEMON_TIMEOUT)))?.map_err(ClusterError::no_docker)?;
         let claim = Claim::take(&docker).await.map_err(ClusterError::io("start the container's guard"))?;
         Ok(Self { docker, image: image.to_owned(), claim, running: None })
     }
@@ -140,7 +140,7 @@ impl Container {
     pub(super) async fn remove(self) {
         let removed = match self.running {
             Some(running) => {
-                tokio::time::timeout(DAEMON_PATIENCE, running.container.rm()).await.is_ok_and(|outcome| outcome.is_ok())
+                tokio::time::timeout(DAEMON_TIMEOUT, running.container.rm()).await.is_ok_and(|outcome| outcome.is_ok())
             }
             None => false,
         };

@@ -1,10 +1,10 @@
 //! k3s in a container, through testcontainers.
 
 mod container;
-mod keeper;
 mod leftovers;
 mod request;
 mod route;
+mod supervisor;
 
 use std::{
     path::{Path, PathBuf},
@@ -18,7 +18,7 @@ use futures::{
 use k8s_openapi::api::core::v1::Node;
 use kube::{Api, api::ListParams};
 
-use self::keeper::Keeper;
+use self::supervisor::Supervisor;
 use super::{
     Cluster, ClusterError, Started,
     kubeconfig::{self, GetError},
@@ -29,22 +29,22 @@ use crate::target::{Backend, ClusterSpec};
 const POLL: Duration = Duration::from_millis(50);
 
 struct K3s {
-    keeper: Keeper,
+    supervisor: Supervisor,
     config: kube::Config,
     kubeconfig: PathBuf,
 }
 
 pub(super) async fn start(spec: &ClusterSpec, dir: &Path) -> Result<Started, ClusterError> {
     let path = dir.join("admin.kubeconfig");
-    let (keeper, callback) = Keeper::start(spec, &path, &dir.join("k3s.log")).await?;
+    let (supervisor, callback) = Supervisor::start(spec, &path, &dir.join("k3s.log")).await?;
     let config = kubeconfig::load_config(&path).await?;
     let client = kubeconfig::client(&config)?;
     tokio::select! {
         biased;
-        death = keeper.died() => return Err(death),
-        ready = readiness::poll(POLL, || is_ready(&client, spec.agent)) => ready.map_err(|last| keeper.not_ready(last))?,
+        death = supervisor.died() => return Err(death),
+        ready = readiness::poll(POLL, || is_ready(&client, spec.agent)) => ready.map_err(|last| supervisor.not_ready(last))?,
     }
-    Ok(Started { cluster: Box::new(K3s { keeper, config, kubeconfig: path }), callback })
+    Ok(Started { cluster: Box::new(K3s { supervisor, config, kubeconfig: path }), callback })
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -97,7 +97,7 @@ impl Cluster for K3s {
     }
 
     fn died(&self) -> BoxFuture<'_, ClusterError> {
-        self.keeper.died().boxed()
+        self.supervisor.died().boxed()
     }
 
     #[cfg(test)]
@@ -106,7 +106,7 @@ impl Cluster for K3s {
     }
 
     fn stop(&self) -> BoxFuture<'_, ()> {
-        self.keeper.stop().boxed()
+        self.supervisor.stop().boxed()
     }
 }
 

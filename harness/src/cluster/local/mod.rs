@@ -6,7 +6,7 @@ mod binaries;
 mod cache;
 #[cfg(feature = "download")]
 mod download;
-mod gate;
+mod health_proxy;
 mod servers;
 #[cfg(test)]
 #[cfg(all(target_os = "linux", target_arch = "x86_64", feature = "download"))]
@@ -22,7 +22,7 @@ use tokio::sync::{Mutex, watch};
 
 pub(super) use self::binaries::{controller_manager, has_own_api_server};
 use self::{
-    gate::Gate,
+    health_proxy::HealthProxy,
     servers::{ApiServer, Credentials},
 };
 use super::{Callback, Cluster, ClusterError, Process, Progress, Started, components, os, releases};
@@ -42,7 +42,7 @@ struct Local {
 
 struct Manager {
     process: Process,
-    _gate: Gate,
+    _proxy: HealthProxy,
 }
 
 pub(super) async fn start(spec: &ClusterSpec, dir: &Path, progress: Progress) -> Result<Started, ClusterError> {
@@ -87,10 +87,10 @@ impl Local {
         if let Some(old) = self.manager.send_replace(None) {
             old.process.kill().await;
         }
-        let gate = Gate::open(self.api_server.port, &self.credentials.serving).await?;
+        let proxy = HealthProxy::open(self.api_server.port, &self.credentials.serving).await?;
         let (program, flags) = (&self.manager_program, &self.manager_flags);
-        let process = servers::spawn_controller_manager(program, flags, &self.dir, &self.credentials, gate.port())?;
-        self.manager.send_replace(Some(Arc::new(Manager { process, _gate: gate })));
+        let process = servers::spawn_controller_manager(program, flags, &self.dir, &self.credentials, proxy.port())?;
+        self.manager.send_replace(Some(Arc::new(Manager { process, _proxy: proxy })));
         Ok(())
     }
 

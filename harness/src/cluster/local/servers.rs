@@ -23,7 +23,7 @@ const ETCD_SOCKET: &str = "etcd.sock:0";
 
 /// What must answer before the API server is of use. `/readyz` takes over a second longer, for the default roles
 /// and priority classes, which an administrator does not need.
-const FIRST_SIGNS: [&str; 5] = [
+const READINESS_PATHS: [&str; 5] = [
     "/readyz/poststarthook/crd-informer-synced",
     "/readyz/poststarthook/start-apiextensions-controllers",
     "/readyz/autoregister-completion",
@@ -135,7 +135,7 @@ impl ApiServer {
         // The client trusts only this run's authority, so no other server on the port can pass for ours.
         let client = kubeconfig::client(&config)?;
         let poll = Duration::from_millis(10);
-        for path in FIRST_SIGNS {
+        for path in READINESS_PATHS {
             wait(API_SERVER, &process, poll, || kubeconfig::get(&client, path)).await?;
         }
         let version = wait(API_SERVER, &process, poll, || client.apiserver_version()).await?.git_version;

@@ -1,7 +1,7 @@
 //! Drops parts of a failing scenario for as long as it fails in the same way.
 
 mod parts;
-mod premises;
+mod preconditions;
 mod symptom;
 
 use std::sync::Arc;
@@ -10,8 +10,8 @@ use std::time::Duration;
 use serde_json::Value;
 
 use parts::{Dropped, Part, Size, ends_stopped, without};
-use premises::Premises;
-use symptom::{Symptom, is_misconduct};
+use preconditions::Preconditions;
+use symptom::{Symptom, breaks_invariant};
 
 use crate::controller::Settings;
 use crate::report::{Terminal, count};
@@ -44,7 +44,7 @@ struct Shrinker<'a> {
     terminal: &'a Terminal,
     job: &'a Job,
     original: Value,
-    cure: Option<&'a Settings>,
+    passes_with: Option<&'a Settings>,
     /// The failing step, which stays.
     failing: Option<usize>,
     /// Whether the controller must be left stopped, if that matters.
@@ -52,15 +52,16 @@ struct Shrinker<'a> {
     alone: bool,
 }
 
-/// `cure` is the settings with which the scenario passes, if there are any.
+/// `passes_with` is the settings with which the scenario passes, if there are any.
 pub(crate) async fn shrink(
     executor: &mut Executor,
     terminal: &Terminal,
     job: &Job,
-    cure: Option<&Settings>,
+    passes_with: Option<&Settings>,
 ) -> Result<Shrunk, Stop> {
     let original = job.scenario.standalone();
-    let mut shrinker = Shrinker { executor, terminal, job, original, cure, failing: None, stopped: None, alone: false };
+    let mut shrinker =
+        Shrinker { executor, terminal, job, original, passes_with, failing: None, stopped: None, alone: false };
     let (first, symptom) = shrinker.run_one(&Dropped::new(), None).await?;
     let (Some(failure), Some(symptom)) = (&first.failure, symptom) else {
         return Err(Stop::Unsuitable("it passes".into()));
@@ -73,7 +74,7 @@ pub(crate) async fn shrink(
     let short = SHORTEST_TIMEOUT.max(Duration::from_secs_f64(slowest * 3.0));
     let (symptom, timeout) =
         shrinker.calibrate(&symptom, &dropped, Some(short).filter(|short| *short < job.timeout)).await?;
-    if shrinker.cured(vec![dropped.clone()], None).await?.is_empty() {
+    if shrinker.passing(vec![dropped.clone()], None).await?.is_empty() {
         return Err(Stop::Unsuitable("it does not pass with the settings of --passes-with".into()));
     }
 
@@ -81,11 +82,11 @@ pub(crate) async fn shrink(
     let mut droppable = all.clone();
     let failing = shrinker.failing.map(|position| format!("/steps/{position}"));
     droppable.retain(|part| failing.as_ref().is_none_or(|step| !part.pointers.contains(step)));
-    let guessed = shrinker.failing.filter(|_| cure.is_none());
+    let guessed = shrinker.failing.filter(|_| passes_with.is_none());
     if let Some(position) = guessed {
-        let premises =
-            Premises::new(&shrinker.original, &shrinker.original["steps"][position], failure, &first.objects);
-        droppable.retain(|part| !premises.include(part));
+        let preconditions =
+            Preconditions::new(&shrinker.original, &shrinker.original["steps"][position], failure, &first.objects);
+        droppable.retain(|part| !preconditions.include(part));
     }
     let mut history = vec![dropped.clone()];
     while let Some(smaller) = shrinker.smaller(&symptom, &droppable, &dropped, timeout).await? {
@@ -108,10 +109,10 @@ pub(crate) async fn shrink(
             return Ok(Shrunk { scenario, failure, dropped, is_guess: guessed.is_some() });
         }
     }
-    Err(unsteady())
+    Err(flaky())
 }
 
-fn unsteady() -> Stop {
+fn flaky() -> Stop {
     Stop::Unsuitable("it does not fail in the same way each time".into())
 }
 
@@ -119,7 +120,7 @@ impl Shrinker<'_> {
     /// Fixes what must stay, and gives the steps after the failing one, which never ran.
     fn aim(&mut self, failure: &Failure) -> Dropped {
         self.alone = failure.cause == Cause::ControllerExit;
-        self.failing = failure.step.as_ref().filter(|_| !is_misconduct(failure.cause)).map(|place| place.number - 1);
+        self.failing = failure.step.as_ref().filter(|_| !breaks_invariant(failure.cause)).map(|place| place.number - 1);
         let last = self.failing.filter(|_| failure.cause != Cause::UnfiredFault);
         let later = last.into_iter().flat_map(|last| last + 1..self.job.scenario.steps.len());
         let dropped = later.map(|position| format!("/steps/{position}")).collect();
@@ -140,7 +141,7 @@ impl Shrinker<'_> {
                 return Ok((shared, timeout));
             }
         }
-        Err(unsteady())
+        Err(flaky())
     }
 
     /// Drops as many parts as one round can, of the largest size that has any to spare.
@@ -180,12 +181,12 @@ impl Shrinker<'_> {
     ) -> Result<Vec<Dropped>, Stop> {
         let runs = self.run(candidates, timeout, &self.job.settings).await?;
         let alike = runs.into_iter().filter(|(.., seen)| seen.as_ref().is_some_and(|seen| symptom.shows_in(seen)));
-        self.cured(alike.map(|(dropped, ..)| dropped).collect(), timeout).await
+        self.passing(alike.map(|(dropped, ..)| dropped).collect(), timeout).await
     }
 
-    /// The candidates that pass with the cure, or all of them if there is none.
-    async fn cured(&mut self, candidates: Vec<Dropped>, timeout: Option<Duration>) -> Result<Vec<Dropped>, Stop> {
-        let Some(settings) = self.cure else { return Ok(candidates) };
+    /// The candidates that pass with `passes_with`, or all of them if there is none.
+    async fn passing(&mut self, candidates: Vec<Dropped>, timeout: Option<Duration>) -> Result<Vec<Dropped>, Stop> {
+        let Some(settings) = self.passes_with else { return Ok(candidates) };
         let runs = self.run(candidates, timeout, settings).await?;
         Ok(runs
             .into_iter()
@@ -222,7 +223,7 @@ impl Shrinker<'_> {
             return Err(Stop::Environment(broken.failure.iter().map(|failure| failure.message.as_str()).collect()));
         }
         let judged = |((dropped, origins), result): ((Dropped, Vec<_>), TestResult)| {
-            let symptom = Symptom::of(&result, &origins, self.cure.is_some());
+            let symptom = Symptom::of(&result, &origins, self.passes_with.is_some());
             (dropped, result, symptom)
         };
         Ok(candidates.into_iter().zip(results).map(judged).collect())

@@ -13,7 +13,7 @@ pub(super) struct Symptom {
 }
 
 /// Whether the controller is at fault whatever the scenario expects. Such a failure shows at whichever step is running.
-pub(super) fn is_misconduct(cause: Cause) -> bool {
+pub(super) fn breaks_invariant(cause: Cause) -> bool {
     !matches!(cause, Cause::Check | Cause::Step | Cause::Snapshot | Cause::UnfiredFault | Cause::Environment)
 }
 
@@ -23,16 +23,16 @@ pub(super) fn changed_lines(failure: &Failure) -> impl Iterator<Item = &str> {
 }
 
 impl Symptom {
-    /// `origins` says where each step that ran is in the original. With a cure to show that the check is fair,
+    /// `origins` says where each step that ran is in the original. If passing settings show that the check is fair,
     /// it does not matter how many objects it found.
-    pub(super) fn of(result: &TestResult, origins: &[Option<usize>], has_cure: bool) -> Option<Self> {
+    pub(super) fn of(result: &TestResult, origins: &[Option<usize>], has_passing_settings: bool) -> Option<Self> {
         let failure = result.failure.as_ref()?;
         let step = failure.step.as_ref().and_then(|place| *origins.get(place.number - 1)?);
         let mut text = failure.message.clone();
-        if is_misconduct(failure.cause) {
+        if breaks_invariant(failure.cause) {
             text.truncate(text.find('\n').unwrap_or(text.len()));
         }
-        if has_cure {
+        if has_passing_settings {
             text.truncate(text.find(", found ").unwrap_or(text.len()));
         }
         for mismatch in &failure.mismatches {
@@ -53,7 +53,7 @@ impl Symptom {
         let words = text.split_whitespace().filter(|word| !word.starts_with('\0')).map(|word| Some(word.to_owned()));
         Some(Self {
             cause: failure.cause,
-            step: step.filter(|_| !is_misconduct(failure.cause)),
+            step: step.filter(|_| !breaks_invariant(failure.cause)),
             words: words.collect(),
         })
     }

@@ -12,7 +12,7 @@ use super::symptom::changed_lines;
 use crate::api::Object;
 use crate::run::Failure;
 
-pub(super) struct Premises<'a> {
+pub(super) struct Preconditions<'a> {
     scenario: &'a Value,
     /// The text of the failing step and of its failure.
     subject: String,
@@ -22,7 +22,7 @@ pub(super) struct Premises<'a> {
     needs_every_item: bool,
 }
 
-impl<'a> Premises<'a> {
+impl<'a> Preconditions<'a> {
     /// `live` is the cluster's objects at the failure.
     pub(super) fn new(scenario: &'a Value, step: &Value, failure: &Failure, live: &'a [Value]) -> Self {
         let mut subject = format!("{} {} ", strings(step), failure.message);

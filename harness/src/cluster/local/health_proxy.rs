@@ -1,7 +1,7 @@
 //! Lets the controller manager start before the API server calls itself healthy.
 //!
 //! The controller manager does nothing until `/healthz` passes, asks once a second, and exits after ten. That check
-//! waits for default roles which an administrator has no use for. So the gate answers it, and from then on passes
+//! waits for default roles which an administrator has no use for. So this proxy answers it, and from then on passes
 //! connections to the API server untouched.
 
 use std::{io, net::Ipv4Addr};
@@ -17,12 +17,12 @@ use tokio_rustls::TlsAcceptor;
 use crate::cluster::{ClusterError, KeyPair};
 
 /// Closes on drop.
-pub(super) struct Gate {
+pub(super) struct HealthProxy {
     port: u16,
     task: AbortHandle,
 }
 
-impl Gate {
+impl HealthProxy {
     pub(super) async fn open(api_server_port: u16, serving: &KeyPair) -> Result<Self, ClusterError> {
         let tls = TlsAcceptor::from(serving.server_config()?);
         let failed = || ClusterError::io("listen on 127.0.0.1");
@@ -36,7 +36,7 @@ impl Gate {
     }
 }
 
-impl Drop for Gate {
+impl Drop for HealthProxy {
     fn drop(&mut self) {
         self.task.abort();
     }

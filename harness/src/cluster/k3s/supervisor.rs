@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// Dropping it removes the container, and waits for that.
-pub(super) struct Keeper {
+pub(super) struct Supervisor {
     name: String,
     log: PathBuf,
     stop: watch::Sender<bool>,
@@ -44,7 +44,7 @@ struct Job {
 /// The way back, or why the kubeconfig never came. Dropped unsent when the container exits first.
 type Report = oneshot::Sender<Result<Result<Callback, Cause>, ClusterError>>;
 
-impl Keeper {
+impl Supervisor {
     /// Starts the container, and returns once `kubeconfig` is written.
     pub(super) async fn start(
         spec: &ClusterSpec,
@@ -65,14 +65,14 @@ impl Keeper {
         };
         let (report, outcome) = oneshot::channel();
         let thread = thread::Builder::new().name("towtank-k3s".to_owned()).spawn(move || job.run(report));
-        let keeper = Self { name, log: log.into(), stop, exit, thread: Some(thread.map_err(failed())?) };
+        let supervisor = Self { name, log: log.into(), stop, exit, thread: Some(thread.map_err(failed())?) };
 
         match outcome.await {
             Ok(outcome) => {
-                let callback = outcome?.map_err(|last| keeper.not_ready(last))?;
-                Ok((keeper, callback))
+                let callback = outcome?.map_err(|last| supervisor.not_ready(last))?;
+                Ok((supervisor, callback))
             }
-            Err(_) if keeper.exit.borrow().is_some() => Err(keeper.died().await),
+            Err(_) if supervisor.exit.borrow().is_some() => Err(supervisor.died().await),
             Err(panicked) => Err(failed()(io::Error::other(panicked))),
         }
     }
@@ -95,7 +95,7 @@ impl Keeper {
     }
 }
 
-impl Drop for Keeper {
+impl Drop for Supervisor {
     fn drop(&mut self) {
         self.stop.send_replace(true);
         let _a_panic_is_already_printed = self.thread.take().map(JoinHandle::join);
