@@ -16,7 +16,8 @@ fn it_is_private_and_down_ends_it_under_a_run() {
     let admin = suite.up(&[]);
     let (address, server) = (admin.address(), admin.server_pid());
     let socket = Path::new(address["socket"].as_str().unwrap());
-    for path in [socket.parent().unwrap(), &admin.0, &admin.0.with_extension("json")] {
+    let log = admin.0.with_extension("log");
+    for path in [socket.parent().unwrap(), &admin.0, &admin.0.with_extension("json"), &log] {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{}", path.display());
     }
     let mut stranger = UnixStream::connect(socket).unwrap();
@@ -27,7 +28,7 @@ fn it_is_private_and_down_ends_it_under_a_run() {
     let run = suite.start_held_run();
     suite.write("towtank.yaml", "broken: [");
     suite.towtank(&["down"]).exits(0).says("ended the warm cluster");
-    assert!(!admin.0.exists() && !socket.exists());
+    assert!(!admin.0.exists() && !socket.exists() && !log.metadata().is_ok_and(|log| log.len() == 0));
     finish(run).exits(3).says("the process that keeps the cluster ended before this test did");
     eventually("the server has ended", || !is_running(server));
     suite.towtank(&["down"]).exits(0).says("this target has no warm cluster");

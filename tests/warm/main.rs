@@ -7,6 +7,7 @@ mod exec;
 mod fixture;
 mod fresh;
 mod lifetime;
+mod log;
 mod nextest;
 mod shards;
 #[path = "../support/mod.rs"]

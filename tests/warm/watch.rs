@@ -82,7 +82,7 @@ fn a_saved_file_reruns_what_it_affects() {
 #[test]
 fn a_file_that_is_changed_back_during_a_run_earns_one_more() {
     let suite = Fixture::new();
-    // For many looks, the step's file is not what it is before and after.
+    // For many scans, the step's file is not what it is before and after.
     suite.script("scenarios/fixtures/undo.sh", "#!/bin/sh\necho b >fixtures/text; sleep 3; echo a >fixtures/text\n");
     suite.write("scenarios/fixtures/text", "a\n").steps("undo", &["exec: [fixtures/undo.sh], timeout: 1m"]);
     let mut watcher = Watcher::start(&suite);

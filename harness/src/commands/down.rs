@@ -2,20 +2,20 @@ use std::process::ExitCode;
 
 use super::{Setup, block_on};
 use crate::report::{Exit, say};
-use crate::suite::warm::{Client, Place};
+use crate::suite::warm::{Client, ServerFiles};
 use crate::yaml::InputError;
 
 /// Ends the target's warm cluster, even if the target file has since been broken or removed.
 pub fn down(setup: &Setup) -> ExitCode {
     block_on(async {
         let file = setup.target_file().map_err(|error| vec![error])?;
-        let place =
-            Place::of_target_file(&file).map_err(|error| vec![InputError::in_file(&file, error.to_string())])?;
-        if let Some(client) = Client::connect(&place).await {
+        let files =
+            ServerFiles::of_target_file(&file).map_err(|error| vec![InputError::in_file(&file, error.to_string())])?;
+        if let Some(client) = Client::connect(&files).await {
             client.down().await;
             say("ended the warm cluster");
         } else {
-            place.clear();
+            files.clear();
             say("this target has no warm cluster");
         }
         Ok(Exit::Passed)

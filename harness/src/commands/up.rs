@@ -1,11 +1,10 @@
-use std::io;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use super::{Outcome, Setup, block_on, show_notes};
 use crate::install::Bundle;
 use crate::report::{Exit, Terminal, say, shell_word, warn};
-use crate::suite::warm::{Charter, Client, Place, Request};
+use crate::suite::warm::{Client, ClientError, Request, ServerConfig, ServerFiles, SpawnError};
 use crate::suite::{DEFAULT_JOBS, Interrupt};
 use crate::target::{Backend, Target};
 use crate::yaml::InputError;
@@ -27,7 +26,7 @@ async fn bring_up(setup: &Setup, idle: Duration) -> Outcome {
     }
     show_notes(&notes);
     let interrupt = Interrupt::listen();
-    let (mut client, place, started) = match keeper_of(&target, idle).await {
+    let (mut client, files, started) = match connect_or_start(&target, idle).await {
         Ok(found) => found,
         Err(error) => return Ok(failed(&format!("the warm cluster could not be started: {error}"))),
     };
@@ -35,31 +34,37 @@ async fn bring_up(setup: &Setup, idle: Duration) -> Outcome {
     request.idle = Some(idle);
     let emit = terminal.emit();
     let ready = tokio::select! {
-        ready = client.run(request, &emit, |_, _| {}) => ready.map_err(Some),
-        () = interrupt.wait() => Err(None),
+        ready = client.run(request, &emit, |_, _| {}) => ready,
+        () = interrupt.wait() => Err(ClientError::Interrupted),
     };
     terminal.close();
-    if let Err(why) = ready {
-        if started && let Some(client) = Client::connect(&place).await {
+    if let Err(error) = ready {
+        if started && let Some(client) = Client::connect(&files).await {
             client.down().await;
         }
-        return Ok(why.map_or(Exit::Interrupted, |why| failed(&why)));
+        return Ok(match error {
+            ClientError::Interrupted => Exit::Interrupted,
+            error => failed(&error.to_string()),
+        });
     }
     let idle = humantime::format_duration(idle);
     warn(format!("Runs on this target use it until `towtank down`, or until none has for {idle}."));
-    say(format!("export KUBECONFIG={}", shell_word(&place.kubeconfig().to_string_lossy())));
+    say(format!("export KUBECONFIG={}", shell_word(&files.kubeconfig().to_string_lossy())));
     Ok(Exit::Passed)
 }
 
-/// Connects to the process that keeps the target's cluster, and tells whether that is new.
-pub(super) async fn keeper_of(target: &Target, idle: Duration) -> io::Result<(Client, Place, bool)> {
-    let charter = Charter { place: Place::of_target(target)?, idle, shared: false };
-    if let Some(other) = Client::connect(&charter.place).await.filter(|client| !client.is_same_build()) {
+/// Connects to the target's server, and tells whether that had to be started.
+pub(super) async fn connect_or_start(
+    target: &Target,
+    idle: Duration,
+) -> Result<(Client, ServerFiles, bool), SpawnError> {
+    let config = ServerConfig { files: ServerFiles::of_target(target)?, idle, shared: false };
+    if let Some(other) = Client::connect(&config.files).await.filter(|client| !client.is_same_build()) {
         warn("note: ending the warm cluster that another build of towtank keeps");
         other.down().await;
     }
-    let (client, started) = Client::start(&charter).await?;
-    Ok((client, charter.place, started))
+    let (client, started) = Client::start(&config).await?;
+    Ok((client, config.files, started))
 }
 
 fn failed(why: &str) -> Exit {

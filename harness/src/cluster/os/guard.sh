@@ -6,7 +6,7 @@ read -r child
 read -r _
 
 # Descendants that moved to a group of their own can be found where there is a /proc.
-family=" ${child:+$child }"
+tree=" ${child:+$child }"
 grown=yes
 while [ "$grown" ]; do
     grown=
@@ -15,12 +15,12 @@ while [ "$grown" ]; do
         pid=${line%% *}
         # shellcheck disable=SC2086 # splits into state, parent and group
         set -- ${line##*) }
-        case "$family$$ " in
+        case "$tree$$ " in
         *" $pid "*) ;;
-        *" $2 "* | *" $3 "*) family="$family$pid " grown=yes ;;
+        *" $2 "* | *" $3 "*) tree="$tree$pid " grown=yes ;;
         esac
     done
 done
 # shellcheck disable=SC2086 # a list of ids
-kill -s KILL -- $family ${child:+"-$child"}
+kill -s KILL -- $tree ${child:+"-$child"}
 kill -s KILL 0

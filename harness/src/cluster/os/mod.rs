@@ -5,6 +5,7 @@ pub(super) mod container_guard;
 mod folder_guard;
 pub(crate) mod foreground;
 pub(crate) mod pod_folder;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "there is no /proc to read"))]
 pub(super) mod procfs;
 #[cfg(unix)]
 mod unix;
@@ -12,9 +13,9 @@ mod unix;
 mod windows;
 
 #[cfg(unix)]
-pub(super) use unix::{Family, private_dir, private_file, unknown_failure};
+pub(super) use unix::{ProcessGroup, private_dir, private_file, unknown_failure};
 #[cfg(windows)]
-pub(super) use windows::{Family, private_dir, private_file, unknown_failure};
+pub(super) use windows::{ProcessGroup, private_dir, private_file, unknown_failure};
 
 mod signals;
 pub(crate) use folder_guard::FolderGuard;

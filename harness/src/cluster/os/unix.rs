@@ -16,7 +16,7 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use super::procfs;
 
 /// How long a killed process may take to let go of its ports and files.
-const DYING: Duration = Duration::from_secs(2);
+const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Options that create a file for writing, readable by the user alone.
 pub(crate) fn private_file() -> OpenOptions {
@@ -40,19 +40,19 @@ pub(crate) fn unknown_failure() -> ExitStatus {
 ///
 /// The parent-death signal would not do: it follows the spawning thread, and misses grandchildren.
 #[derive(Debug)]
-pub(crate) struct Family {
+pub(crate) struct ProcessGroup {
     child: u32,
-    /// `None` once buried, when the ids may belong to others.
-    living: Mutex<Option<Living>>,
+    /// `None` once reaped, when the ids may belong to others.
+    running: Mutex<Option<Running>>,
 }
 
 #[derive(Debug)]
-struct Living {
+struct Running {
     guard: Child,
     killed: Vec<u32>,
 }
 
-impl Family {
+impl ProcessGroup {
     pub(crate) fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
         // The guard comes first, so that there is no moment at which the child is unguarded.
         let mut guard = shell(include_str!("guard.sh")).env_clear().spawn()?;
@@ -66,46 +66,45 @@ impl Family {
         if let Some(pipe) = &mut guard.stdin {
             let _its_group_is_still_guarded = pipe.write_all(format!("{}\n", child.id()).as_bytes());
         }
-        let family = Self { child: child.id(), living: Mutex::new(Some(Living { guard, killed: Vec::new() })) };
-        Ok((child, family))
+        let group = Self { child: child.id(), running: Mutex::new(Some(Running { guard, killed: Vec::new() })) };
+        Ok((child, group))
     }
 
     /// Sends SIGKILL to them all.
     pub(crate) fn kill(&self) {
-        if let Some(living) = self.living().as_mut() {
-            living.kill(vec![self.child], self.child);
+        if let Some(running) = self.running().as_mut() {
+            running.kill(vec![self.child], self.child);
         }
     }
 
-    /// To be called once the child is reaped: kills what it left, and waits until that is gone.
-    pub(crate) fn bury(&self) {
-        let Some(mut living) = self.living().take() else { return };
-        living.kill(Vec::new(), self.child);
-        let _ = living.guard.wait();
-        let deadline = Instant::now() + DYING;
-        let lingers = |&pid: &u32| procfs::stat(pid).is_some_and(|stat| stat.state != 'Z' || stat.threads > 1);
-        while living.killed.iter().any(lingers) && Instant::now() < deadline {
+    /// To be called once the child has been waited for: kills what it left, and waits until that is gone.
+    pub(crate) fn reap(&self) {
+        let Some(mut running) = self.running().take() else { return };
+        running.kill(Vec::new(), self.child);
+        let _ = running.guard.wait();
+        let deadline = Instant::now() + EXIT_PATIENCE;
+        while running.killed.iter().any(|&pid| procfs::lingers(pid)) && Instant::now() < deadline {
             thread::sleep(Duration::from_millis(1));
         }
     }
 
-    fn living(&self) -> MutexGuard<'_, Option<Living>> {
-        self.living.lock().unwrap_or_else(PoisonError::into_inner)
+    fn running(&self) -> MutexGuard<'_, Option<Running>> {
+        self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Living {
-    fn kill(&mut self, mut family: Vec<u32>, child: u32) {
-        procfs::extend_family(&mut family, Some(self.guard.id()), procfs::pids());
+impl Running {
+    fn kill(&mut self, roots: Vec<u32>, child: u32) {
+        let tree = procfs::process_tree(roots, self.guard.id());
         let as_pid = |id: u32| Pid::from_raw(id.cast_signed());
         // Wrappers such as `timeout` move to a group of their own, which has the child's id.
         for group in [child, self.guard.id()].into_iter().filter_map(as_pid) {
             let _no_such_group = kill_process_group(group, Signal::KILL);
         }
-        for pid in family.iter().copied().filter_map(as_pid) {
+        for pid in tree.iter().copied().filter_map(as_pid) {
             let _already_gone = kill_process(pid, Signal::KILL);
         }
-        self.killed.extend(family);
+        self.killed.extend(tree);
     }
 }
 

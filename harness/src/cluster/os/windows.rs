@@ -26,20 +26,20 @@ pub(crate) fn unknown_failure() -> ExitStatus {
 
 /// A child and its descendants. They share our console, so Ctrl-C reaches them; nothing guards them if we are killed.
 #[derive(Debug)]
-pub(crate) struct Family {
+pub(crate) struct ProcessGroup {
     child: u32,
-    buried: AtomicBool,
+    reaped: AtomicBool,
 }
 
-impl Family {
+impl ProcessGroup {
     pub(crate) fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
         let child = command.spawn()?;
-        let family = Self { child: child.id(), buried: AtomicBool::new(false) };
-        Ok((child, family))
+        let group = Self { child: child.id(), reaped: AtomicBool::new(false) };
+        Ok((child, group))
     }
 
     pub(crate) fn kill(&self) {
-        if !self.buried.load(Ordering::SeqCst) {
+        if !self.reaped.load(Ordering::SeqCst) {
             let mut taskkill = Command::new("taskkill");
             taskkill.args(["/F", "/T", "/PID", &self.child.to_string()]).creation_flags(CREATE_NO_WINDOW);
             let _already_gone = taskkill.stdout(Stdio::null()).stderr(Stdio::null()).status();
@@ -47,7 +47,7 @@ impl Family {
     }
 
     /// To be called once the child has exited, after which its id may belong to another process.
-    pub(crate) fn bury(&self) {
-        self.buried.store(true, Ordering::SeqCst);
+    pub(crate) fn reap(&self) {
+        self.reaped.store(true, Ordering::SeqCst);
     }
 }

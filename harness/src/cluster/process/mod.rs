@@ -57,7 +57,7 @@ impl Process {
     }
 
     pub(crate) async fn kill(&self) {
-        self.child.family.kill();
+        self.child.group.kill();
         self.exited().await;
     }
 
@@ -73,7 +73,7 @@ impl Process {
 }
 
 /// The last `lines` lines of a log, looking no further back than byte `start`.
-pub(super) fn log_tail(log: &Path, start: u64, lines: usize) -> String {
+pub(crate) fn log_tail(log: &Path, start: u64, lines: usize) -> String {
     let read = || {
         let mut file = File::open(log)?;
         let from = start.max(file.metadata()?.len().saturating_sub(TAIL_BYTES));
@@ -132,20 +132,20 @@ impl Capture {
 #[derive(Debug)]
 struct Supervised {
     id: u32,
-    family: Arc<os::Family>,
+    group: Arc<os::ProcessGroup>,
     status: watch::Receiver<Option<ExitStatus>>,
 }
 
 impl Supervised {
     fn spawn(mut command: Command) -> io::Result<Self> {
         command.stdin(Stdio::null());
-        let (mut child, family) = os::Family::spawn(&mut command)?;
+        let (mut child, group) = os::ProcessGroup::spawn(&mut command)?;
         let (report, status) = watch::channel(None);
-        let supervised = Self { id: child.id(), family: Arc::new(family), status };
-        let family = Arc::clone(&supervised.family);
+        let supervised = Self { id: child.id(), group: Arc::new(group), status };
+        let group = Arc::clone(&supervised.group);
         thread::Builder::new().name("towtank-wait".to_owned()).spawn(move || {
             let status = child.wait().unwrap_or_else(|_| os::unknown_failure());
-            family.bury();
+            group.reap();
             report.send_replace(Some(status));
         })?;
         Ok(supervised)
@@ -162,7 +162,7 @@ impl Supervised {
 
 impl Drop for Supervised {
     fn drop(&mut self) {
-        self.family.kill();
+        self.group.kill();
     }
 }
 

@@ -12,9 +12,9 @@ use crate::suite::Plan;
 use crate::target::{InstallKind, Target};
 
 /// Each test as it was loaded, with its fixtures and views in place.
-pub(super) struct Known(BTreeMap<String, Value>);
+pub(super) struct LoadedTests(BTreeMap<String, Value>);
 
-impl Known {
+impl LoadedTests {
     pub(super) fn of(plan: &Plan) -> Self {
         Self(plan.jobs.iter().map(|job| (job.scenario.name.clone(), job.scenario.standalone())).collect())
     }

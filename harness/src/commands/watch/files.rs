@@ -1,6 +1,7 @@
-//! Finds the files whose content has changed, by polling.
+//! Finds the files whose content has changed.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::fs::Permissions;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -8,6 +9,7 @@ use std::time::SystemTime;
 use walkdir::{DirEntry, WalkDir};
 
 use super::affected::installed;
+use super::notifier::{Notifier, WatchList};
 use crate::commands::RunOptions;
 use crate::digest::digest;
 use crate::scenario::StepTemplate;
@@ -20,26 +22,34 @@ const NO_SOURCES_IN: [&str; 2] = ["node_modules", "__pycache__"];
 const NO_SOURCE_ENDS: [&str; 4] = [".snap.new", ".log", ".swp", "~"];
 
 #[derive(Clone)]
-struct Seen {
+struct FileState {
     stamp: (Option<SystemTime>, u64),
     content: u64,
     permissions: Permissions,
 }
 
-/// The files as they were at one look.
-pub(super) struct Look(BTreeMap<PathBuf, Seen>);
+/// The files as they were at one scan.
+pub(super) struct Scan(BTreeMap<PathBuf, FileState>);
 
 pub(super) struct Files {
-    seen: BTreeMap<PathBuf, Seen>,
+    seen: BTreeMap<PathBuf, FileState>,
     /// What the runs themselves write.
     reports: Vec<PathBuf>,
+    /// Where the last scan began. One that has been removed stays, so that its return is noticed.
+    roots: BTreeSet<PathBuf>,
+    pub(super) notifier: Notifier,
 }
 
 impl Files {
     pub(super) fn new(options: &RunOptions) -> Self {
         let reports =
             [&options.junit, &options.json, &options.html, &options.rbac, &options.bundles].into_iter().flatten();
-        Self { seen: BTreeMap::new(), reports: reports.cloned().collect() }
+        Self {
+            seen: BTreeMap::new(),
+            reports: reports.cloned().collect(),
+            roots: BTreeSet::new(),
+            notifier: Notifier::default(),
+        }
     }
 
     /// What was added, changed or removed since the last call. Writing the same bytes again is no
@@ -49,8 +59,15 @@ impl Files {
         let reports: Vec<_> = self.reports.iter().map(|report| real(report)).collect();
         let roots = [&plan.dir, &plan.target.dir].into_iter().map(|dir| real(dir)).chain(installed(&plan.target));
         let roots: BTreeSet<_> = roots.chain(programs.iter().cloned()).chain(read_elsewhere(plan)).collect();
-        let walk = |root| WalkDir::new(root).follow_links(true).into_iter().filter_entry(may_hold_sources).flatten();
-        for entry in roots.iter().flat_map(walk).filter(|entry| entry.file_type().is_file()) {
+        self.roots.retain(|root| !root.exists());
+        self.roots.extend(roots);
+        let mut found = Vec::new();
+        self.notifier.around_scan(|| {
+            let mut list = WatchList::default();
+            found.extend(self.roots.iter().flat_map(|root| walk(root, &mut list)));
+            list
+        });
+        for entry in found {
             let Ok(metadata) = entry.metadata() else { continue };
             let (path, stamp) = (entry.into_path(), (metadata.modified().ok(), metadata.len()));
             let is_large = metadata.len() > LARGEST_SOURCE;
@@ -62,19 +79,19 @@ impl Files {
                 _ if is_large => digest(stamp),
                 _ => digest(std::fs::read(&path).ok()),
             };
-            now.insert(path, Seen { stamp, content, permissions: metadata.permissions() });
+            now.insert(path, FileState { stamp, content, permissions: metadata.permissions() });
         }
-        let before = Look(std::mem::replace(&mut self.seen, now));
+        let before = Scan(std::mem::replace(&mut self.seen, now));
         self.changes_since(&before)
     }
 
-    pub(super) fn last_look(&self) -> Look {
-        Look(self.seen.clone())
+    pub(super) fn last_scan(&self) -> Scan {
+        Scan(self.seen.clone())
     }
 
-    /// What differs between an earlier look and the last.
-    pub(super) fn changes_since(&self, Look(before): &Look) -> BTreeSet<PathBuf> {
-        let essence = |seen: &Seen| (seen.content, seen.permissions.clone());
+    /// What differs between an earlier scan and the last.
+    pub(super) fn changes_since(&self, Scan(before): &Scan) -> BTreeSet<PathBuf> {
+        let essence = |seen: &FileState| (seen.content, seen.permissions.clone());
         let all = before.keys().chain(self.seen.keys());
         all.filter(|path| before.get(*path).map(essence) != self.seen.get(*path).map(essence)).cloned().collect()
     }
@@ -85,15 +102,38 @@ pub(super) fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
+/// The files under `root`, with links followed. Adds to `list` where a change to them would show.
+pub(super) fn walk(root: &Path, list: &mut WatchList) -> Vec<DirEntry> {
+    let mut files = Vec::new();
+    list.add_path(root);
+    for entry in WalkDir::new(root).follow_links(true).into_iter().filter_entry(may_hold_sources) {
+        match entry {
+            Ok(entry) => {
+                if entry.path_is_symlink() {
+                    list.add_path(entry.path());
+                }
+                if entry.file_type().is_dir() {
+                    list.add_folder(entry.path());
+                } else if entry.file_type().is_file() {
+                    files.push(entry);
+                }
+            }
+            // A dangling link may come to have a target.
+            Err(error) => error.path().into_iter().for_each(|path| list.add_path(path)),
+        }
+    }
+    files
+}
+
 fn may_hold_sources(entry: &DirEntry) -> bool {
-    let name = entry.file_name().to_string_lossy();
     // Cargo's `target` and other caches have this tag.
     let is_cache = || entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists();
-    entry.depth() == 0
-        || !(name.starts_with('.')
-            || NO_SOURCES_IN.contains(&&*name)
-            || NO_SOURCE_ENDS.iter().any(|end| name.ends_with(end))
-            || is_cache())
+    entry.depth() == 0 || !(is_ignored_name(entry.file_name()) || is_cache())
+}
+
+pub(super) fn is_ignored_name(name: &OsStr) -> bool {
+    let name = name.to_string_lossy();
+    name.starts_with('.') || NO_SOURCES_IN.contains(&&*name) || NO_SOURCE_ENDS.iter().any(|end| name.ends_with(end))
 }
 
 /// Fixtures and views outside the suite, and the API server's files.

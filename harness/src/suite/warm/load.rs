@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::door::Visit;
+use super::error::RequestError;
+use super::listener::Incoming;
 use super::wire::Request;
 use crate::caller;
 use crate::digest::digest;
@@ -13,23 +14,19 @@ use crate::run::Job;
 use crate::scenario;
 use crate::suite::Plan;
 use crate::target::Target;
-use crate::yaml::InputError;
 
 /// How the names begin of the variables that choose the control plane's programs, and its way back to us.
 const CHOOSE_CLUSTER: [&str; 3] = ["KUBEBUILDER_ASSETS", "TEST_ASSET_", "TOWTANK_CALLBACK_HOST"];
 
 /// Takes on the client's folder and variables, and reads its target.
-pub(super) fn blueprint(visit: &Visit) -> Result<Arc<Blueprint>, InputError> {
-    visit
-        .caller
-        .adopt()
-        .map_err(|error| InputError::plain(format!("the current folder cannot be entered: {error}")))?;
-    let target = visit.request.setup.load_target(&mut Vec::new())?;
+pub(super) fn blueprint(incoming: &Incoming) -> Result<Arc<Blueprint>, RequestError> {
+    incoming.caller.adopt().map_err(RequestError::CurrentDir)?;
+    let target = incoming.request.setup.load_target(&mut Vec::new())?;
     Ok(Arc::new(Blueprint { bundle: Bundle::load(&target)?, target }))
 }
 
 /// Reads only the files of the request's tests.
-pub(super) fn jobs(request: &Request, target: &Target) -> Result<Vec<Job>, InputError> {
+pub(super) fn jobs(request: &Request, target: &Target) -> Result<Vec<Job>, RequestError> {
     if request.tests.is_empty() {
         return Ok(Vec::new());
     }
@@ -41,7 +38,7 @@ pub(super) fn jobs(request: &Request, target: &Target) -> Result<Vec<Job>, Input
     let by_name: HashMap<_, _> = loaded.iter().flatten().map(|scenario| (&scenario.name, scenario)).collect();
     let mut jobs = Vec::new();
     for test in &request.tests {
-        let gone = || InputError::plain(format!("the suite no longer has the test `{}`", test.name));
+        let gone = || RequestError::NoSuchTest(test.name.clone());
         let scenario = *by_name.get(&test.name).ok_or_else(gone)?;
         let job = Plan::job(&dir, target, scenario.clone())?;
         jobs.push(Job { snapshot_mode: test.snapshot_mode, detailed: test.detailed, ..job });
@@ -50,9 +47,9 @@ pub(super) fn jobs(request: &Request, target: &Target) -> Result<Vec<Job>, Input
 }
 
 /// Digests of all that an environment is built from, each under the words that say it has changed.
-pub(super) struct Origin([(&'static str, u64); 4]);
+pub(super) struct Fingerprint([(&'static str, u64); 4]);
 
-impl Origin {
+impl Fingerprint {
     pub(super) fn of(Blueprint { target, bundle, .. }: &Blueprint) -> Self {
         let mut choices = caller::variables();
         choices.retain(|(name, _)| CHOOSE_CLUSTER.iter().any(|start| name.to_string_lossy().starts_with(start)));

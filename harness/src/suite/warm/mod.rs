@@ -5,10 +5,12 @@
 //! names of tests, and get events and results back.
 
 mod client;
-mod door;
-mod kept;
+mod error;
+mod files;
+mod listener;
 mod load;
-mod place;
+mod log;
+mod persistent;
 mod server;
 mod shared;
 mod wire;
@@ -18,14 +20,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use client::Client;
-pub(crate) use place::Place;
-pub(crate) use server::Charter;
+pub(crate) use error::{ClientError, SpawnError};
+pub(crate) use files::ServerFiles;
+pub(crate) use server::ServerConfig;
 pub use server::serve_if_asked;
 pub(crate) use wire::{Request, Test};
 
 use super::options::is_switched_on;
 use super::{Interrupt, Setup};
-use crate::environment::{StartError, Update};
+use crate::environment::Update;
 use crate::report::{Emit, Event};
 use crate::run::{Cause, Failure, Job, TestResult};
 use crate::target::{Backend, Target};
@@ -50,7 +53,7 @@ impl Warm {
 
     /// Says so if there is one.
     pub(crate) async fn find(target: &Target, emit: Emit) -> Option<Self> {
-        let client = Client::connect(&Place::of_target(target).ok().filter(|_| Self::suits(target))?).await?;
+        let client = Client::connect(&ServerFiles::of_target(target).ok().filter(|_| Self::suits(target))?).await?;
         let (note, usable) = if client.is_same_build() {
             ("using the warm cluster", true)
         } else {
@@ -73,12 +76,12 @@ impl Warm {
             () = interrupt.wait() => return None,
         };
         let note = |why| (self.emit)(Event::Update(Update::Note(format!("starting a new cluster instead: {why}"))));
-        lent.map_err(note).ok().and(Place::of_target(target).ok()).map(|place| place.kubeconfig())
+        lent.map_err(note).ok().and(ServerFiles::of_target(target).ok()).map(|files| files.kubeconfig())
     }
 
     /// Resolves, with the reason, if a borrowed cluster breaks.
     pub(crate) async fn lost(&mut self) -> String {
-        self.client.until_ready(&self.emit).await.err().unwrap_or_default()
+        self.client.until_ready(&self.emit).await.err().map(|error| error.to_string()).unwrap_or_default()
     }
 
     /// Runs the jobs, and gives their results in the same order.
@@ -115,10 +118,11 @@ impl Warm {
         let request = Request { bundles: self.bundles.take(), ..Request::new(setup, tests, at_once) };
         let ended = tokio::select! {
             ended = self.client.run(request, &self.emit, &mut finish) => ended,
-            () = interrupt.wait() => Err(StartError::Interrupted.to_string()),
+            () = interrupt.wait() => Err(ClientError::Interrupted),
         };
-        self.client.leave().await;
-        let why = ended.map(|cluster| self.cluster = Some(cluster)).err().unwrap_or_else(|| client::ENDED.to_owned());
+        self.client.disconnect().await;
+        let error = ended.map(|cluster| self.cluster = Some(cluster)).err();
+        let why = error.unwrap_or_else(|| self.client.ended_during_run()).to_string();
         for (position, job) in jobs.iter().enumerate() {
             finish(position, TestResult::new(&job.scenario, Some(Failure::new(Cause::Environment, &why))));
         }
@@ -126,12 +130,10 @@ impl Warm {
 }
 
 /// Runs one test in the environment that all processes of this nextest run share.
-pub(super) async fn run_shared(run_id: &str, setup: &Setup, test: Test) -> Result<TestResult, String> {
-    let unshared =
-        |error: std::io::Error| format!("the environment that the tests share could not be started: {error}");
-    let place = Place::of_nextest_run(run_id, setup).map_err(unshared)?;
-    let (mut client, _) = Client::start(&Charter { place, idle: LINGER, shared: true }).await.map_err(unshared)?;
+pub(super) async fn run_shared(run_id: &str, setup: &Setup, test: Test) -> Result<TestResult, ClientError> {
+    let files = ServerFiles::of_nextest_run(run_id, setup).map_err(SpawnError::Io)?;
+    let (mut client, _) = Client::start(&ServerConfig { files, idle: LINGER, shared: true }).await?;
     let (silent, mut result): (Emit, _) = (Arc::new(|_| {}), None);
     let ended = client.run(Request::new(setup, vec![test], 1), &silent, |_, came| result = Some(came)).await;
-    result.ok_or_else(|| ended.err().unwrap_or_else(|| client::ENDED.to_owned()))
+    result.ok_or_else(|| ended.err().unwrap_or_else(|| client.ended_during_run()))
 }

@@ -4,30 +4,30 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 
-use super::door::Visit;
+use super::listener::Incoming;
 use super::load;
 use super::wire::Reply;
 use crate::suite::{DEFAULT_JOBS, Executor, Interrupt, Limits};
 
-pub(super) async fn serve(mut visits: mpsc::UnboundedReceiver<Visit>, closed: Interrupt) {
+pub(super) async fn serve(mut requests: mpsc::UnboundedReceiver<Incoming>, closed: Interrupt) {
     let (first, blueprint) = loop {
-        let Some(visit) = visits.recv().await else { return };
-        match load::blueprint(&visit) {
-            Ok(blueprint) => break (visit, blueprint),
-            Err(error) => drop(visit.replies.send(Reply::Refused(error.to_string()))),
+        let Some(incoming) = requests.recv().await else { return };
+        match load::blueprint(&incoming) {
+            Ok(blueprint) => break (incoming, blueprint),
+            Err(error) => incoming.refuse(&error),
         }
     };
     let ((queue, inbox), target) = (mpsc::unbounded_channel(), blueprint.target.clone());
     let bundles = first.request.bundles();
     tokio::task::spawn_blocking(move || {
-        for visit in std::iter::once(first).chain(std::iter::from_fn(|| visits.blocking_recv())) {
-            match load::jobs(&visit.request, &target) {
+        for incoming in std::iter::once(first).chain(std::iter::from_fn(|| requests.blocking_recv())) {
+            match load::jobs(&incoming.request, &target) {
                 Ok(jobs) => {
                     for (position, job) in jobs.into_iter().enumerate() {
-                        drop(queue.send(((visit.replies.clone(), position), job)));
+                        drop(queue.send(((incoming.replies.clone(), position), job)));
                     }
                 }
-                Err(error) => drop(visit.replies.send(Reply::Refused(error.to_string()))),
+                Err(error) => incoming.refuse(&error),
             }
         }
     });

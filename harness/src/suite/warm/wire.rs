@@ -19,7 +19,7 @@ use crate::target::Backend;
 
 /// What a client asks, once it has shown the token.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Order {
+pub(super) enum ClientMessage {
     Run(Caller, Box<Request>),
     /// Do not count as idle until this connection ends.
     Hold,
@@ -91,9 +91,9 @@ impl Reply {
     }
 }
 
-pub(super) struct Line(Lines<BufReader<Stream>>);
+pub(super) struct Connection(Lines<BufReader<Stream>>);
 
-impl Line {
+impl Connection {
     pub(super) fn new(stream: Stream) -> Self {
         Self(BufReader::new(stream).lines())
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::log::Log;
 use crate::cluster::{cache_dir, write_private};
 use crate::digest::sha256;
 use crate::suite::Setup;
@@ -27,9 +28,9 @@ pub(super) struct Address {
 
 /// The files' path, without an extension.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Place(PathBuf);
+pub(crate) struct ServerFiles(PathBuf);
 
-impl Place {
+impl ServerFiles {
     pub(crate) fn of_target(target: &Target) -> io::Result<Self> {
         Self::of_target_file(&target.file)
     }
@@ -57,6 +58,10 @@ impl Place {
         self.0.with_extension("kubeconfig")
     }
 
+    pub(super) fn log(&self) -> Log {
+        Log(self.0.with_extension("log"))
+    }
+
     fn address_file(&self) -> PathBuf {
         self.0.with_extension("json")
     }
@@ -69,7 +74,9 @@ impl Place {
         write_private(self.address_file(), serde_json::to_vec(address)?)
     }
 
+    /// The address goes last: without it, a client may start another server.
     pub(crate) fn clear(&self) {
+        self.log().remove_if_empty();
         for file in [self.kubeconfig(), self.address_file()] {
             let _never_written = fs::remove_file(file);
         }

@@ -8,9 +8,10 @@ use std::time::Instant;
 use tokio::sync::mpsc;
 
 use self::refresh::{Unfit, refresh};
-use super::Place;
-use super::door::Visit;
-use super::load::{self, Origin};
+use super::ServerFiles;
+use super::error::RequestError;
+use super::listener::Incoming;
+use super::load::{self, Fingerprint};
 use super::wire::Reply;
 use crate::cluster::write_private;
 use crate::controller::Settings;
@@ -18,84 +19,90 @@ use crate::environment::{Blueprint, Progress, Rig, StartError, Update};
 use crate::report::{Emit, Event};
 use crate::suite::{Executor, Interrupt, Limits};
 
-struct Keeper<'a> {
-    place: &'a Place,
-    kept: Option<(Arc<Rig>, Origin)>,
+struct Server<'a> {
+    files: &'a ServerFiles,
+    current: Option<(Arc<Rig>, Fingerprint)>,
 }
 
-pub(super) async fn serve(mut visits: mpsc::UnboundedReceiver<Visit>, closed: Interrupt, place: &Place) {
-    let mut keeper = Keeper { place, kept: None };
-    while let Some(visit) = visits.recv().await {
-        if visit.left.has_come() {
+pub(super) async fn serve(mut requests: mpsc::UnboundedReceiver<Incoming>, closed: Interrupt, files: &ServerFiles) {
+    let mut server = Server { files, current: None };
+    while let Some(incoming) = requests.recv().await {
+        if incoming.disconnected.has_come() {
             continue;
         }
-        let spoiled = keeper.take_turn(&visit).await.map_err(|why| visit.replies.send(Reply::Refused(why)));
-        drop(visit);
-        if let Ok(Some(blueprint)) = spoiled {
+        let dirty = server.handle(&incoming).await.inspect_err(|error| incoming.refuse(error));
+        drop(incoming);
+        if let Ok(Some(blueprint)) = dirty {
             // Now, so that the next run finds it warm. If this fails, that run tries again and hears why.
             let silent: Progress = Arc::new(drop);
-            let _ = keeper.rebuild(&blueprint, &blueprint.target.settings, &silent, &closed).await;
+            let _ = server.rebuild(&blueprint, &blueprint.target.settings, &silent, &closed).await;
         }
     }
-    keeper.discard().await;
+    server.discard().await;
 }
 
-impl Keeper<'_> {
-    /// Gives the blueprint back if the run has spoiled the environment.
-    async fn take_turn(&mut self, visit: &Visit) -> Result<Option<Arc<Blueprint>>, String> {
-        let (start, emit) = (Instant::now(), emitter(visit));
-        let blueprint = load::blueprint(visit).map_err(|error| error.to_string())?;
-        if visit.request.borrows {
-            return self.lend(visit, blueprint).await;
+impl Server<'_> {
+    /// Gives the blueprint back if the environment has to be rebuilt after the run.
+    async fn handle(&mut self, incoming: &Incoming) -> Result<Option<Arc<Blueprint>>, RequestError> {
+        let (start, emit) = (Instant::now(), emitter(incoming));
+        let blueprint = load::blueprint(incoming)?;
+        if incoming.request.borrows {
+            return self.lend(incoming, blueprint).await;
         }
-        let jobs = load::jobs(&visit.request, &blueprint.target).map_err(|error| error.to_string())?;
+        let jobs = load::jobs(&incoming.request, &blueprint.target)?;
         let defaults = &blueprint.target.settings;
         let first = jobs.first().filter(|_| jobs.iter().all(|job| job.settings != *defaults));
-        let rig = self.ready_rig(&blueprint, first.map_or(defaults, |job| &job.settings), &emit, &visit.left).await?;
+        let rig = self
+            .ready_rig(&blueprint, first.map_or(defaults, |job| &job.settings), &emit, &incoming.disconnected)
+            .await?;
         emit(Event::Ready { backend: rig.cluster.backend(), version: &rig.version, took: start.elapsed() });
 
         let (queue, inbox) = mpsc::unbounded_channel();
         jobs.into_iter().enumerate().for_each(|queued| drop(queue.send(queued)));
         drop(queue);
-        let limits = Limits::jobs(visit.request.at_once);
-        let mut executor = Executor::new(Arc::clone(&blueprint), limits, emit, visit.left.clone())
+        let limits = Limits::jobs(incoming.request.at_once);
+        let mut executor = Executor::new(Arc::clone(&blueprint), limits, emit, incoming.disconnected.clone())
             .on(Arc::clone(&rig))
-            .with_bundles(visit.request.bundles());
-        executor.serve(inbox, |position, result| drop(visit.replies.send(Reply::finished(position, result)))).await;
+            .with_bundles(incoming.request.bundles());
+        executor.serve(inbox, |position, result| drop(incoming.replies.send(Reply::finished(position, result)))).await;
         // An interrupted scenario has not cleaned up, and an executor replaces an environment that has died.
-        let intact = !visit.left.has_come()
+        let intact = !incoming.disconnected.has_come()
             && executor.rig().is_some_and(|last| Arc::ptr_eq(last, &rig))
             && rig.death(std::time::Duration::ZERO).await.is_none();
         if intact {
             return Ok(None);
         }
-        self.kept = None;
+        self.current = None;
         executor.stop().await;
         Ok(Some(blueprint))
     }
 
-    /// Leaves the cluster to the client until that goes. Nothing can tell what it did, so the environment is spoiled.
-    async fn lend(&mut self, visit: &Visit, blueprint: Arc<Blueprint>) -> Result<Option<Arc<Blueprint>>, String> {
-        let (start, (rig, origin)) = (Instant::now(), self.kept.as_ref().ok_or("the warm one is not up")?);
-        if let Some(change) = origin.difference(&Origin::of(&blueprint)) {
-            return Err(change.to_owned());
+    /// Leaves the cluster to the client until that goes. Nothing can tell what it did, so a rebuild follows.
+    async fn lend(
+        &mut self,
+        incoming: &Incoming,
+        blueprint: Arc<Blueprint>,
+    ) -> Result<Option<Arc<Blueprint>>, RequestError> {
+        let (start, (rig, fingerprint)) = (Instant::now(), self.current.as_ref().ok_or(RequestError::NotUp)?);
+        if let Some(change) = fingerprint.difference(&Fingerprint::of(&blueprint)) {
+            return Err(RequestError::Outdated(change));
         }
         if let Some(controller) = rig.controller() {
             controller.stop().await;
         }
         let lend = async {
-            rig.return_to_census().await.map_err(|error| error.to_string())?;
-            rig.vacate().await.map_err(|error| error.to_string())?;
-            emitter(visit)(Event::Ready {
+            rig.return_to_census().await.map_err(|error| RequestError::Reset(error.into()))?;
+            rig.vacate().await?;
+            emitter(incoming)(Event::Ready {
                 backend: rig.cluster.backend(),
                 version: &rig.version,
                 took: start.elapsed(),
             });
-            Err::<(), _>(rig.serve_guest().await)
+            Err::<(), _>(RequestError::ClusterFailed(rig.serve_guest().await))
         };
         tokio::select! {
-            Err(why) = lend => drop(visit.replies.send(Reply::Refused(why))),
-            () = visit.left.wait() => {}
+            Err(error) = lend => incoming.refuse(&error),
+            () = incoming.disconnected.wait() => {}
         }
         Ok(Some(blueprint))
     }
@@ -105,16 +112,16 @@ impl Keeper<'_> {
         blueprint: &Arc<Blueprint>,
         settings: &Settings,
         emit: &Emit,
-        left: &Interrupt,
-    ) -> Result<Arc<Rig>, String> {
+        disconnected: &Interrupt,
+    ) -> Result<Arc<Rig>, RequestError> {
         let updates = Arc::clone(emit);
         let progress: Progress = Arc::new(move |update| updates(Event::Update(update)));
-        if let Some((rig, origin)) = &self.kept {
-            let refreshed = match origin.difference(&Origin::of(blueprint)) {
+        if let Some((rig, fingerprint)) = &self.current {
+            let refreshed = match fingerprint.difference(&Fingerprint::of(blueprint)) {
                 Some(change) => Err(Unfit::Stale(change.to_owned())),
                 None => tokio::select! {
                     refreshed = refresh(rig, settings, &progress) => refreshed,
-                    () = left.wait() => Err(StartError::Interrupted.into()),
+                    () = disconnected.wait() => Err(StartError::Interrupted.into()),
                 },
             };
             match refreshed {
@@ -122,11 +129,11 @@ impl Keeper<'_> {
                 Err(Unfit::Stale(why)) => progress(Update::Note(format!("starting the warm cluster afresh: {why}"))),
                 Err(Unfit::Failed(mut why)) => {
                     rig.ledger.hide_secrets([&mut why]);
-                    return Err(why);
+                    return Err(RequestError::Refresh { redacted: why });
                 }
             }
         }
-        self.rebuild(blueprint, settings, &progress, left).await.map_err(|error| error.to_string())
+        Ok(self.rebuild(blueprint, settings, &progress, disconnected).await?)
     }
 
     async fn rebuild(
@@ -136,24 +143,24 @@ impl Keeper<'_> {
         progress: &Progress,
         interrupt: &Interrupt,
     ) -> Result<Arc<Rig>, StartError> {
-        let origin = Origin::of(blueprint);
+        let fingerprint = Fingerprint::of(blueprint);
         self.discard().await;
         let rig = Rig::start_to_keep(blueprint, settings, progress, interrupt.wait()).await?;
-        let (rig, _) = self.kept.insert((rig, origin));
-        write_private(self.place.kubeconfig(), std::fs::read(rig.cluster.kubeconfig())?)?;
+        let (rig, _) = self.current.insert((rig, fingerprint));
+        write_private(self.files.kubeconfig(), std::fs::read(rig.cluster.kubeconfig())?)?;
         Ok(Arc::clone(rig))
     }
 
     async fn discard(&mut self) {
-        if let Some((rig, _)) = self.kept.take() {
+        if let Some((rig, _)) = self.current.take() {
             rig.stop().await;
         }
     }
 }
 
 /// Passes events on to the client, without keeping its connection open.
-fn emitter(visit: &Visit) -> Emit {
-    let replies = visit.replies.downgrade();
+fn emitter(incoming: &Incoming) -> Emit {
+    let replies = incoming.replies.downgrade();
     Arc::new(move |event| {
         let reply = match event {
             Event::Update(update) => Reply::Update(update),
