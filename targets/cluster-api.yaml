@@ -32,7 +32,8 @@ controller:
     - --webhook-port=${{ webhook.port }}
     - --webhook-cert-dir=${{ webhook.certDir }}
     - --health-addr=127.0.0.1:${{ ports.health }}
-    - --diagnostics-address=0
+    - --diagnostics-address=127.0.0.1:${{ ports.metrics }}
+    - --insecure-diagnostics
   env:
     POD_NAMESPACE: capi-system
     POD_NAME: capi-controller-manager

@@ -2,7 +2,7 @@
 # GROVE_CHECKOUT is a checkout, and GROVE_BINARY the operator built from it. Both are absolute paths. Needs helm.
 claims: [mnnvl]
 deviations:
-  multi-group-scale-down/domain-comes-back: {step: 6, reason: Grove does not watch ComputeDomains}
+  multi-group-scale-down/domain-comes-back: {step: 8, reason: Grove does not watch ComputeDomains}
   multi-group-scale-down/name-clash: {step: 4, reason: "Grove reports the clash in status.lastErrors, not in a condition"}
   multi-group-scale-down/to-zero: {step: 4, reason: "Grove returns early when no domain is wanted, and leaves them all"}
   opt-out/long-group: {step: 1, reason: Grove checks only that the group's own name is a DNS label}

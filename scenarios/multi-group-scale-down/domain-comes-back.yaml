@@ -8,6 +8,10 @@ steps:
   - capture: computedomain/demo-1-workers
     path: metadata.uid
     as: uid
+  - expect: podcliques
+    count: 6
+  # A retry that is left from the set's creation would make it again by chance.
+  - controller: restart
   - patch: computedomain/demo-1-workers
     merge: {metadata: {finalizers: null}}
   - delete: computedomain/demo-1-workers
