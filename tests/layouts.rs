@@ -131,6 +131,7 @@ fn a_conversion_webhook_renames_a_field_and_workloads_are_off_by_default() {
         "absent: replicasets",
     ];
     suite.steps("no-workloads", &steps);
+    suite.scenario("no-workloads", &format!("unwatched: true\n{}", suite.read("scenarios/no-workloads.yaml")));
     suite.run(&[]).exits(0).passed("convert").passed("no-workloads");
 }
 
@@ -203,7 +204,7 @@ fn a_kubebuilder_tree_works_from_init() {
       build: [go, build, -o, bin/manager, ./cmd]
       command:
         - bin/manager
-        - --metrics-bind-address=0
+        - --metrics-bind-address=127.0.0.1:${{ ports.metrics }}
       # No flag was found that changes it.
       webhookPort: 9443
       serviceAccount: shop-system/shop-specimen

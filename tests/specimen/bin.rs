@@ -9,6 +9,7 @@ mod backend;
 mod behaviours;
 mod cluster;
 mod conversion;
+mod habits;
 mod send;
 
 use std::time::Duration;
@@ -35,6 +36,9 @@ fn milliseconds(variable: &str) -> Duration {
 async fn main() -> Result {
     if let [_, _, file, request] = &Vec::from_iter(std::env::args())[..] {
         return send::send(file, request).await;
+    }
+    if let [_, mode] = &Vec::from_iter(std::env::args())[..] {
+        return habits::run(mode).await;
     }
     if let Ok(file) = std::env::var("NAME_KUBECONFIG_IN") {
         std::fs::write(file, std::env::var("KUBECONFIG")?)?;

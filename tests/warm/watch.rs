@@ -50,7 +50,7 @@ fn a_saved_file_reruns_what_it_affects() {
     let elsewhere = TempSuite::empty();
     elsewhere.write("map.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: far}}");
     let far = format!("apply: '{}'", elsewhere.path().join("map.yaml").display());
-    suite.steps("far", &[&far, "absent: configmap/near, timeout: 1s"]);
+    suite.scenario("far", &format!("unwatched: true\nsteps: [{{{far}}}, {{absent: configmap/near, timeout: 1s}}]"));
     let mut watcher = Watcher::start(&suite);
     let mut next_round = || watcher.next_round();
     assert_eq!(next_round(), ["FAILED shot", "ok far", "ok plain"]);

@@ -1,6 +1,7 @@
 //! A small untyped client for the API server: JSON in, JSON out.
 
 mod error;
+mod informer;
 mod kinds;
 mod object;
 mod poll;
@@ -16,11 +17,12 @@ use kube::client::Body;
 use serde_json::Value;
 
 pub(crate) use error::{ApiError, KindError};
+pub(crate) use informer::Informer;
 pub(crate) use kinds::Kinds;
 pub(crate) use object::{Key, Object};
 pub(crate) use poll::{poll, until};
 pub(crate) use resource::{Resource, crd_path};
-pub(crate) use watch::{Change, Frames, Framing, Watch, line_length};
+pub(crate) use watch::{Frames, Framing, Watch, line_length};
 
 /// The field manager of every write that names none.
 pub(crate) const MANAGER: &str = "towtank";

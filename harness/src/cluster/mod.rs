@@ -4,7 +4,6 @@ mod callback;
 mod certificates;
 mod check;
 mod components;
-mod cpu;
 mod error;
 mod existing;
 mod files;
@@ -29,7 +28,6 @@ pub(crate) use self::{
     callback::Callback,
     certificates::{Authority, KeyPair, install_crypto_provider, random_token},
     check::check,
-    cpu::CpuProbe,
     error::ClusterError,
     files::{WorkDir, cache_dir, write_private},
     kubeconfig::{load_config, write_kubeconfig},

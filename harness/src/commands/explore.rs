@@ -28,7 +28,7 @@ async fn execute(setup: &Setup, selection: &Selection, options: &ExploreOptions)
     let start = Instant::now();
     let plan = Plan::load(setup, selection)?;
     let blueprint = plan.blueprint()?;
-    if plan.target.controller.is_none() {
+    if plan.target.controllers.is_empty() {
         return Err(vec![InputError::plain("explore needs a `controller` in the target")]);
     }
     show_notes(&plan.notes);

@@ -126,13 +126,13 @@ async fn execute(
     summary.seconds = start.elapsed().as_secs_f64();
     if let Some(path) = options.rbac.as_ref().filter(|_| summary.passed + summary.failed > 0) {
         terminal.close();
-        let role = role_file::write(path, &permissions, blueprint).map_err(|error| vec![error])?;
+        let roles = role_file::write(path, &permissions, blueprint).map_err(|error| vec![error])?;
         let has_passed = |job: &&Job| {
             summary.tests.iter().all(|test| test.name != job.scenario.name || test.status == Status::Passed)
         };
         let (passed, limits) = (plan.jobs.iter().filter(has_passed).cloned().collect(), Limits::jobs(options.jobs));
         if !interrupted {
-            let problem = role_file::prove(role, blueprint, passed, limits, interrupt.clone()).await;
+            let problem = role_file::prove(roles, blueprint, passed, limits, interrupt.clone()).await;
             summary.problems.extend(problem.inspect(|problem| warn(format!("error: {problem}"))));
         }
     }

@@ -91,7 +91,7 @@ impl Test {
 /// Whether the failure is the one that the deviation describes, and nothing more.
 pub(crate) fn explains(deviation: &Deviation, failure: &Failure) -> bool {
     let at_step = deviation.step.is_none_or(|step| failure.step.as_ref().is_some_and(|place| place.number == step));
-    let by_the_step = matches!(failure.cause, Cause::Check | Cause::Snapshot | Cause::Step | Cause::UnfiredFault);
+    let by_the_step = matches!(failure.cause, Cause::Check | Cause::Snapshot | Cause::UnfiredFault);
     match deviation.cause {
         Some(cause) => at_step && serde_json::json!(failure.cause) == cause,
         None => deviation.step.is_none() || (at_step && by_the_step && !failure.also_at_clean_up),
@@ -157,6 +157,7 @@ mod tests {
     #[case("{reason: a, step: 2}", Cause::Check, Some(2), false, true)]
     #[case("{reason: a, step: 2}", Cause::Check, Some(1), false, false)]
     #[case("{reason: a, step: 2}", Cause::Check, Some(2), true, false)]
+    #[case("{reason: a, step: 2}", Cause::Step, Some(2), false, false)]
     #[case("{reason: a, step: 2}", Cause::Rbac, Some(2), false, false)]
     #[case("{reason: a, step: 2}", Cause::Cleanup, None, false, false)]
     #[case("{reason: a, step: 2, cause: hotLoop}", Cause::HotLoop, Some(2), false, true)]

@@ -24,7 +24,7 @@ impl Controller {
         };
         let files = values.kubeconfig.with_file_name("service-account");
         for (name, text) in [("token", token), ("ca.crt", &self.ca_pem), ("namespace", namespace)] {
-            write_private(files.join(name), text).map_err(|error| ControllerError::Launch(error.to_string()))?;
+            write_private(files.join(name), text).map_err(ControllerError::launch)?;
         }
         let wrapped = |words: &[OsString]| {
             let mut wrapped = command(&words[0].to_string_lossy(), &self.dir);

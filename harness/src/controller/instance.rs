@@ -1,13 +1,15 @@
 //! One life of the controller, as a child process or as a thread of ours.
 
 use std::fmt;
+use std::net::SocketAddr;
 use std::process::ExitStatus;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
 use super::Thread;
-use crate::cluster::{CpuProbe, Process};
+use crate::cluster::Process;
+use crate::probe::{Exemptions, Probe};
 
 pub(super) enum Instance {
     Process(Process),
@@ -44,10 +46,10 @@ impl fmt::Display for Ending {
 }
 
 impl Instance {
-    pub(super) fn cpu_probe(&self) -> CpuProbe {
+    pub(super) fn probe(&self, tap: SocketAddr, exemptions: &Exemptions) -> Probe {
         match self {
-            Self::Process(process) => CpuProbe::new(process.id()),
-            Self::Thread(thread) => CpuProbe::of_threads(thread.name()),
+            Self::Process(process) => Probe::of_process(process.id(), tap, exemptions.clone()),
+            Self::Thread(thread) => Probe::of_threads(thread.name()),
         }
     }
 

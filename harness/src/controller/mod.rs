@@ -1,6 +1,8 @@
 //! Supervises the operator under test.
 
 mod build;
+mod error;
+mod group;
 mod in_cluster;
 mod instance;
 mod ready;
@@ -15,55 +17,18 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use tokio::sync::{mpsc, watch};
 
 pub(crate) use build::{build, command};
+pub(crate) use error::{ControllerError, NotReady};
+pub(crate) use group::Controllers;
 use instance::{Ending, Instance};
 use thread::Thread;
 
 use crate::api::{Api, Call};
-use crate::cluster::pod_folder::PodFolderError;
 use crate::cluster::{Process, write_private};
-use crate::ledger::Ledger;
-use crate::tap::{Crash, Presence, Tap};
+use crate::ledger::Tracker;
+use crate::tap::{Crash, Endpoint, Presence};
 use crate::target::{ControllerSpec, LaunchValues};
 
 const LOG_LINES: usize = 30;
-
-#[derive(Debug, Clone, thiserror::Error)]
-pub(crate) enum ControllerError {
-    #[error("the build `{command}` failed: {cause}")]
-    Build { command: String, cause: String },
-    #[error("the controller could not be started: {0}")]
-    Launch(String),
-    #[error(
-        "`inCluster` needs /var/run/secrets, but {0}. Allow user namespaces (on Ubuntu: `sysctl \
-         kernel.apparmor_restrict_unprivileged_userns=0`; in a container: `--security-opt seccomp=unconfined \
-         --security-opt apparmor=unconfined`), or take `inCluster` out of the target, turn leader election off and \
-         let the operator read KUBECONFIG"
-    )]
-    NoPodFolder(#[source] Arc<PodFolderError>),
-    #[error("the controller exited by itself ({status}){}", with_log(.log))]
-    Exited { status: Ending, log: String },
-    #[error(
-        "the controller has closed all of its watches and opens none, but `command` still runs; \
-         a script must exit when the operator does{}",
-        with_log(.log)
-    )]
-    Deserted { log: String },
-    #[error(
-        "the last controller was killed, but its webhook port {0} is still served; \
-         `command` must not leave a daemon or a container behind"
-    )]
-    Survived(u16),
-    #[error("the controller did not become ready: {why}{}", with_log(.log))]
-    NotReady { why: String, log: String },
-}
-
-fn with_log(log: &str) -> String {
-    if log.trim().is_empty() {
-        "; its log is empty".to_owned()
-    } else {
-        format!("; the end of its log:\n{}", log.trim_end())
-    }
-}
 
 pub(crate) type Settings = BTreeMap<String, String>;
 
@@ -84,8 +49,8 @@ pub(crate) struct Controller {
     webhook_paths: BTreeSet<String>,
     ca_pem: String,
     api: Api,
-    tap: Arc<Tap>,
-    ledger: Arc<Ledger>,
+    tap: Arc<Endpoint>,
+    tracker: Tracker,
     latest: Mutex<Latest>,
     /// How this system lets a command have a Pod's folder, once that has been tried.
     pod_wrapper: OnceLock<Vec<OsString>>,
@@ -102,12 +67,12 @@ struct Latest {
 }
 
 impl Controller {
-    pub(crate) fn new(api: &Api, tap: &Arc<Tap>, ledger: &Arc<Ledger>, options: ControllerOptions) -> Arc<Self> {
+    pub(crate) fn new(api: &Api, tap: &Arc<Endpoint>, tracker: Tracker, options: ControllerOptions) -> Arc<Self> {
         let ControllerOptions { spec, dir, values, webhook_paths, ca_pem, crashes } = options;
-        let (api, tap, ledger) = (api.clone(), Arc::clone(tap), Arc::clone(ledger));
+        let (api, tap) = (api.clone(), Arc::clone(tap));
         let (latest, pod_wrapper, death) = (Mutex::default(), OnceLock::new(), watch::Sender::new(None));
         let controller =
-            Arc::new(Self { spec, dir, values, webhook_paths, ca_pem, api, tap, ledger, latest, pod_wrapper, death });
+            Arc::new(Self { spec, dir, values, webhook_paths, ca_pem, api, tap, tracker, latest, pod_wrapper, death });
         tokio::spawn(crash_on_demand(Arc::downgrade(&controller), crashes));
         controller
     }
@@ -131,13 +96,14 @@ impl Controller {
 
     /// Starts it and waits until it is ready. It may still have work to do then.
     pub(crate) async fn start(self: &Arc<Self>, settings: &Settings) -> Result<(), ControllerError> {
-        match self.start_once(settings).await {
+        let started = match self.start_once(settings).await {
             // A kubelet would start it again. Operators that issue their own certificate count on that.
             Err(ControllerError::Exited { status, .. }) if status.success() && self.spec.in_cluster => {
                 self.start_once(settings).await
             }
             started => started,
-        }
+        };
+        started.map_err(|error| error.of(self.spec.name.as_deref()))
     }
 
     async fn start_once(self: &Arc<Self>, settings: &Settings) -> Result<(), ControllerError> {
@@ -155,8 +121,8 @@ impl Controller {
         }
         self.latest().running = true;
         self.tap.presence.send_replace(Presence::Serving);
-        let (controller, exited, deserted) = (Arc::downgrade(self), process.exited(), self.ledger.deserted());
-        self.ledger.expect_attendance(ready_url.is_none() && self.spec.in_process().is_none());
+        let (controller, exited, deserted) = (Arc::downgrade(self), process.exited(), self.tracker.deserted());
+        self.tracker.ready(ready_url.is_none() && self.spec.in_process().is_none());
         tokio::spawn(async move {
             tokio::select! {
                 _ = exited => {}
@@ -174,9 +140,10 @@ impl Controller {
     }
 
     fn launch(&self, settings: &Settings) -> Result<(Arc<Instance>, Option<String>), ControllerError> {
+        tracing::debug!(name = self.spec.name, ?settings, "starting the controller");
         self.tap.presence.send_replace(Presence::Starting);
-        self.ledger.controller_changed();
-        let failed = |error: std::io::Error| ControllerError::Launch(error.to_string());
+        self.tracker.detach();
+        let failed = ControllerError::launch::<std::io::Error>;
         let (kubeconfig, token) = self.tap.credential.issue(self.pod()).map_err(failed)?;
         let values = LaunchValues { settings: settings.clone(), kubeconfig, ..self.values.clone() };
         let (process, ready_url) = match self.spec.in_process() {
@@ -184,7 +151,7 @@ impl Controller {
             None => self.launch_command(&values, &token)?,
         };
         let process = Arc::new(process);
-        self.ledger.watch_cpu(process.cpu_probe());
+        self.tracker.attach(process.probe(self.tap.credential.address, &self.spec.exemptions));
         *self.latest() = Latest { settings: settings.clone(), process: Some(Arc::clone(&process)), running: false };
         Ok((process, ready_url))
     }
@@ -194,9 +161,9 @@ impl Controller {
         values: &LaunchValues,
         token: &str,
     ) -> Result<(Instance, Option<String>), ControllerError> {
-        let launch = self.spec.launch(values).map_err(|error| ControllerError::Launch(error.to_string()))?;
+        let launch = self.spec.launch(values).map_err(ControllerError::launch)?;
         let failed =
-            |what: &Path, error: std::io::Error| ControllerError::Launch(format!("{}: {error}", what.display()));
+            |what: &Path, error: std::io::Error| ControllerError::File { path: what.to_owned(), source: error.into() };
         for (name, content) in &launch.files {
             let path = values.work_dir.join(name);
             let written = path
@@ -205,8 +172,7 @@ impl Controller {
                 .and_then(|()| write_private(&path, content.as_bytes()));
             written.map_err(|error| failed(&path, error))?;
         }
-        let (program, arguments) =
-            launch.command.split_first().ok_or(ControllerError::Launch("its command is empty".into()))?;
+        let (program, arguments) = launch.command.split_first().ok_or(ControllerError::NoCommand)?;
         let mut command = self.in_pod(program, values, token)?;
         // A proxy would lead it past the tap.
         command.env_remove("HTTPS_PROXY").env_remove("https_proxy");
@@ -232,28 +198,27 @@ impl Controller {
             process.kill().await;
         }
         self.tap.credential.revoke();
-        self.ledger.controller_changed();
-        for lease in self.ledger.take_leases() {
+        self.tracker.detach();
+        for lease in self.tracker.take_leases() {
             let path = format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}", lease.namespace, lease.name);
             // A Lease that stays only delays the next start.
             let _ = self.api.send(Call::delete(path, &serde_json::json!({}))).await;
         }
     }
 
-    /// An error if it has ended by itself.
-    pub(crate) fn check_alive(&self) -> Result<(), ControllerError> {
+    /// Makes `died` resolve if it has ended by itself.
+    fn check_alive(&self) {
         let latest = self.latest();
         let ended = latest.process.as_ref().filter(|_| latest.running).and_then(|process| {
             let log = || process.log_tail(LOG_LINES);
             match futures::FutureExt::now_or_never(process.exited()) {
                 Some(status) => Some(ControllerError::Exited { status, log: log() }),
-                None => self.ledger.is_deserted().then(|| ControllerError::Deserted { log: log() }),
+                None => self.tracker.is_deserted().then(|| ControllerError::Deserted { log: log() }),
             }
         });
-        if ended.is_some() {
-            self.death.send_replace(ended);
+        if let Some(error) = ended {
+            self.death.send_replace(Some(error.of(self.spec.name.as_deref())));
         }
-        self.death.borrow().clone().map_or(Ok(()), Err)
     }
 
     pub(crate) async fn died(&self) -> ControllerError {
@@ -271,7 +236,7 @@ impl Controller {
 async fn crash_on_demand(controller: Weak<Controller>, mut crashes: mpsc::UnboundedReceiver<Crash>) {
     while let Some(first) = crashes.recv().await {
         let Some(controller) = controller.upgrade() else { return };
-        controller.ledger.set_recovering(true);
+        controller.tracker.set_restarting(true);
         let (mut demand, settings) = (Some(first), controller.settings());
         while demand.is_some() {
             controller.kill(Presence::Starting).await;
@@ -286,6 +251,6 @@ async fn crash_on_demand(controller: Weak<Controller>, mut crashes: mpsc::Unboun
                 },
             }
         }
-        controller.ledger.set_recovering(false);
+        controller.tracker.set_restarting(false);
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::net::TcpStream;
 use tokio::time::Instant;
 
-use super::{Controller, ControllerError};
+use super::{Controller, ControllerError, NotReady};
 use crate::api::{Api, Call, poll, until};
 use crate::tap::loopback_client;
 
@@ -26,58 +26,58 @@ impl Controller {
         Ok(())
     }
 
-    /// On failure, what the controller never did.
-    pub(super) async fn await_ready(&self, url: Option<&str>, webhook_paths: &BTreeSet<String>) -> Result<(), String> {
+    pub(super) async fn await_ready(
+        &self,
+        url: Option<&str>,
+        webhook_paths: &BTreeSet<String>,
+    ) -> Result<(), NotReady> {
         let deadline = Instant::now() + self.spec.ready_timeout;
         let left = || deadline.saturating_duration_since(Instant::now());
         if let Some(url) = url {
-            let uri: http::Uri = url.parse().map_err(|error| format!("`ready.http` is not a URL: {error}"))?;
+            let uri: http::Uri = url.parse().map_err(|error| NotReady::Url(std::sync::Arc::new(error)))?;
             let path = uri.path_and_query().map_or("/", |path| path.as_str());
             let origin = format!(
                 "{}://{}",
                 uri.scheme_str().unwrap_or("http"),
                 uri.authority().map_or("", |host| host.as_str())
             );
-            let client = loopback_client(&origin, &self.ca_pem).map_err(|error| error.to_string())?;
+            let client = loopback_client(&origin, &self.ca_pem)?;
             let succeeds = |code| (200..300).contains(&code);
             if !answers(&client, Call::get(path), left(), succeeds).await {
-                return Err(format!("{url} never answered with success"));
+                return Err(NotReady::Unhealthy(url.to_owned()));
             }
             self.opens_a_watch(WATCH_GRACE).await;
         } else if let Some(code) = self.spec.in_process() {
             if code.controller.is_some() && !self.opens_a_watch(left()).await {
-                return Err("it never opened a watch with the client that it was given".to_owned());
+                return Err(NotReady::ClientUnused);
             }
         } else if !self.starts_watching(deadline).await {
-            return Err("it never opened a watch; if it needs none, give it `ready: {http: URL}`".to_owned());
+            return Err(NotReady::NoWatch);
         }
         for path in webhook_paths {
             let path = if path.is_empty() { "/" } else { path };
             // A GET reviews nothing, and any answer but 404 shows that the path is served.
             if !answers(&self.tap.webhooks, Call::get(path), left(), |_| true).await {
-                let port = self.values.webhook_port;
-                return Err(format!(
-                    "nothing answers on its webhook port {port} with the certificate in `webhook.certDir`"
-                ));
+                return Err(NotReady::NoWebhookServer(self.values.webhook_port));
             }
             let probes = [Call::get(path), Call::post(path, &serde_json::json!({}))];
             if !self.any_is_served(&probes, left().min(WATCH_GRACE)).await {
-                return Err(format!("it answers 404 at {path}, where an installed webhook points"));
+                return Err(NotReady::NoWebhook(path.to_owned()));
             }
         }
         Ok(())
     }
 
     async fn opens_a_watch(&self, limit: Duration) -> bool {
-        until(limit, || self.ledger.controller_has_watched()).await
+        until(limit, || self.tracker.has_watched()).await
     }
 
     /// A watch of one object counts only if it lasts: a script may `kubectl wait` before it starts the operator.
     async fn starts_watching(&self, deadline: Instant) -> bool {
         let left = || deadline.saturating_duration_since(Instant::now());
-        let collection = || self.ledger.controller_has_watched_a_collection();
-        while until(left(), || collection() || self.ledger.controller_is_watching()).await {
-            if until(WATCH_GRACE, collection).await || self.ledger.controller_is_watching() {
+        let collection = || self.tracker.has_watched_a_collection();
+        while until(left(), || collection() || self.tracker.is_watching()).await {
+            if until(WATCH_GRACE, collection).await || self.tracker.is_watching() {
                 return true;
             }
         }

@@ -15,15 +15,24 @@ pub(crate) struct Blueprint {
 }
 
 impl Blueprint {
-    /// Runs the target's `build`, if it has one, and gives the executable if cargo made exactly one.
-    pub(crate) async fn build(self: Arc<Self>) -> Result<Option<PathBuf>, StartError> {
-        let Some(arguments) = self.target.controller.as_ref().and_then(|spec| spec.build.as_ref()) else {
-            return Ok(None);
-        };
-        let executable = controller::build(arguments, &self.target.dir).await?;
+    /// Runs each controller's `build`, one at a time. Gives its executable, if cargo made exactly one.
+    pub(crate) async fn build(self: Arc<Self>) -> Result<Vec<Option<PathBuf>>, StartError> {
+        let mut executables = Vec::new();
+        for spec in &self.target.controllers {
+            executables.push(match &spec.build {
+                Some(arguments) => {
+                    let built = controller::build(arguments, self.target.dir_of(spec)).await;
+                    built.map_err(|error| error.of(spec.name.as_deref()))?
+                }
+                None => None,
+            });
+        }
+        if self.target.controllers.iter().all(|spec| spec.build.is_none()) {
+            return Ok(executables);
+        }
         // The manifests are installed while it builds, so a build that generates them would test the old ones.
         let checked = tokio::task::spawn_blocking(move || self.bundle.check_unchanged(&self.target));
-        checked.await.map_err(std::io::Error::other)?.map_err(|error| StartError::Target(error.to_string()))?;
-        Ok(executable)
+        checked.await.map_err(std::io::Error::other)??;
+        Ok(executables)
     }
 }

@@ -2,6 +2,7 @@
 
 mod blueprint;
 mod census;
+mod controllers;
 mod kubelet;
 mod lend;
 mod rig;

@@ -10,16 +10,16 @@ use tokio::sync::{OnceCell, Semaphore};
 use super::schemas::Schemas;
 use super::{Blueprint, StartError};
 use crate::api::{Api, ApiError, Call, poll};
-use crate::cluster::{Cluster, WorkDir};
-use crate::controller::{Controller, ControllerError, Settings};
+use crate::cluster::{Cluster, ClusterError, WorkDir};
+use crate::controller::{ControllerError, Controllers, Settings};
 use crate::install::Installer;
 use crate::ledger::{Budget, Ledger, ScopeOptions};
 
 /// The death of something that every scenario needs.
 #[derive(Debug, Clone, thiserror::Error)]
 pub(crate) enum Fatal {
-    #[error("{0}")]
-    Cluster(String),
+    #[error(transparent)]
+    Cluster(Arc<ClusterError>),
     #[error(transparent)]
     Controller(ControllerError),
 }
@@ -36,21 +36,22 @@ pub(crate) struct Rig {
     pub(crate) version: String,
     /// Turns at running a step's program.
     pub(crate) programs: Semaphore,
-    pub(super) controller: OnceLock<Arc<Controller>>,
+    pub(super) controllers: OnceLock<Controllers>,
     /// Taken only of an environment that is kept between runs.
     pub(super) census: OnceLock<super::census::Census>,
     pub(super) sequence: AtomicUsize,
     pub(super) following_everything: OnceCell<()>,
     pub(super) fully_started: OnceCell<()>,
-    pub(super) tap: Arc<crate::tap::Tap>,
+    pub(super) tap: crate::tap::Tap,
     pub(crate) cluster: Box<dyn Cluster>,
     /// Last, so that it is removed after the processes that use it are gone.
     pub(super) work_dir: WorkDir,
 }
 
 impl Rig {
-    pub(crate) fn controller(&self) -> Option<&Arc<Controller>> {
-        self.controller.get()
+    /// `None` if the target has none.
+    pub(crate) fn controllers(&self) -> Option<&Controllers> {
+        self.controllers.get()
     }
 
     /// The run's private folder.
@@ -63,31 +64,34 @@ impl Rig {
         format!("{}{:05}-", self.prefix, self.sequence.fetch_add(1, Ordering::Relaxed) + 1)
     }
 
-    /// Starts the controller, or restarts it if its settings differ, and waits until it is settled.
+    /// Starts the controllers, or restarts them if their settings differ, and waits until they are settled.
     pub(crate) async fn configure(&self, settings: &Settings) -> Result<(), StartError> {
-        let Some(controller) = self.controller() else { return Ok(()) };
-        if controller.is_running() && controller.settings() == *settings {
+        let Some(controllers) = self.controllers() else { return Ok(()) };
+        if controllers.stopped().is_none() && controllers.settings() == *settings {
             return Ok(());
         }
-        controller.stop().await;
-        let patience = self.blueprint.target.controller.as_ref().map_or(Duration::MAX, |spec| spec.ready_timeout);
+        controllers.stop().await;
+        let patience =
+            self.blueprint.target.controllers.iter().map(|spec| spec.ready_timeout).max().unwrap_or_default();
         let scope = self.ledger.open(ScopeOptions { namespaces: Vec::new(), alone: true, patience });
         let unfit = |why: crate::ledger::Trouble| ControllerError::NotReady {
-            why: why.to_string(),
-            log: controller.log_tail(30),
+            why: why.into(),
+            log: controllers.log_tail(30, |log| log),
         };
         let start = async {
-            controller.start(settings).await?;
+            controllers.start(settings).await?;
             scope.caused();
             scope.settle(&mut Budget::new(patience)).await.map_err(unfit)
         };
         let started = tokio::select! {
             started = start => started,
             trouble = scope.troubled() => Err(unfit(trouble)),
-            death = controller.died() => Err(death),
+            death = controllers.died() => Err(death),
         };
         // A refused request explains an exit better than the exit does.
-        Ok(started.map_err(|error| scope.trouble().map_or(error, unfit))?)
+        let Err(mut error) = started.map_err(|error| scope.trouble().map_or(error, unfit)) else { return Ok(()) };
+        self.ledger.hide_secrets(error.log_mut());
+        Err(error.into())
     }
 
     /// Watches every namespaced kind, for when something that the tap cannot see writes to the cluster.
@@ -113,28 +117,28 @@ impl Rig {
     /// Resolves when a server or the controller ends by itself.
     pub(crate) async fn died(&self) -> Fatal {
         let controller = async {
-            match self.controller() {
-                Some(controller) => controller.died().await,
+            match self.controllers() {
+                Some(controllers) => controllers.died().await,
                 None => std::future::pending().await,
             }
         };
         tokio::select! {
             biased;
-            error = self.cluster.died() => Fatal::Cluster(error.to_string()),
+            error = self.cluster.died() => Fatal::Cluster(error.into()),
             error = controller => Fatal::Controller(error),
         }
     }
 
     /// The death, if there has been one. `grace` lets the news of it overtake a broken connection.
     pub(crate) async fn death(&self, grace: Duration) -> Option<Fatal> {
-        let _ = self.controller().map(|controller| controller.check_alive());
+        self.controllers().inspect(|controllers| controllers.check_alive());
         tokio::time::timeout(grace, self.died()).await.ok()
     }
 
     /// Ends everything. Gives what could not be removed from a cluster that is not ours.
     pub(crate) async fn stop(&self) -> Vec<String> {
-        if let Some(controller) = self.controller() {
-            controller.stop().await;
+        if let Some(controllers) = self.controllers() {
+            controllers.stop().await;
         }
         let left = if self.cluster.is_throwaway() {
             Vec::new()

@@ -1,25 +1,25 @@
 //! Brings up an environment, each part as early as it can be.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
+use super::controllers::Wiring;
 use super::{Blueprint, Rig};
 use crate::api::{Api, ApiError, Call};
 use crate::cluster::{self, Authority, ClusterError, Started, WorkDir};
-use crate::controller::{Controller, ControllerError, ControllerOptions, Settings};
+use crate::controller::{ControllerError, Controllers, Settings};
 use crate::install::{InstallError, Installer, Proof};
-use crate::ledger::{Ignored, Ledger};
-use crate::tap::{Crash, Tap, TapError, TapOptions};
-use crate::target::{Backend, ControllerSpec, LaunchValues};
-
-/// With only watches to go by, a controller's reads are silence too.
-const UNTAPPED_QUIET: Duration = Duration::from_millis(500);
+use crate::ledger::Ledger;
+use crate::settle::timing::UNTAPPED_WINDOW;
+use crate::tap::{Tap, TapError, TapOptions};
+use crate::target::Backend;
+use crate::yaml::InputError;
 
 /// A program's timeout runs by the clock, so too many at once would use up each other's.
 const MOST_PROGRAMS: usize = 16;
@@ -48,20 +48,13 @@ pub(crate) enum StartError {
     Api(#[from] ApiError),
     #[error("the run's folder could not be prepared: {0}")]
     Io(#[from] std::io::Error),
-    #[error("{0}")]
-    Target(String),
+    #[error(transparent)]
+    Target(#[from] InputError),
     #[error("interrupted")]
     Interrupted,
 }
 
-/// What the controller needs from the first half of the start.
-struct Wiring {
-    authority: Authority,
-    webhook_port: u16,
-    crashes: mpsc::UnboundedReceiver<Crash>,
-}
-
-type Build = JoinSet<Result<Option<PathBuf>, StartError>>;
+type Build = JoinSet<Result<Vec<Option<PathBuf>>, StartError>>;
 
 impl Rig {
     /// Whether it fails or is interrupted, nothing of it is left.
@@ -111,21 +104,16 @@ impl Rig {
         {
             error = death.into();
         }
-        if let StartError::Controller(
-            ControllerError::Exited { log, .. }
-            | ControllerError::NotReady { log, .. }
-            | ControllerError::Deserted { log },
-        ) = &mut error
-        {
-            rig.ledger.hide_secrets([log]);
-        }
         rig.stop().await.into_iter().for_each(|left| progress(Update::Note(left)));
         Err(error)
     }
 
-    async fn launch(blueprint: &Arc<Blueprint>, progress: &Progress) -> Result<(Arc<Self>, Wiring), StartError> {
+    async fn launch(
+        blueprint: &Arc<Blueprint>,
+        progress: &Progress,
+    ) -> Result<(Arc<Self>, (Authority, Vec<Wiring>)), StartError> {
         let (target, work_dir) = (&blueprint.target, WorkDir::create()?);
-        let spec = target.controller.as_ref();
+        let specs = &target.controllers;
         progress(Update::Phase("starting the cluster".into()));
         let Started { cluster, callback } =
             cluster::start(&target.cluster, work_dir.path(), downloads(progress)).await?;
@@ -133,24 +121,17 @@ impl Rig {
         let api = Api::new(cluster.config())?;
         let version = api.call(Call::get("/version")).await?["gitVersion"].as_str().unwrap_or_default().to_owned();
         let prefix = format!("tt-{}-", &cluster::random_token().to_lowercase().replace(['-', '_'], "")[..6]);
-        let unseen_operator = spec.is_none() && cluster.backend() == Backend::Existing;
-        let quiet = spec.and_then(|spec| spec.quiet).or(unseen_operator.then_some(UNTAPPED_QUIET));
-        let ledger = Ledger::start(api.clone(), &prefix, quiet, spec.is_some());
-        let (authority, (demands, crashes)) = (Authority::new()?, mpsc::unbounded_channel());
-        let webhook_port = spec.and_then(|spec| spec.webhook_port).map_or_else(cluster::free_port, Ok)?;
-        let account = spec.and_then(|spec| spec.service_account.as_ref());
-        let options = TapOptions {
-            authority: &authority,
-            callback,
-            server: cluster.config(),
-            folder: work_dir.path(),
-            webhook_port,
-            user: account.map(|(namespace, name)| format!("system:serviceaccount:{namespace}:{name}")),
-            crashes: demands,
-        };
-        let tap = Arc::new(Tap::start(&api, &ledger, options)?);
+        let unseen_operator = specs.is_empty() && cluster.backend() == Backend::Existing;
+        let window = specs.iter().filter_map(|spec| spec.quiet).max().or(unseen_operator.then_some(UNTAPPED_WINDOW));
+        let (ledger, authority) = (Ledger::start(api.clone(), &prefix, window, specs.len()), Authority::new()?);
+        let wired =
+            specs.iter().enumerate().map(|(index, spec)| Wiring::new(spec, work_dir.path(), ledger.tracker(index)));
+        let (wirings, controllers) = wired.collect::<std::io::Result<_>>()?;
+        let tap =
+            Tap::start(&api, TapOptions { authority: &authority, callback, server: cluster.config(), controllers })?;
+        let services = specs.iter().map(|spec| spec.webhook_services.clone()).collect();
         let rig = Self {
-            installer: Installer::new(api.clone(), tap.route.clone(), &prefix, spec.is_some(), cluster.is_throwaway()),
+            installer: Installer::new(api.clone(), tap.route.clone(), &prefix, services, cluster.is_throwaway()),
             blueprint: Arc::clone(blueprint),
             api,
             ledger,
@@ -161,18 +142,18 @@ impl Rig {
             work_dir,
             programs: Semaphore::new(MOST_PROGRAMS),
             schemas: Default::default(),
-            controller: Default::default(),
+            controllers: Default::default(),
             census: Default::default(),
             sequence: Default::default(),
             following_everything: Default::default(),
             fully_started: Default::default(),
         };
-        Ok((Arc::new(rig), Wiring { authority, webhook_port, crashes }))
+        Ok((Arc::new(rig), (authority, wirings)))
     }
 
     async fn prepare(
         &self,
-        wiring: Wiring,
+        (authority, wirings): (Authority, Vec<Wiring>),
         mut build: Build,
         settings: &Settings,
         progress: &Progress,
@@ -197,27 +178,33 @@ impl Rig {
             }
             let census = async { if to_keep { self.take_census().await } else { Ok(()) } };
             let mut proofs: BTreeSet<_> = bundle.objects().filter_map(Proof::of).collect();
-            let Some(spec) = &target.controller else {
+            if target.controllers.is_empty() {
                 if !self.cluster.is_throwaway() || target.cluster.simulated_workloads {
                     self.follow_everything().await;
                 }
                 census.await?;
                 return Ok(self.installer.prove(proofs).await?);
-            };
-            if let Some(account) = &spec.service_account {
-                self.installer.prepare_account(bundle, account).await?;
+            }
+            let accounts: BTreeSet<_> =
+                target.controllers.iter().filter_map(|spec| spec.service_account.as_ref()).collect();
+            if !accounts.is_empty() {
+                self.installer.prepare_accounts(bundle, &accounts).await?;
                 proofs.remove(&Proof::Roles);
                 self.installer.prove([Proof::Roles].into()).await?;
             }
             census.await?;
             let controller = async {
                 progress(Update::Phase("building the controller".into()));
-                let executable = match build.join_next().await {
+                let executables = match build.join_next().await {
                     Some(built) => built.map_err(std::io::Error::other)??,
-                    None => None,
+                    None => Vec::new(),
                 };
                 progress(Update::Phase("starting the controller".into()));
-                self.add_controller(spec, wiring, executable, progress).await?;
+                let mut controllers = Vec::new();
+                for (index, (wiring, executable)) in wirings.into_iter().zip(executables).enumerate() {
+                    controllers.push(self.controller(index, (&authority, wiring), executable, progress).await?);
+                }
+                Controllers::new(controllers).map(|controllers| self.controllers.set(controllers));
                 self.configure(settings).await
             };
             tokio::try_join!(controller, async { Ok(self.installer.prove(proofs).await?) }).map(drop)
@@ -233,62 +220,9 @@ impl Rig {
         }
         Ok(())
     }
-
-    async fn add_controller(
-        &self,
-        spec: &ControllerSpec,
-        wiring: Wiring,
-        executable: Option<PathBuf>,
-        progress: &Progress,
-    ) -> Result<(), StartError> {
-        let mut ignored = Vec::new();
-        for rule in &spec.ignore {
-            let mut resource = None;
-            if let Some(kind) = &rule.kind {
-                let unknown = |error| StartError::Target(format!("{}: {error}", rule.location));
-                resource = Some(self.api.resource_named(kind).await.map_err(unknown)?.id());
-            }
-            ignored.push(Ignored { verb: rule.verb.clone(), resource, name: rule.name.clone() });
-        }
-        self.ledger.ignore(ignored);
-
-        let work_dir = self.work_dir.path().join("controller");
-        let cert_dir = work_dir.join("k8s-webhook-server").join("serving-certs");
-        std::fs::create_dir_all(&cert_dir)?;
-        let (ca_pem, pair) =
-            (wiring.authority.ca_pem().to_owned(), wiring.authority.server(&["127.0.0.1", "localhost"])?);
-        for (name, content) in [("tls.crt", &pair.cert_pem), ("tls.key", &pair.key_pem), ("ca.crt", &ca_pem)] {
-            cluster::write_private(cert_dir.join(name), content.as_bytes())?;
-        }
-        let ports = spec.port_names().into_iter().map(|name| Ok((name, cluster::free_port()?)));
-        let mut controller_manager = PathBuf::new();
-        if spec.needs_binaries() {
-            controller_manager = cluster::controller_manager(&self.version, &downloads(progress)).await?;
-        }
-        let values = LaunchValues {
-            controller_manager,
-            build_executable: executable,
-            webhook_port: wiring.webhook_port,
-            cert_dir,
-            work_dir,
-            ports: ports.collect::<std::io::Result<BTreeMap<_, _>>>()?,
-            // Each start has settings and a kubeconfig of its own.
-            ..LaunchValues::default()
-        };
-        let options = ControllerOptions {
-            spec: spec.clone(),
-            dir: self.blueprint.target.dir.clone(),
-            values,
-            webhook_paths: self.installer.webhook_paths(),
-            ca_pem,
-            crashes: wiring.crashes,
-        };
-        self.controller.get_or_init(|| Controller::new(&self.api, &self.tap, &self.ledger, options));
-        Ok(())
-    }
 }
 
-fn downloads(progress: &Progress) -> cluster::Progress {
+pub(super) fn downloads(progress: &Progress) -> cluster::Progress {
     let progress = Arc::clone(progress);
     Arc::new(move |cluster::Download { name, done, total }| progress(Update::Download { name, done, total }))
 }

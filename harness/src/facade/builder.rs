@@ -162,7 +162,7 @@ impl Builder {
     pub fn start(self) -> Result<Environment> {
         let handlers: Vec<_> = self.code.handlers.keys().cloned().collect();
         let host = Host::start(self.blueprint()?, snapshot_mode().map_err(Error::new)?)?;
-        let called = host.shared.rig.installer.webhook_paths();
+        let called = host.shared.rig.installer.webhook_paths(0);
         let is_called = |path: &&String| called.contains(*path) || (*path == "/" && called.contains(""));
         if let Some(path) = handlers.iter().find(|path| !is_called(path)) {
             return Err(Error::new(format!(
@@ -176,14 +176,20 @@ impl Builder {
         self.mistake.take().map_or(Ok(()), Err)?;
         let mut target =
             self.target.as_deref().map_or_else(|| Ok(Target::empty(".")), Target::load).map_err(Error::new)?;
-        if target.controller.is_some() && self.code.controller.is_none() && !self.code.handlers.is_empty() {
+        if !target.controllers.is_empty() && self.code.controller.is_none() && !self.code.handlers.is_empty() {
             return Err(Error::new("`admission` cannot be added to the target's command; give a `controller` too"));
         }
-        target.controller = match (target.controller.take(), self.program(&target)?) {
-            (Some(declared), Some(program)) => Some(declared.running(program)),
-            (declared, program) => declared.or(program),
-        };
-        match &mut target.controller {
+        let program = self.program(&target)?;
+        if target.controllers.len() > 1 && (program.is_some() || self.service_account.is_some()) {
+            return Err(Error::new(
+                "the target has several controllers, so none can be replaced or given an account here",
+            ));
+        }
+        if let Some(program) = program {
+            let declared = target.controllers.pop();
+            target.controllers.push(declared.map_or(program.clone(), |declared| declared.running(program)));
+        }
+        match target.controllers.first_mut() {
             Some(spec) => {
                 spec.service_account = self.service_account.or(spec.service_account.take());
                 spec.quiet = self.quiet.or(spec.quiet);
@@ -211,7 +217,7 @@ impl Builder {
             Some((command, place)) => {
                 let file = json!({"settings": target.settings, "controller": {"command": command}});
                 let parsed = Target::parse(&target.file, file.to_string());
-                Ok(parsed.map_err(|error| Error::in_call(place, &error))?.controller)
+                Ok(parsed.map_err(|error| Error::in_call(place, &error))?.controllers.pop())
             }
             None => Ok(has_code.then(|| ControllerSpec::of_code(self.code.clone()))),
         }

@@ -97,8 +97,8 @@ impl Shared {
         if let Some(death) = self.rig.death(Duration::ZERO).await {
             return Err(Error::new(death));
         }
-        match self.rig.controller() {
-            Some(controller) if !controller.is_running() => {
+        match self.rig.controllers() {
+            Some(controllers) if controllers.stopped().is_some() => {
                 Err(Error::new("the controller could not be started again after an earlier scenario"))
             }
             _ => Ok(()),

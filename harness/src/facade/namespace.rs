@@ -95,7 +95,7 @@ impl Namespace {
     where
         K: Resource<DynamicType = ()> + DeserializeOwned + Send,
     {
-        self.wait::<K, K>(name, Location::caller(), move |title, object| {
+        self.wait::<K, K>(name, Location::caller(), false, move |title, object| {
             let object = object.ok_or_else(|| Failure::check(format!("{title} does not exist")))?;
             let unreadable = |error| Failure::step(format!("{title} does not fit its Rust type: {error}"));
             let typed = K::deserialize(object).map_err(unreadable)?;
@@ -108,9 +108,12 @@ impl Namespace {
     }
 
     /// Waits for a settled moment at which there is no such object.
+    ///
+    /// It fails if the controller has seen none of the writes since the last check. Where it is not meant to, call
+    /// [`settle`](Self::settle) and read the object.
     #[track_caller]
     pub fn wait_absent<K: Resource<DynamicType = ()>>(&self, name: &str) -> impl Future<Output = Result> + Send {
-        self.wait::<K, ()>(name, Location::caller(), |title, object| {
+        self.wait::<K, ()>(name, Location::caller(), true, |title, object| {
             object.map_or(Ok(()), |object| Err(last_seen(&format!("{title} exists"), object)))
         })
     }
@@ -119,6 +122,7 @@ impl Namespace {
         &self,
         name: &str,
         caller: Caller,
+        is_negative: bool,
         judge: impl Fn(&str, Option<&Value>) -> Result<T, Failure> + Send + Sync,
     ) -> impl Future<Output = Result<T>> + Send {
         let kind = format!("{}.{}.{}", K::plural(&()), K::version(&()), K::group(&()));
@@ -133,7 +137,7 @@ impl Namespace {
                 Ok(())
             };
             let mut session = tenancy.begin_check().await;
-            let outcome = session.wait_until(&selector, tenancy.timeout, check).await;
+            let outcome = session.wait_until(&selector, (tenancy.timeout, is_negative), check).await;
             let value = passed.into_inner().ok().flatten().ok_or_else(|| Failure::check("the check never passed"));
             tenancy.verdict(&session, caller, outcome.and(value)).await
         })

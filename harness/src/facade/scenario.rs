@@ -29,7 +29,7 @@ pub(super) async fn run(host: &Host, file: &Path) -> Result {
 fn load(shared: &Shared, file: &Path) -> Result<Vec<Job>, InputError> {
     let file = std::path::absolute(file).map_err(|error| InputError::in_file(file, error.to_string()))?;
     let ((suite, name), target) = (place_in_suite(&file), &shared.rig.blueprint.target);
-    let in_process = target.controller.as_ref().is_some_and(|spec| spec.in_process().is_some());
+    let in_process = target.controllers.iter().any(|spec| spec.in_process().is_some());
     let job = |scenario: scenario::Scenario| {
         let job = Job { snapshot_mode: shared.snapshot_mode, ..Plan::job(&suite, target, scenario)? };
         if in_process && job.settings != target.settings {
@@ -57,11 +57,7 @@ async fn run_one(shared: Arc<Shared>, job: Job, thread: ThreadId) -> Result {
     let claim = Claim { alone: alone || job.settings != *usual, thread, held: false };
     let _turn = shared.turns.take(claim).await.map_err(|error| named(&error))?;
     shared.check_fit().await?;
-    let configure = |settings| async move {
-        let mut configured = rig.configure(settings).await.map_err(|error| error.to_string());
-        rig.ledger.hide_secrets(configured.as_mut().err());
-        configured.map_err(|error| named(&error))
-    };
+    let configure = |settings| async move { rig.configure(settings).await.map_err(|error| named(&error)) };
     let mut verdict = configure(&job.settings).await;
     if verdict.is_ok() {
         let result = run::run(rig, &job, alone).await;

@@ -65,6 +65,7 @@ impl Tenancy {
             aliases: Vec::new(),
             case: Map::new(),
             alone,
+            unwatched: false,
             patience: timeout,
             snapshot_dir: PathBuf::new(),
             snapshot_mode: shared.snapshot_mode,

@@ -9,10 +9,12 @@ use super::{Draft, TARGET, quoted};
 use crate::yaml::{InputError, read_text};
 
 /// The flags of a scaffolded manager whose defaults are fixed ports, with values that cannot collide.
-const PORT_FLAGS: [(&str, &str); 5] = [
-    ("metrics-bind-address", "0"),
+const PORT_FLAGS: [(&str, &str); 6] = [
+    ("metrics-bind-address", "127.0.0.1:${{ ports.metrics }}"),
+    // towtank reads the metrics over plain HTTP, to know when the queues are empty.
+    ("metrics-secure", "false"),
     ("health-probe-bind-address", "127.0.0.1:${{ ports.health }}"),
-    ("metrics-addr", "0"),
+    ("metrics-addr", "127.0.0.1:${{ ports.metrics }}"),
     ("health-addr", "127.0.0.1:${{ ports.health }}"),
     ("webhook-port", "${{ webhook.port }}"),
 ];

@@ -122,6 +122,9 @@ impl<'a> Pod<'a> {
             _ => false,
         };
         if let Some((_, port)) = address.filter(|(host, port)| listens(host) && *port > 0) {
+            if name.contains("metrics") || name.contains("diagnostics") {
+                return "127.0.0.1:${{ ports.metrics }}".to_owned();
+            }
             return format!("127.0.0.1:{}", self.reference(port).unwrap_or(format!("${{{{ ports.p{port} }}}}")));
         }
         let inside = |(mount, ours): &(&str, String)| {
@@ -291,7 +294,8 @@ mod tests {
 
     #[rstest::rstest]
     #[case("--probe=:8081", "--probe=127.0.0.1:${{ ports.health }}")]
-    #[case("--metrics=0.0.0.0:8443", "--metrics=127.0.0.1:${{ ports.p8443 }}")]
+    #[case("--listen=0.0.0.0:8443", "--listen=127.0.0.1:${{ ports.p8443 }}")]
+    #[case("--metrics=0.0.0.0:8443", "--metrics=127.0.0.1:${{ ports.metrics }}")]
     #[case("--webhook-port 9443", "--webhook-port ${{ webhook.port }}")]
     #[case("--database-port=5432 --upstream=localhost:80", "--database-port=5432 --upstream=localhost:80")]
     #[case("--key=/certs/tls.key --other=/certs2", "--key=${{ webhook.certDir }}/tls.key --other=/certs2")]

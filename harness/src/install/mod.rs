@@ -55,8 +55,8 @@ pub(crate) struct Installer {
     route: WebhookRoute,
     /// Starts the name of everything that the harness makes for itself.
     prefix: String,
-    /// Whether a controller of ours serves the webhooks.
-    served: bool,
+    /// For each controller of ours, the Services whose webhooks it serves.
+    services: Vec<Vec<String>>,
     /// Whether the cluster is ours alone.
     throwaway: bool,
     books: Mutex<Books>,
@@ -65,23 +65,29 @@ pub(crate) struct Installer {
 #[derive(Default)]
 struct Books {
     created: Vec<Value>,
-    webhook_paths: BTreeSet<String>,
+    webhook_paths: BTreeSet<(usize, String)>,
     notes: Vec<String>,
     canaries: usize,
 }
 
 impl Installer {
-    pub(crate) fn new(api: Api, route: WebhookRoute, prefix: &str, served: bool, throwaway: bool) -> Self {
-        Self { api, route, prefix: prefix.to_owned(), served, throwaway, books: Mutex::default() }
+    pub(crate) fn new(
+        api: Api,
+        route: WebhookRoute,
+        prefix: &str,
+        services: Vec<Vec<String>>,
+        throwaway: bool,
+    ) -> Self {
+        Self { api, route, prefix: prefix.to_owned(), services, throwaway, books: Mutex::default() }
     }
 
     fn books(&self) -> std::sync::MutexGuard<'_, Books> {
         self.books.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The paths on the controller's webhook port that the API server will call.
-    pub(crate) fn webhook_paths(&self) -> BTreeSet<String> {
-        self.books().webhook_paths.clone()
+    /// The paths on a controller's webhook port that the API server will call.
+    pub(crate) fn webhook_paths(&self, controller: usize) -> BTreeSet<String> {
+        self.books().webhook_paths.iter().filter(|(one, _)| *one == controller).map(|(_, path)| path.clone()).collect()
     }
 
     pub(crate) fn take_notes(&self) -> Vec<String> {

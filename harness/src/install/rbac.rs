@@ -39,10 +39,12 @@ fn includes(subject: &Value, home: Option<&str>, (namespace, name): &(String, St
     }
 }
 
-fn binding(role: &Value, (namespace, name): &(String, String)) -> Value {
+fn binding<'a>(role: &Value, accounts: impl IntoIterator<Item = &'a (String, String)>) -> Value {
+    let subject =
+        |(namespace, name): &(String, String)| json!({"kind": "ServiceAccount", "namespace": namespace, "name": name});
     json!({"apiVersion": role["apiVersion"], "kind": "ClusterRoleBinding", "metadata": role["metadata"],
         "roleRef": {"apiGroup": GROUP, "kind": "ClusterRole", "name": role.name()},
-        "subjects": [{"kind": "ServiceAccount", "namespace": namespace, "name": name}]})
+        "subjects": Vec::from_iter(accounts.into_iter().map(subject))})
 }
 
 impl Bundle {
@@ -55,10 +57,10 @@ impl Bundle {
                 subjects.retain(|subject| !includes(subject, home.as_deref(), account));
             }
         }
-        role["metadata"]["name"] = "towtank-least-role".into();
+        role["metadata"]["name"] = format!("towtank-least-role:{}:{}", account.0, account.1).into();
         bundle
             .manifests
-            .extend([binding(&role, account), role].map(|object| Manifest { object, location: location.clone() }));
+            .extend([binding(&role, [account]), role].map(|object| Manifest { object, location: location.clone() }));
         bundle
     }
 }
@@ -74,18 +76,18 @@ fn bound_roles<'a>(bundle: &'a Bundle, account: &(String, String)) -> BTreeSet<(
 }
 
 impl Installer {
-    /// Gives the account what every account has on a cluster that has finished starting.
-    pub(crate) async fn prepare_account(
+    /// Gives the accounts what every account has on a cluster that has finished starting.
+    pub(crate) async fn prepare_accounts(
         &self,
         bundle: &Bundle,
-        account: &(String, String),
+        accounts: &BTreeSet<&(String, String)>,
     ) -> Result<(), InstallError> {
         let metadata = json!({"name": format!("{}discovery", self.prefix)});
         let api_version = format!("{GROUP}/v1");
         let rules = json!([{"nonResourceURLs": DISCOVERY, "verbs": ["get"]},
             {"apiGroups": ["authorization.k8s.io"], "resources": ["selfsubjectaccessreviews", "selfsubjectrulesreviews"], "verbs": ["create"]}]);
         let role = json!({"apiVersion": api_version, "kind": "ClusterRole", "metadata": metadata, "rules": rules});
-        let binding = binding(&role, account);
+        let binding = binding(&role, accounts.iter().copied());
         tokio::try_join!(self.create(&role), self.create(&binding))?;
 
         // Built-in roles appear a moment after start-up, and aggregated ones are filled in later still.
@@ -94,9 +96,8 @@ impl Installer {
                 .objects()
                 .any(|role| role.kind() == "ClusterRole" && role.name() == name && role["aggregationRule"].is_null())
         };
-        for (_, name) in
-            bound_roles(bundle, account).into_iter().filter(|(kind, name)| *kind == "ClusterRole" && !shipped(name))
-        {
+        let bound: BTreeSet<_> = accounts.iter().flat_map(|account| bound_roles(bundle, account)).collect();
+        for (_, name) in bound.into_iter().filter(|(kind, name)| *kind == "ClusterRole" && !shipped(name)) {
             let path = format!("/apis/{GROUP}/v1/clusterroles/{name}");
             let filled = || async {
                 let role = self.api.call_if_found(Call::get(&path)).await?;

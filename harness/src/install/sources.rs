@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 use super::{Chart, is_crd, kustomize};
 use crate::api::Object;
 use crate::digest::digest;
-use crate::target::{InstallKind, InstallSource, Target};
+use crate::target::{ControllerSpec, InstallKind, InstallSource, Target};
 use crate::yaml::{InputError, Manifest, read_manifests};
 
 const CHART_SOURCES: [&str; 5] = ["yaml", "yml", "json", "tpl", "tgz"];
@@ -89,13 +89,14 @@ fn reason_to_skip(object: &Value, all: &[Manifest], target: &Target) -> Option<&
     if hooks.is_some_and(|hooks| !hooks.contains("install")) {
         return Some("it is a helm hook that an install does not run");
     }
-    let controller = target.controller.as_ref()?;
+    target.controllers.first()?;
     let account = object["spec"]["template"]["spec"]["serviceAccountName"].as_str().unwrap_or("default");
     let is_defined = || all.iter().any(|one| is_crd(&one.object) && one.object["spec"]["group"] == object.group());
+    let runs_it = |spec: &ControllerSpec| spec.service_account.as_ref().is_none_or(|(_, name)| account == name);
     match (object.group(), object.kind()) {
         ("cert-manager.io", _) => Some("towtank issues the certificates"),
         ("monitoring.coreos.com", _) if !is_defined() => Some("no Prometheus runs here"),
-        ("apps", "Deployment") if controller.service_account.as_ref().is_none_or(|(_, name)| account == name) => {
+        ("apps", "Deployment") if target.controllers.iter().any(runs_it) => {
             Some("the controller runs as a local process")
         }
         _ => None,

@@ -5,9 +5,34 @@ use serde_json::{Value, json};
 use super::{Installer, RUN_LABEL, is_crd};
 use crate::api::Object;
 
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(crate) enum WiringError {
+    #[error("it declares a webhook, but the target has no `controller` to serve it")]
+    NoController,
+    #[error(
+        "its webhook is behind the Service `{0}`; list that under the `webhookServices` of the controller that serves it"
+    )]
+    NoServer(String),
+    #[error("its webhook is behind the Service `{0}`, which is in the `webhookServices` of several controllers")]
+    SeveralServers(String),
+}
+
+/// The controller that serves the webhooks behind a Service. Each lists names, with or without their namespace.
+fn server_of(service: &Value, services: &[Vec<String>]) -> Result<usize, WiringError> {
+    let [namespace, name] = ["namespace", "name"].map(|field| service[field].as_str().unwrap_or_default());
+    let full = format!("{namespace}/{name}");
+    let serves = |at: &usize| services.len() == 1 || services[*at].iter().any(|one| one == name || *one == full);
+    match Vec::from_iter((0..services.len()).filter(serves))[..] {
+        [only] => Ok(only),
+        [] if services.is_empty() => Err(WiringError::NoController),
+        [] => Err(WiringError::NoServer(full)),
+        _ => Err(WiringError::SeveralServers(full)),
+    }
+}
+
 impl Installer {
-    /// Rewrites every `service` reference to a URL of the tap, and gives the paths behind them.
-    pub(crate) fn wire(&self, object: &mut Value) -> Result<Vec<String>, String> {
+    /// Rewrites every `service` reference to a URL of the tap, and gives the controller and the path behind each.
+    pub(crate) fn wire(&self, object: &mut Value) -> Result<Vec<(usize, String)>, WiringError> {
         let admission = object.group() == "admissionregistration.k8s.io";
         if admission && !self.throwaway {
             self.confine(object);
@@ -15,12 +40,13 @@ impl Installer {
         let validating = object.kind() == "ValidatingWebhookConfiguration";
         let mut paths = Vec::new();
         for config in client_configs(object).into_iter().filter(|config| config["service"].is_object()) {
-            if self.served {
+            // On a cluster that is not ours, the operator may be deployed behind the Service.
+            if self.throwaway || !self.services.is_empty() {
+                let controller = server_of(&config["service"], &self.services)?;
                 let path = config["service"]["path"].as_str().unwrap_or_default().to_owned();
-                *config = json!({"url": self.route.url(&path, validating), "caBundle": self.route.ca_bundle});
-                paths.push(path);
-            } else if self.throwaway {
-                return Err("it declares a webhook, but the target has no `controller` to serve it".to_owned());
+                *config =
+                    json!({"url": self.route.url(controller, &path, validating), "caBundle": self.route.ca_bundle});
+                paths.push((controller, path));
             }
         }
         Ok(paths)
@@ -65,4 +91,21 @@ pub(crate) fn client_configs(object: &mut Value) -> Vec<&mut Value> {
 
 fn webhooks(configuration: &mut Value) -> impl Iterator<Item = &mut Value> {
     configuration.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[rstest::rstest]
+    #[case(&[], Err(WiringError::NoController))]
+    #[case(&[""], Ok(0))]
+    #[case(&["", "hooks"], Ok(1))]
+    #[case(&["b/hooks", "a/hooks"], Ok(1))]
+    #[case(&["b/hooks", ""], Err(WiringError::NoServer("a/hooks".into())))]
+    #[case(&["hooks", "a/hooks"], Err(WiringError::SeveralServers("a/hooks".into())))]
+    fn who_serves_a_webhook(#[case] services: &[&str], #[case] server: Result<usize, WiringError>) {
+        let services: Vec<_> = services.iter().map(|one| vec![(*one).to_owned()]).collect();
+        assert_eq!(server_of(&json!({"namespace": "a", "name": "hooks"}), &services), server);
+    }
 }

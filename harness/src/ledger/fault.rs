@@ -1,15 +1,12 @@
 //! Faults that a scenario has armed, and which request each one strikes.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::Request;
-use super::scope::Record;
+use super::event::{Consumer, Event, Finding};
 use crate::api::Key;
 use crate::scenario::{Fault, Respond};
-
-/// The controller's retry timer is invisible. A scenario stays unsettled for this long after a
-/// fault, unless the controller writes again sooner.
-const RETRY_WAIT: Duration = Duration::from_millis(1200);
+use crate::settle::timing::RETRY_WAIT;
 
 /// A `fault` step with its kind resolved.
 #[derive(Debug, Clone)]
@@ -20,19 +17,15 @@ pub(crate) struct ArmedFault {
     pub(crate) step: usize,
 }
 
-pub(super) struct Armed {
-    pub(super) spec: ArmedFault,
+struct Armed {
+    spec: ArmedFault,
     matched: usize,
-    pub(super) fired: usize,
+    fired: usize,
     /// It is holding back watch events.
-    pub(super) withholding: bool,
+    withholding: bool,
 }
 
 impl Armed {
-    pub(super) fn new(spec: ArmedFault) -> Self {
-        Self { spec, matched: 0, fired: 0, withholding: false }
-    }
-
     fn aims_at(&self, verb: &str, key: &Key) -> bool {
         let ArmedFault { fault, resource, .. } = &self.spec;
         let named = |name: &String| if fault.generated { key.name.starts_with(name) } else { key.name == *name };
@@ -43,9 +36,47 @@ impl Armed {
     }
 }
 
-impl Record {
+#[derive(Default)]
+pub(super) struct Faults {
+    armed: Vec<Armed>,
+    /// After a fault, until when the controller's retry is waited for.
+    retry_due: Option<Instant>,
+}
+
+impl Consumer for Faults {
+    fn consume(&mut self, _: Instant, event: &Event<'_>) -> Option<Finding> {
+        if matches!(event, Event::Requested { request, is_work: true } if request.is_write()) {
+            self.retry_due = None;
+        }
+        None
+    }
+}
+
+impl Faults {
+    pub(super) fn arm(&mut self, spec: ArmedFault) {
+        self.armed.push(Armed { spec, matched: 0, fired: 0, withholding: false });
+    }
+
+    pub(super) fn are_armed(&self) -> bool {
+        !self.armed.is_empty()
+    }
+
+    /// The first fault that has not fired as often as it should, and how often it has.
+    pub(super) fn unfired(&self) -> Option<(ArmedFault, usize)> {
+        let short = self.armed.iter().find(|armed| armed.fired < armed.spec.fault.times);
+        short.map(|armed| (armed.spec.clone(), armed.fired))
+    }
+
+    pub(super) fn is_withholding(&self) -> bool {
+        self.armed.iter().any(|armed| armed.withholding)
+    }
+
+    pub(super) fn awaits_retry(&self, now: Instant) -> bool {
+        self.retry_due.is_some_and(|due| due > now)
+    }
+
     /// The fault, if any, that strikes this request.
-    pub(super) fn strike(&mut self, request: &Request) -> Option<Respond> {
+    pub(super) fn strike(&mut self, now: Instant, request: &Request) -> Option<Respond> {
         let aimed = |armed: &&mut Armed| {
             let subresource = &armed.spec.fault.subresource;
             armed.aims_at(request.verb, &request.key)
@@ -53,7 +84,7 @@ impl Record {
                 && subresource.as_ref().is_none_or(|wanted| wanted == request.subresource.as_deref().unwrap_or("none"))
         };
         let mut due = None;
-        for armed in self.faults.iter_mut().filter(aimed) {
+        for armed in self.armed.iter_mut().filter(aimed) {
             armed.matched += 1;
             if due.is_none() && armed.matched > armed.spec.fault.skip {
                 armed.fired += 1;
@@ -61,21 +92,21 @@ impl Record {
             }
         }
         if matches!(due, Some(Respond::Status(_) | Respond::Lost)) {
-            self.retry_due = Some(Instant::now() + RETRY_WAIT);
+            self.retry_due = Some(now + RETRY_WAIT);
         }
         due
     }
 
     /// Whether a fault keeps the watch event for this object from the controller.
     pub(super) fn withholds(&mut self, key: &Key) -> bool {
-        let armed = self.faults.iter_mut().find(|armed| armed.aims_at("watch", key));
+        let armed = self.armed.iter_mut().find(|armed| armed.aims_at("watch", key));
         armed.map(|armed| armed.withholding = true).is_some()
     }
 
     /// Ends the withholding, and tells whether there was any.
     pub(super) fn stop_withholding(&mut self) -> bool {
         let mut any = false;
-        for armed in self.faults.iter_mut().filter(|armed| armed.withholding) {
+        for armed in self.armed.iter_mut().filter(|armed| armed.withholding) {
             (armed.withholding, any) = (false, true);
             armed.fired += 1;
         }

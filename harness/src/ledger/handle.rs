@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::clock::LEAST_PATIENCE;
-use super::fault::Armed;
-use super::scope::{Entry, Record, Trouble};
-use super::{Actor, ArmedFault, Budget, InFlight, Ledger, Owner, ScopeId};
+use super::request::background_kind;
+use super::scope::Record;
+use super::{ArmedFault, Entry, Event, InFlight, Ledger, Trouble, Unseen};
 use crate::api::{Key, Object};
+use crate::settle::{Actor, Observation, Owner, Reason, ScenarioId};
 
 pub(crate) struct ScopeOptions {
     pub(crate) namespaces: Vec<String>,
@@ -23,8 +23,8 @@ pub(crate) struct ScopeOptions {
 
 /// Dropping it ends the scenario.
 pub(crate) struct Scope {
-    ledger: Arc<Ledger>,
-    id: ScopeId,
+    pub(super) ledger: Arc<Ledger>,
+    pub(super) id: ScenarioId,
     wake: watch::Receiver<()>,
 }
 
@@ -44,23 +44,21 @@ impl Mark {
 impl Ledger {
     pub(crate) fn open(self: &Arc<Self>, options: ScopeOptions) -> Scope {
         let mut state = self.state();
-        state.next_id += 1;
-        let id = state.next_id;
-        state.namespaces.extend(options.namespaces.iter().map(|namespace| (namespace.clone(), id)));
-        if options.alone {
-            state.alone = Some(id);
-        }
-        let mut record = Record::new(options.namespaces, options.patience.max(LEAST_PATIENCE));
-        record.simulated_workloads = state.simulated_workloads;
+        let (id, record) = (state.next_id(), Record::new(options.namespaces));
+        tracing::debug!(scenario = id, namespaces = ?record.namespaces, "opened");
         let wake = record.wake.subscribe();
-        state.scopes.insert(id, record);
+        state.scopes.open(id, record);
+        if options.alone {
+            state.scopes.alone = Some(id);
+        }
+        state.observe(Observation::Opened { scenario: id, patience: options.patience });
         Scope { ledger: Arc::clone(self), id, wake }
     }
 }
 
 impl Scope {
-    fn with<T: Default>(&self, read: impl FnOnce(&mut Record) -> T) -> T {
-        self.ledger.state().scopes.get_mut(&self.id).map(read).unwrap_or_default()
+    pub(super) fn with<T: Default>(&self, read: impl FnOnce(&mut Record) -> T) -> T {
+        self.ledger.state().scopes.get(self.id).map(read).unwrap_or_default()
     }
 
     pub(crate) fn mark(&self) -> Mark {
@@ -71,7 +69,9 @@ impl Scope {
 
     /// Whether it is settled, and none of its objects has changed since the mark.
     pub(crate) fn is_still_settled(&self, mark: &Mark) -> bool {
-        self.with(|scope| scope.settled && scope.version == mark.version)
+        let mut state = self.ledger.state();
+        state.settler.is_settled(self.id)
+            && state.scopes.get(self.id).is_some_and(|scope| scope.version == mark.version)
     }
 
     /// Carries out a write to `resource` when it is this scenario's turn. Nothing is settled while the first part of
@@ -87,9 +87,10 @@ impl Scope {
             {
                 let mut state = self.ledger.state();
                 if !state.holds_writes() {
-                    state.scopes.entry(self.id).and_modify(Record::caused);
-                    state.quiet.expect_more();
-                    return InFlight::begin(&self.ledger, &mut state, Owner::Scope(self.id), Actor::Step);
+                    let owner = Owner::Scenario(self.id);
+                    state.caused(self.id);
+                    state.publish(owner, &Event::StepWriting);
+                    return InFlight::begin(&self.ledger, &mut state, owner, Actor::Step, Reason::StepWrite);
                 }
             }
             let _ = gate.changed().await;
@@ -98,15 +99,49 @@ impl Scope {
 
     /// Says that something the harness cannot see, such as a program, may have given the controller work.
     pub(crate) fn caused(&self) {
-        let mut state = self.ledger.state();
-        state.scopes.entry(self.id).and_modify(Record::caused);
-        state.quiet.expect_more();
-        state.stir(Owner::Scope(self.id));
+        self.ledger.state().caused(self.id);
     }
 
     /// Notes the server's answer to an accepted write of a step.
     pub(crate) fn wrote(&self, key: &Key, answer: &Value, deleted_uid: Option<&str>) {
-        self.ledger.state().wrote(key, answer.revision(), deleted_uid);
+        let state = &mut *self.ledger.state();
+        state.wrote(key, answer.revision(), deleted_uid);
+        state.scopes.get(self.id).map(|scope| scope.written.insert((key.resource.clone(), key.name.clone())));
+        // A watch with a selector hears of an object that leaves it, and the answer may be a `Status` or a `Scale`.
+        let known = state.scopes.get(self.id).map_or(&[][..], |scope| scope.objects.versions(key));
+        let mut versions: Vec<_> = known.iter().rev().take(2).cloned().collect();
+        versions.push(Arc::new(answer.clone()));
+        let is_watched = state.watches.selections().any(|watch| versions.iter().any(|one| watch.covers(key, one)));
+        state.publish(Owner::Scenario(self.id), &Event::StepWrote { key, versions: &versions, is_watched });
+    }
+
+    /// Waits for this scenario's turn to run a program. Changes from then to the next check are taken for its writes.
+    pub(crate) async fn admit_program(&self) {
+        let _writing = self.admit_write().await;
+        self.ledger.state().publish(Owner::Scenario(self.id), &Event::StepRunsProgram);
+    }
+
+    /// Says that a step has looked at the cluster. Later checks follow only the writes after this one, if there are any.
+    pub(crate) fn checked(&self) {
+        self.ledger.state().publish(Owner::Scenario(self.id), &Event::StepChecked);
+    }
+
+    /// The latest writes of the steps, if the controller has seen none of them.
+    pub(crate) fn unseen_writes(&self) -> Option<Unseen> {
+        self.ledger.state().unseen_writes(self.id)
+    }
+
+    /// Whether a step has written an object of this kind and name.
+    pub(crate) fn has_written(&self, resource: String, name: String) -> bool {
+        self.with(|scope| scope.written.contains(&(resource, name)))
+    }
+
+    /// Says that a check reads this kind in this namespace, which makes even Events and Leases count as work.
+    pub(crate) fn reads(&self, collection: &Key) {
+        let Some(kind) = background_kind(collection) else { return };
+        if self.with(|scope| scope.background_read.insert((kind, collection.namespace.clone()))) {
+            self.ledger.state().observe(Observation::Activity(Owner::Scenario(self.id)));
+        }
     }
 
     /// Follows an object outside the scenario's namespaces as if it were inside.
@@ -119,121 +154,40 @@ impl Scope {
         self.with(|scope| scope.namespaces.push(namespace.to_owned()));
     }
 
-    /// Waits until the controller has had its turn and is done.
-    pub(crate) async fn settle(&self, budget: &mut Budget) -> Result<(), Trouble> {
-        let mut billed = self.with(|scope| scope.clock.total);
-        let _waiting = Waiting(self);
-        // It may have died since the last settled moment.
-        if self.ledger.state().is_away() {
-            self.with(Record::unsettle);
-        }
-        loop {
-            let mut mark = self.mark();
-            {
-                let state = &mut *self.ledger.state();
-                let Some(scope) = state.scopes.get_mut(&self.id) else { return Ok(()) };
-                budget.spend(scope.clock.total - std::mem::replace(&mut billed, scope.clock.total), &scope.clock);
-                let is_late = !scope.settled && scope.trouble.is_none() && budget.left().is_zero();
-                if is_late && (scope.clock.stalled > LEAST_PATIENCE || scope.is_repeating(&state.strays)) {
-                    let trouble = scope.restlessness(&state.strays);
-                    scope.report(trouble);
-                }
-                if scope.settled || scope.trouble.is_some() {
-                    return scope.trouble.clone().map_or(Ok(()), Err);
-                }
-                scope.waiting_since.get_or_insert_with(Instant::now);
-                scope.wake_at_billed = billed + budget.left();
-            }
-            mark.changed().await;
-        }
-    }
-
-    /// Draws time that the scenario took for itself.
-    pub(crate) fn spend(&self, budget: &mut Budget, time: Duration) {
-        budget.spend(time, &self.with(|scope| scope.clock));
-    }
-
-    /// Awaits `event` for as long as the budget lasts, leaving out the time that the scenario spends
-    /// in the controller's queue behind others.
-    pub(crate) async fn within<T>(&self, budget: &mut Budget, event: impl Future<Output = T>) -> Option<T> {
-        const SLICE: Duration = Duration::from_millis(50);
-        let mut event = std::pin::pin!(event);
-        loop {
-            self.spend(budget, Duration::ZERO);
-            let is_late = budget.left().is_zero();
-            if is_late && (std::mem::replace(&mut budget.queue_drained, true) || !self.drain_queue().await) {
-                return None;
-            }
-            let (start, billed) = (Instant::now(), self.with(|scope| scope.clock.total));
-            let outcome =
-                tokio::time::timeout(if is_late { SLICE } else { SLICE.min(budget.left()) }, &mut event).await;
-            let queued = self.with(|scope| (!scope.settled && !scope.muted).then(|| scope.clock.total - billed));
-            self.spend(budget, queued.unwrap_or_else(|| start.elapsed()));
-            if outcome.is_ok() {
-                return outcome.ok();
-            }
-        }
-    }
-
-    /// Work that a timer set off in time may still be queued, unseen, behind that of other scenarios.
-    /// Waits for that queue, and tells whether there was one.
-    async fn drain_queue(&self) -> bool {
-        let others_at_work = self.ledger.state().scopes.values().any(|other| !other.settled && !other.muted);
-        if !others_at_work || !self.with(|scope| scope.settled) {
-            return false;
-        }
-        self.with(Record::unsettle);
-        // Trouble stays on record, for the step to find.
-        self.settle(&mut Budget::new(LEAST_PATIENCE)).await.is_ok()
-    }
-
-    /// Resolves when something outside the steps fails the scenario.
-    pub(crate) async fn troubled(&self) -> Trouble {
-        loop {
-            let mut mark = self.mark();
-            if let Some(trouble) = self.trouble() {
-                return trouble;
-            }
-            mark.changed().await;
-        }
-    }
-
     pub(crate) fn trouble(&self) -> Option<Trouble> {
         self.with(|scope| scope.trouble.clone())
     }
 
-    /// Clean-up needs the controller, so its writes go through again and no fault strikes. A scenario that had
-    /// nothing to forgive stays settled, and pays for another quiet window only if clean-up writes.
-    pub(crate) fn forgive(&self) {
-        self.with(|scope| {
-            if scope.trouble.is_some() || !scope.faults.is_empty() || !scope.settled {
-                scope.caused();
-            }
-            (scope.trouble, scope.muted, scope.retry_due) = (None, false, None);
-            scope.faults.clear();
-        });
-        self.ledger.state().expire_withheld_watches();
+    /// Clean-up needs the controller, so its writes go through again and no fault strikes. A scenario that had no
+    /// trouble stays settled, and pays for another quiet window only if clean-up writes.
+    pub(crate) fn begin_clean_up(&self) {
+        let state = &mut *self.ledger.state();
+        let Some(scope) = state.scopes.get(self.id) else { return };
+        let was_disturbed = scope.trouble.take().is_some() | std::mem::take(&mut scope.faults).are_armed();
+        scope.background_read.clear();
+        state.observe(Observation::Excluded(self.id, false));
+        if was_disturbed || !state.settler.is_settled(self.id) {
+            state.caused(self.id);
+        }
+        state.watches.expire_withheld();
     }
 
     pub(crate) fn enter_step(&self, step: usize) {
-        self.with(|scope| scope.step = step);
+        self.with(|scope| scope.timeline.step = step);
     }
 
     pub(crate) fn arm(&self, fault: ArmedFault) {
-        self.with(|scope| scope.faults.push(Armed::new(fault)));
+        self.with(|scope| scope.faults.arm(fault));
     }
 
     /// The first fault that has not fired as often as it should, and how often it has.
     pub(crate) fn unfired_fault(&self) -> Option<(ArmedFault, usize)> {
-        self.with(|scope| {
-            let short = scope.faults.iter().find(|armed| armed.fired < armed.spec.fault.times);
-            short.map(|armed| (armed.spec.clone(), armed.fired))
-        })
+        self.with(|scope| scope.faults.unfired())
     }
 
     /// The number of the controller's writes since this was last asked.
     pub(crate) fn take_writes(&self) -> usize {
-        self.with(|scope| std::mem::take(&mut scope.writes))
+        self.with(|scope| std::mem::take(&mut scope.timeline.writes))
     }
 
     pub(crate) fn take_made_outside(&self) -> Vec<Value> {
@@ -246,40 +200,35 @@ impl Scope {
 
     /// Its live objects, of the kinds that anyone has written or asked about.
     pub(crate) fn objects(&self) -> BTreeMap<Key, Arc<Value>> {
-        self.with(|scope| scope.objects.clone())
+        self.with(|scope| scope.objects.live.clone())
     }
 
     pub(crate) fn deleted_uids(&self) -> HashSet<String> {
-        self.with(|scope| scope.deleted_uids.clone())
+        self.with(|scope| scope.objects.deleted_uids.clone())
     }
 
     /// Whether `objects` shows every write that the harness knows of.
     pub(crate) fn is_up_to_date(&self) -> bool {
         let state = self.ledger.state();
-        !state.mirrors_lag() && state.scopes.get(&self.id).is_none_or(|scope| scope.in_flight + scope.writing == 0)
+        !state.mirrors_lag() && !state.settler.has_work_in_flight(self.id)
     }
 
     pub(crate) fn timeline(&self) -> Vec<Entry> {
         self.with(|scope| {
-            scope.timeline.iter().map(|entry| Entry { changed: scope.changes_of(entry), ..entry.clone() }).collect()
+            scope
+                .timeline
+                .entries
+                .iter()
+                .map(|entry| Entry { changed: scope.objects.changes_of(entry), ..entry.clone() })
+                .collect()
         })
-    }
-}
-
-/// Stops holding back other scenarios when a wait ends or is cancelled.
-struct Waiting<'a>(&'a Scope);
-
-impl Drop for Waiting<'_> {
-    fn drop(&mut self) {
-        self.0.with(|scope| (scope.waiting_since, scope.wake_at_billed) = (None, Duration::MAX));
-        self.0.ledger.gate.send_replace(());
     }
 }
 
 impl Drop for Scope {
     fn drop(&mut self) {
         let mut state = self.ledger.state();
-        state.alone.take_if(|alone| *alone == self.id);
-        state.scopes.entry(self.id).and_modify(|scope| scope.closed = true);
+        state.scopes.alone.take_if(|alone| *alone == self.id);
+        state.observe(Observation::Closed(self.id));
     }
 }

@@ -4,14 +4,15 @@ use std::collections::HashSet;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use futures::StreamExt;
+use kube::runtime::watcher::Event as Watched;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
-use super::{Ledger, Owner, State};
-use crate::api::{Api, ApiError, Call, Change, Key, Object, Resource, crd_path};
-
-/// The pause before a watch that failed is tried again.
-const BACK_OFF: Duration = Duration::from_millis(100);
+use super::{Event, Ledger, State};
+use crate::api::{Api, ApiError, Call, Informer, Key, Object, Resource, crd_path};
+use crate::settle::timing::WATCH_STALL;
+use crate::settle::{Observation, Reason};
 
 #[derive(Default)]
 pub(super) struct Mirror {
@@ -19,6 +20,9 @@ pub(super) struct Mirror {
     seen: u64,
     /// The latest revision that a write is known to have stored.
     wanted: u64,
+    /// For how long it has lagged without taking anything in.
+    stalled: Duration,
+    last_error: Option<ApiError>,
 }
 
 impl Ledger {
@@ -29,28 +33,13 @@ impl Ledger {
         }
         let started = Arc::clone(&self.state().mirrors.entry(resource.id()).or_default().started);
         let start = || async {
-            let resource = stored_version(&self.api, resource).await?;
-            let revision = self.read_again(&resource).await?;
-            tokio::spawn(keep_up(Arc::downgrade(self), self.api.clone(), resource, revision));
+            let informer = self.api.informer(&*stored_version(&self.api, resource).await?);
+            let mut feed = Feed { ledger: Arc::downgrade(self), resource: resource.id(), informer, listing: None };
+            while feed.next().await? == Some(Fed::More) {}
+            tokio::spawn(feed.keep_up());
             Ok(())
         };
         started.get_or_try_init(start).await.copied()
-    }
-
-    async fn read_again(&self, resource: &Resource) -> Result<u64, ApiError> {
-        let (objects, revision) = self.api.list(resource, Call::get(resource.path(None, None))).await?;
-        let (id, mut state) = (resource.id(), self.state());
-        let listed: HashSet<_> = objects.iter().map(|object| object.uid().to_owned()).collect();
-        let known = state.scopes.values().flat_map(|scope| &scope.objects);
-        let gone = known.filter(|(key, object)| key.resource == id && !listed.contains(object.uid()));
-        for object in gone.map(|(_, object)| Value::clone(object)).collect::<Vec<_>>() {
-            state.take_in(&id, Change { deleted: true, object });
-        }
-        for object in objects {
-            state.take_in(&id, Change { deleted: false, object });
-        }
-        state.reached(&id, revision);
-        Ok(revision)
     }
 }
 
@@ -68,54 +57,86 @@ async fn stored_version(api: &Api, resource: &Arc<Resource>) -> Result<Arc<Resou
     Ok(Arc::clone(resource))
 }
 
-async fn keep_up(ledger: Weak<Ledger>, api: Api, resource: Arc<Resource>, mut revision: u64) {
-    let id = resource.id();
-    loop {
-        if let Ok(mut watch) = api.watch(Call::get(resource.path(None, None)), revision).await {
-            while let Ok(Some(change)) = watch.next().await {
-                let Some(ledger) = ledger.upgrade() else { return };
-                ledger.state().take_in(&id, change);
+/// Passes one kind's changes to the ledger.
+struct Feed {
+    ledger: Weak<Ledger>,
+    resource: String,
+    informer: Informer,
+    /// While the kind is being listed: the revision that the list is sure to have reached, and the uids so far.
+    listing: Option<(u64, HashSet<String>)>,
+}
+
+#[derive(PartialEq)]
+enum Fed {
+    More,
+    ListEnded,
+}
+
+impl Feed {
+    /// Takes in one event. `None` once the ledger is gone.
+    async fn next(&mut self) -> Result<Option<Fed>, ApiError> {
+        let Some((event, ledger)) = self.informer.next().await.zip(self.ledger.upgrade()) else { return Ok(None) };
+        let (mut state, resource) = (ledger.state(), self.resource.as_str());
+        match event? {
+            Watched::Init => self.listing = state.mirrors.get(resource).map(|mirror| (mirror.wanted, HashSet::new())),
+            Watched::InitApply(object) | Watched::Apply(object) => {
+                self.listing.as_mut().map(|(_, listed)| listed.insert(object.uid().to_owned()));
+                state.take_in(resource, object, false);
+            }
+            Watched::Delete(object) => state.take_in(resource, object, true),
+            Watched::InitDone => {
+                let (revision, listed) = self.listing.take().unwrap_or_default();
+                let known = state.scopes.records.values().flat_map(|scope| &scope.objects.live);
+                let gone = known.filter(|(key, object)| key.resource == resource && !listed.contains(object.uid()));
+                for object in gone.map(|(_, object)| Value::clone(object)).collect::<Vec<_>>() {
+                    state.take_in(resource, object, true);
+                }
+                state.reached(resource, revision);
+                return Ok(Some(Fed::ListEnded));
             }
         }
-        revision = loop {
-            let Some(ledger) = ledger.upgrade() else { return };
-            match ledger.read_again(&resource).await {
-                Ok(revision) => break revision,
-                Err(error) if error.code() == Some(404) => return ledger.state().forget_kind(&id),
-                Err(_) => tokio::time::sleep(BACK_OFF).await,
+        Ok(Some(Fed::More))
+    }
+
+    async fn keep_up(mut self) {
+        while let Some(outcome) = self.next().await.transpose() {
+            let (Err(error), Some(ledger)) = (outcome, self.ledger.upgrade()) else { continue };
+            tracing::warn!(resource = self.resource, %error, "towtank's own watch failed");
+            if error.code() == Some(404) {
+                return ledger.state().forget_kind(&self.resource);
             }
-        };
+            ledger.state().mirrors.entry(self.resource.clone()).and_modify(|mirror| mirror.last_error = Some(error));
+        }
     }
 }
 
 impl State {
     fn reached(&mut self, resource: &str, revision: u64) {
         if let Some(mirror) = self.mirrors.get_mut(resource) {
-            if mirror.seen < mirror.wanted {
-                self.mirrors_stalled = Duration::ZERO;
-            }
-            mirror.seen = mirror.seen.max(revision);
+            (mirror.seen, mirror.stalled, mirror.last_error) = (mirror.seen.max(revision), Duration::ZERO, None);
         }
     }
 
-    pub(super) fn forget_kind(&mut self, resource: &str) {
+    fn forget_kind(&mut self, resource: &str) {
         self.mirrors.remove(resource);
-        for scope in self.scopes.values_mut() {
-            scope.objects.retain(|key, _| key.resource != resource);
+        for scope in self.scopes.records.values_mut() {
+            scope.objects.live.retain(|key, _| key.resource != resource);
             scope.version += 1;
             scope.notify();
         }
     }
 
-    fn take_in(&mut self, resource: &str, Change { deleted, mut object }: Change) {
+    fn take_in(&mut self, resource: &str, mut object: Value, deleted: bool) {
         self.reached(resource, object.revision());
         let key = Key::of(resource, &object);
-        let (holder, periodic) = (self.scope_of(&key), self.changes_are_periodic(&key));
+        let (owner, periodic) = (self.scopes.owner_of(&key), self.changes_are_periodic(&key));
         self.secrets.learn(&object);
         // A step may be waiting for any object, also one that is not its scenario's own.
-        self.answerable(holder).for_each(|scope| scope.notify());
-        let Some(scope) = self.record(holder) else { return };
-        if scope.objects.get(&key).is_some_and(|known| !deleted && known.revision() == object.revision()) {
+        for id in self.scopes.answering_for(owner) {
+            self.scopes.get(id).inspect(|scope| scope.notify());
+        }
+        let Some(scope) = self.scopes.holding(&key) else { return };
+        if scope.objects.live.get(&key).is_some_and(|known| !deleted && known.revision() == object.revision()) {
             return;
         }
         scope.version += u64::from(!periodic && scope.holds(&key));
@@ -126,18 +147,20 @@ impl State {
             metadata.remove("managedFields");
         }
         let object = Arc::new(object);
-        let before = scope.store(&key, &object, deleted);
-        let is_progress = !periodic && scope.is_progress(&key, before.as_deref(), (!deleted).then_some(&*object));
-        let owner = self.owner_of(&key);
-        if !periodic && owner != Owner::Retired {
-            self.owe(&key, &object, before.as_deref());
-            if !self.tapped && before.is_none() && self.nothing_in_flight() {
-                self.quiet.learn_gap(std::time::Instant::now());
-            }
-            self.stir(owner);
-            if is_progress {
-                self.progressed(owner);
-            }
+        let before = scope.objects.store(&key, &object, deleted);
+        let is_progress = !periodic && scope.loops.is_progress(&key, before.as_deref(), (!deleted).then_some(&*object));
+        if periodic || !self.settler.counts(owner) {
+            return self.watches.excuse(&key);
+        }
+        let is_watched = self.watches.owe(&key, &object, before.as_deref());
+        self.publish(owner, &Event::Changed { key: &key, object: &object, is_watched });
+        // Without the tap, a new object is the only sign of new work.
+        if self.controllers.is_empty() && before.is_none() {
+            self.observe(Observation::Resumed);
+        }
+        self.observe(Observation::Activity(owner));
+        if is_progress {
+            self.progressed(owner);
         }
     }
 
@@ -147,13 +170,23 @@ impl State {
             return;
         };
         mirror.wanted = mirror.wanted.max(revision);
-        let holder = self.scope_of(key);
-        if let (Some(uid), Some(scope)) = (deleted_uid, self.record(holder)) {
-            scope.doomed.push((key.clone(), uid.to_owned()));
+        if let (Some(uid), Some(scope)) = (deleted_uid, self.scopes.holding(key)) {
+            scope.objects.deleting.push((key.clone(), uid.to_owned()));
         }
     }
 
     pub(super) fn mirrors_lag(&self) -> bool {
         self.mirrors.values().any(|mirror| mirror.seen < mirror.wanted)
+    }
+
+    /// Lets a tick pass.
+    pub(super) fn lagging_mirrors(&mut self, tick: Duration) -> Vec<Reason> {
+        let lagging = self.mirrors.iter_mut().filter(|(_, mirror)| mirror.seen < mirror.wanted);
+        let reason = |(resource, mirror): (&String, &mut Mirror)| {
+            mirror.stalled += tick;
+            let error = mirror.last_error.as_ref().map(ApiError::to_string);
+            Reason::WatchLags { resource: resource.clone(), is_stalled: mirror.stalled > WATCH_STALL, error }
+        };
+        lagging.map(reason).collect()
     }
 }

@@ -1,113 +1,105 @@
-//! The running account of what the controller, the steps and the cluster did, and of which scenario
-//! each thing belongs to. Settling is decided from it.
+//! The record of what the controllers, the steps and the cluster did, and of which scenario each thing belongs to.
+//!
+//! The tap and the steps report here. Each report becomes an [`Observation`] for the settler, and an [`Event`] for the
+//! consumers: the timeline, faults, loops, retries, visibility and RBAC.
 
-mod absence;
-mod clock;
+mod attendance;
 mod collector;
 mod delivery;
+mod event;
+mod explain;
 mod fault;
 mod handle;
+mod leftovers;
+mod loops;
 mod mirror;
+mod objects;
 mod pace;
-mod quiet;
+mod rbac;
 mod request;
-mod restless;
 mod retries;
 mod scope;
 mod secrets;
-mod settle;
+mod selection;
+mod ticker;
+mod timeline;
+mod tracker;
 mod traffic;
+mod visibility;
+mod wait;
+mod watches;
 mod workloads;
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
-pub(crate) use clock::Budget;
 pub(crate) use delivery::Delivery;
+use event::{Consumer, Event, Finding};
+pub(crate) use explain::Unseen;
 pub(crate) use fault::ArmedFault;
 pub(crate) use handle::{Mark, Scope, ScopeOptions};
+pub(crate) use rbac::Permission;
 pub(crate) use request::{Ignored, Request};
-pub(crate) use scope::{Entry, Trouble};
-pub(crate) use traffic::{Decision, Outcome, Permission};
+pub(crate) use scope::Trouble;
+pub(crate) use timeline::Entry;
+pub(crate) use tracker::Tracker;
+pub(crate) use traffic::{Decision, Outcome};
 pub(crate) use workloads::{Chore, WORKLOAD_KINDS};
 
 use crate::api::{Api, Key};
-use crate::cluster::CpuProbe;
+pub(crate) use crate::settle::Budget;
+use crate::settle::{Actor, Observation, Owner, Reason, ScenarioId, Settler, WorkId};
 
-type ScopeId = u64;
-
-/// Whose business a request or a change is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Owner {
-    Scope(ScopeId),
-    /// A scenario that is over, or one whose traffic no longer counts.
-    Retired,
-    Nobody,
-}
+/// A controller's place in the target.
+type ControllerId = usize;
 
 pub(crate) struct Ledger {
     api: Api,
     state: Mutex<State>,
-    /// Sent when the gate may have opened.
+    /// For each controller. Reading these takes time, so they are outside the state's lock.
+    instruments: Vec<tracker::Instruments>,
+    /// Sent when steps may be allowed to write again.
     gate: watch::Sender<()>,
-    /// Sent while the controller has closed all of its watches for good.
-    desertions: watch::Sender<()>,
     pace: pace::Pace,
-    cpu: Mutex<Option<CpuProbe>>,
 }
 
-#[derive(Default)]
 struct State {
-    /// Every namespace of this run starts with it.
-    prefix: String,
-    /// Whether the controller's requests pass the tap. If not, its changes are all there is to go by.
-    tapped: bool,
-    simulated_workloads: bool,
-    ignored: Vec<Ignored>,
-    next_id: u64,
-    scopes: HashMap<ScopeId, scope::Record>,
-    namespaces: HashMap<String, ScopeId>,
-    alone: Option<ScopeId>,
+    settler: Settler,
+    scopes: scope::Scopes,
+    controllers: Vec<tracker::Status>,
+    watches: watches::Watches,
     mirrors: HashMap<String, mirror::Mirror>,
-    /// For how long the mirrors have lagged without taking anything in.
-    mirrors_stalled: Duration,
-    subscriptions: Vec<delivery::Subscription>,
-    attendance: absence::Attendance,
-    quiet: quiet::Quiet,
-    /// Requests in flight that belong to no scenario.
-    in_flight: usize,
-    /// The latest requests that belong to no scenario.
-    strays: VecDeque<Request>,
-    /// Silence that the next scenario to be worked on will be billed for.
-    unbilled: Duration,
-    /// How long ago any scenario made progress.
-    since_progress: Duration,
-    /// Set while the controller is being restarted after a crash.
-    recovering: bool,
-    permissions: BTreeSet<Permission>,
-    /// Objects outside the scenarios that the controller created, and the Leases that it wrote.
-    made_outside: Vec<serde_json::Value>,
-    leases: BTreeSet<Key>,
+    rbac: rbac::Rbac,
+    leftovers: leftovers::Leftovers,
     secrets: secrets::Secrets,
+    last_id: u64,
 }
 
 impl Ledger {
-    /// The ledger keeps its own time until it is dropped.
-    pub(crate) fn start(api: Api, prefix: &str, quiet: Option<Duration>, tapped: bool) -> Arc<Self> {
-        let (quiet, secrets) = (quiet::Quiet::new(quiet), secrets::Secrets::new(prefix));
-        let state = State { prefix: prefix.to_owned(), tapped, quiet, secrets, ..State::default() };
+    /// The ledger keeps its own time until it is dropped. Every namespace of the run starts with `prefix`.
+    pub(crate) fn start(api: Api, prefix: &str, window: Option<Duration>, controllers: usize) -> Arc<Self> {
+        let state = State {
+            settler: Settler::new(Instant::now(), window),
+            scopes: scope::Scopes::new(prefix),
+            controllers: (0..controllers).map(|_| Default::default()).collect(),
+            watches: Default::default(),
+            mirrors: HashMap::new(),
+            rbac: Default::default(),
+            leftovers: Default::default(),
+            secrets: secrets::Secrets::new(prefix),
+            last_id: 0,
+        };
         let ledger = Arc::new(Self {
             api,
             state: Mutex::new(state),
+            instruments: (0..controllers).map(|_| Default::default()).collect(),
             gate: watch::Sender::new(()),
-            desertions: watch::Sender::new(()),
             pace: pace::Pace::default(),
-            cpu: Mutex::default(),
         });
-        tokio::spawn(settle::keep_time(Arc::downgrade(&ledger)));
+        tokio::spawn(ticker::keep_time(Arc::downgrade(&ledger)));
         ledger
     }
 
@@ -115,159 +107,121 @@ impl Ledger {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(crate) fn ignore(&self, ignored: Vec<Ignored>) {
-        self.state().ignored = ignored;
-    }
-
     /// From now on a scenario is not settled while its workloads are still coming up.
     pub(crate) fn await_workloads(&self) {
-        self.state().simulated_workloads = true;
+        self.state().scopes.awaits_workloads = true;
     }
 
-    /// Time that this process spends on a CPU, or waiting for one, is not silence.
-    pub(crate) fn watch_cpu(&self, probe: CpuProbe) {
-        *self.cpu.lock().unwrap_or_else(PoisonError::into_inner) = Some(probe);
-    }
-
-    /// Forgets the controller, which has been killed or is about to be started.
-    pub(crate) fn controller_changed(&self) {
-        *self.cpu.lock().unwrap_or_else(PoisonError::into_inner) = None;
-        let mut state = self.state();
-        state.subscriptions.clear();
-        state.attendance = absence::Attendance::NotDue;
-        state.quiet.interrupt();
-        for scope in state.scopes.values_mut() {
-            scope.caused();
-        }
-    }
-
-    /// While the controller recovers from a crash, nothing is settled and no step writes.
-    pub(crate) fn set_recovering(&self, recovering: bool) {
-        self.state().recovering = recovering;
-        self.gate.send_replace(());
-    }
-
-    pub(crate) fn permissions_used(&self) -> BTreeSet<Permission> {
-        self.state().permissions.clone()
-    }
-
-    pub(crate) fn take_leases(&self) -> BTreeSet<Key> {
-        std::mem::take(&mut self.state().leases)
+    /// The rights that were used, each with the controller that used it.
+    pub(crate) fn permissions_used(&self) -> BTreeSet<(usize, Permission)> {
+        self.state().rbac.used.clone()
     }
 
     pub(crate) fn take_made_outside(&self) -> Vec<serde_json::Value> {
-        std::mem::take(&mut self.state().made_outside)
+        std::mem::take(&mut self.state().leftovers.objects)
     }
 }
 
 impl State {
-    /// The scenario whose namespace holds the object, or that the object is named after.
-    fn scope_of(&self, key: &Key) -> Owner {
-        let inside = key.namespace.starts_with(&self.prefix);
-        let named = if inside {
-            self.namespaces.get(&key.namespace)
-        } else if key.name.contains(&self.prefix) {
-            self.namespaces.iter().find(|(namespace, _)| key.name.contains(*namespace)).map(|(_, id)| id)
-        } else {
-            return self.alone.map_or(Owner::Nobody, Owner::Scope);
-        };
-        named.copied().map_or(Owner::Retired, Owner::Scope)
+    fn next_id(&mut self) -> u64 {
+        self.last_id += 1;
+        self.last_id
     }
 
-    /// Like `scope_of`, for deciding what counts towards settling.
-    fn owner_of(&self, key: &Key) -> Owner {
-        match self.scope_of(key) {
-            Owner::Scope(id) if self.scopes.get(&id).is_none_or(|scope| scope.muted) => Owner::Retired,
-            owner => owner,
+    fn observe(&mut self, observation: Observation) {
+        tracing::trace!(?observation);
+        self.settler.observe(Instant::now(), observation);
+    }
+
+    /// Passes an event to the consumers of each scenario that answers for `owner`, and acts on what they find.
+    /// Tells whether it has shown the controller a step's write.
+    fn publish(&mut self, owner: Owner, event: &Event<'_>) -> bool {
+        let now = Instant::now();
+        let (common, mut is_first_sight) = (self.rbac.consume(now, event), false);
+        for id in self.scopes.answering_for(owner) {
+            let Some(scope) = self.scopes.get(id) else { continue };
+            let is_own = owner == Owner::Scenario(id) && self.settler.counts(owner);
+            for finding in scope.consume(now, event, is_own).into_iter().chain(common.clone()) {
+                match finding {
+                    Finding::HotLoop(key) => {
+                        let trouble = self.scopes.get(id).map(|scope| explain::hot_loop(scope, &key));
+                        trouble.into_iter().for_each(|trouble| self.report(Owner::Scenario(id), &trouble));
+                    }
+                    Finding::Forbidden(message) => self.report(Owner::Scenario(id), &Trouble::Forbidden(message)),
+                    Finding::FirstRefusal => self.observe(Observation::FirstRefusal(id)),
+                    Finding::FirstSight => {
+                        is_first_sight = true;
+                        self.observe(Observation::Activity(Owner::Scenario(id)));
+                        self.scopes.get(id).inspect(|scope| scope.notify());
+                    }
+                }
+            }
+        }
+        is_first_sight
+    }
+
+    /// Fails each scenario that answers for `owner`.
+    fn report(&mut self, owner: Owner, trouble: &Trouble) {
+        for id in self.scopes.answering_for(owner) {
+            if matches!(trouble, Trouble::HotLoop(_) | Trouble::Restless(_)) {
+                self.observe(Observation::Excluded(id, true));
+            }
+            if let Some(scope) = self.scopes.get(id) {
+                tracing::debug!(scenario = id, %trouble, "trouble");
+                scope.trouble.get_or_insert_with(|| trouble.clone());
+                scope.notify();
+            }
         }
     }
 
-    fn record(&mut self, owner: Owner) -> Option<&mut scope::Record> {
-        match owner {
-            Owner::Scope(id) => self.scopes.get_mut(&id),
-            Owner::Retired | Owner::Nobody => None,
-        }
+    /// Something outside the controller gave it new work.
+    fn caused(&mut self, id: ScenarioId) {
+        self.observe(Observation::Caused(id));
+        self.publish(Owner::Scenario(id), &Event::Caused);
     }
 
-    /// The scenarios that answer for `owner`: one, or all of them for work that is nobody's.
-    fn answerable(&mut self, owner: Owner) -> impl Iterator<Item = &mut scope::Record> {
-        let all = self.scopes.iter_mut();
-        all.filter(move |(id, _)| owner == Owner::Nobody || owner == Owner::Scope(**id)).map(|(_, scope)| scope)
-    }
-
-    /// Something happened for `owner`: the silence is over.
-    fn stir(&mut self, owner: Owner) {
-        if owner == Owner::Retired {
-            return;
-        }
-        self.quiet.interrupt();
-        let unbilled = std::mem::take(&mut self.unbilled);
-        if owner != Owner::Nobody || self.is_stalled() {
-            self.answerable(owner).for_each(|scope| scope.bill(unbilled));
-        }
-        if let Some(scope) = self.record(owner) {
-            scope.unsettle();
-        }
-    }
-
-    /// Something new was done for `owner`.
     fn progressed(&mut self, owner: Owner) {
-        if let Some(scope) = self.record(owner) {
-            scope.progressed();
-            self.since_progress = Duration::ZERO;
-            self.quiet.expect_more();
+        if let Owner::Scenario(id) = owner {
+            self.observe(Observation::Progress(id));
+            self.publish(owner, &Event::Progressed);
         }
     }
 
-    fn in_flight(&mut self, owner: Owner, by: &Actor) -> Option<&mut usize> {
-        match (owner, by) {
-            (Owner::Nobody, _) => Some(&mut self.in_flight),
-            (_, Actor::Controller) => self.record(owner).map(|scope| &mut scope.in_flight),
-            (_, Actor::Retry(_)) => None,
-            (_, Actor::Step) => self.record(owner).map(|scope| &mut scope.writing),
-        }
+    /// Whether changes to the object are no sign of work.
+    fn changes_are_periodic(&self, key: &Key) -> bool {
+        let mut ignored = self.controllers.iter().flat_map(|controller| &controller.ignored);
+        self.scopes.is_background(key) || ignored.any(|ignored| ignored.covers_changes(key))
     }
-}
 
-enum Actor {
-    Controller,
-    /// The controller, with a write to this object that keeps being refused.
-    Retry(Key),
-    Step,
+    fn holds_writes(&self) -> bool {
+        self.controllers.iter().any(|controller| controller.is_restarting) || self.settler.holds_writes(Instant::now())
+    }
 }
 
 /// Work in progress. Nothing is settled until it is dropped.
 pub(crate) struct InFlight {
     ledger: Arc<Ledger>,
-    owner: Owner,
-    by: Actor,
+    work: WorkId,
+    /// The object of a write that keeps being refused.
+    retried: Option<Key>,
 }
 
 impl InFlight {
-    fn begin(ledger: &Arc<Ledger>, state: &mut State, owner: Owner, by: Actor) -> Self {
-        if !matches!(by, Actor::Retry(_)) {
-            state.stir(owner);
-        }
-        if let Some(count) = state.in_flight(owner, &by) {
-            *count += 1;
-        }
-        Self { ledger: Arc::clone(ledger), owner, by }
+    fn begin(ledger: &Arc<Ledger>, state: &mut State, owner: Owner, actor: Actor, what: Reason) -> Self {
+        let work = state.next_id();
+        state.observe(Observation::Began { work, owner, actor, what });
+        Self { ledger: Arc::clone(ledger), work, retried: None }
     }
 }
 
 impl Drop for InFlight {
     fn drop(&mut self) {
         let mut state = self.ledger.state();
-        if let (Actor::Retry(key), Some(scope)) = (&self.by, state.record(self.owner)) {
-            let was_in_the_way = scope.retries.may_hold_up_work();
+        state.observe(Observation::Ended(self.work));
+        if let Some(key) = &self.retried
+            && let Some(scope) = state.scopes.holding(key)
+        {
             scope.retries.end(key);
-            if !was_in_the_way {
-                return;
-            }
-        }
-        state.stir(self.owner);
-        if let Some(count) = state.in_flight(self.owner, &self.by) {
-            *count -= 1;
         }
     }
 }

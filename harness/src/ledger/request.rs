@@ -11,6 +11,8 @@ pub(crate) struct Request {
     /// The resource is empty outside the resource API, as in discovery. The name is then the path.
     pub(crate) key: Key,
     pub(crate) subresource: Option<String>,
+    /// The label selector and the field selector.
+    pub(crate) selectors: (String, String),
     /// The name is the `generateName` of an object that has none yet.
     pub(crate) generated: bool,
     /// The write names the resource version that it expects, so it can meet a conflict.
@@ -22,7 +24,16 @@ pub(crate) struct Request {
 
 impl Request {
     pub(crate) fn new(verb: &'static str, key: Key) -> Self {
-        Self { verb, key, subresource: None, generated: false, conditional: false, dry_run: false, as_other: false }
+        Self {
+            verb,
+            key,
+            subresource: None,
+            selectors: Default::default(),
+            generated: false,
+            conditional: false,
+            dry_run: false,
+            as_other: false,
+        }
     }
 
     pub(crate) fn is_write(&self) -> bool {
@@ -81,7 +92,15 @@ impl Ignored {
 
 pub(super) const LEASES: &str = "leases.coordination.k8s.io";
 
-/// Leases and Events never count as work.
+/// Leases and Events are sent whether or not there is work. Events have two APIs, and are one kind.
+pub(super) fn background_kind(key: &Key) -> Option<&'static str> {
+    match key.resource.as_str() {
+        LEASES => Some(LEASES),
+        "events" | "events.events.k8s.io" => Some("events"),
+        _ => None,
+    }
+}
+
 pub(super) fn is_background(key: &Key) -> bool {
-    matches!(key.resource.as_str(), LEASES | "events" | "events.events.k8s.io")
+    background_kind(key).is_some()
 }

@@ -7,19 +7,20 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::Request;
+use super::event::{Answer, Consumer, Event, Finding};
 use crate::api::Key;
+use crate::settle::timing::BACK_OFF;
 
-/// Quicker retries, or ones that have not gone on for this long, may be a hot loop and count as work.
-const LONG_ENOUGH: Duration = Duration::from_secs(2);
+/// Quicker retries may be a hot loop, and count as work.
 const MOST_PER_SECOND: u64 = 4;
 
 /// Whether the same request would get the same answer again. A conflict or a server's error may pass by itself.
-pub(super) fn is_final(status: u16) -> bool {
+fn is_final(status: u16) -> bool {
     matches!(status, 400 | 403 | 404 | 422)
 }
 
 fn is_backing_off(attempts: u64, since_first: Duration) -> bool {
-    attempts >= 2 && since_first >= LONG_ENOUGH && attempts <= MOST_PER_SECOND * since_first.as_secs()
+    attempts >= 2 && since_first >= BACK_OFF && attempts <= MOST_PER_SECOND * since_first.as_secs()
 }
 
 #[derive(Default)]
@@ -28,13 +29,11 @@ pub(super) struct Retries {
     refused: HashMap<Request, (Instant, u64)>,
     /// The objects of the retries that are in flight.
     in_flight: Vec<Key>,
-    /// The scenario has changed during one of them, so the work for that may be queued behind it.
-    overtaken: bool,
 }
 
 impl Retries {
     /// Counts a refusal, and tells whether it is the first.
-    pub(super) fn refused(&mut self, request: &Request, now: Instant) -> bool {
+    fn refused(&mut self, request: &Request, now: Instant) -> bool {
         let (_, attempts) = self.refused.entry(request.clone()).or_insert((now, 0));
         *attempts += 1;
         *attempts == 1
@@ -52,20 +51,25 @@ impl Retries {
         if let Some(at) = self.in_flight.iter().position(|other| other == key) {
             self.in_flight.swap_remove(at);
         }
-        self.overtaken &= !self.in_flight.is_empty();
-    }
-
-    pub(super) fn scenario_changed(&mut self) {
-        self.refused.clear();
-        self.overtaken = !self.in_flight.is_empty();
     }
 
     pub(super) fn is_retrying(&self, key: &Key) -> bool {
         self.in_flight.contains(key)
     }
+}
 
-    pub(super) fn may_hold_up_work(&self) -> bool {
-        self.overtaken
+impl Consumer for Retries {
+    fn consume(&mut self, now: Instant, event: &Event<'_>) -> Option<Finding> {
+        match event {
+            Event::Caused | Event::Progressed => self.refused.clear(),
+            Event::Answered(Answer { request, status, fault: None, is_work: true, .. })
+                if request.is_write() && is_final(*status) =>
+            {
+                return self.refused(request, now).then_some(Finding::FirstRefusal);
+            }
+            _ => {}
+        }
+        None
     }
 }
 
@@ -88,10 +92,10 @@ mod tests {
         let key = Key { resource: "things".into(), namespace: "a".into(), name: "b".into() };
         let (request, start, mut retries) = (Request::new("patch", key.clone()), Instant::now(), Retries::default());
         assert!(retries.refused(&request, start) && !retries.refused(&request, start));
-        assert!(retries.begin(&request, start + LONG_ENOUGH) && !retries.may_hold_up_work());
-        retries.scenario_changed();
-        assert!(retries.may_hold_up_work() && !retries.begin(&request, start + LONG_ENOUGH));
+        assert!(retries.begin(&request, start + BACK_OFF));
+        retries.consume(start, &Event::Caused);
+        assert!(!retries.begin(&request, start + BACK_OFF));
         retries.end(&key);
-        assert!(!retries.may_hold_up_work() && !retries.is_retrying(&key));
+        assert!(!retries.is_retrying(&key));
     }
 }

@@ -1,29 +1,18 @@
 //! Books the requests and webhook calls that pass the tap.
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde_json::Value;
 
-use super::request::{LEASES, is_background};
-use super::restless::{HABIT, LOOP_WRITES, SUSPECT_WRITES};
-use super::scope::{Entry, Trouble};
-use super::{Actor, InFlight, Ledger, Owner, Request, State, retries};
+use super::event::Answer;
+use super::loops::HABIT;
+use super::request::is_background;
+use super::{Event, InFlight, Permission, Request, State, Tracker, Trouble};
 use crate::api::{Key, Object};
 use crate::scenario::Respond;
+use crate::settle::{Actor, Observation, Owner, Reason};
 
 const STRAYS_KEPT: usize = 50;
-/// How long a suspected loop must leave its object alone to count as having ended.
-const LOOP_PAUSE: Duration = Duration::from_millis(1200);
-
-/// A right that the controller made use of.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Permission {
-    pub(crate) group: String,
-    /// With its subresource, as in `widgets/status`. Outside the resource API, the path.
-    pub(crate) resource: String,
-    pub(crate) verb: String,
-}
 
 /// What the tap is to do with a request.
 #[derive(Debug, Clone)]
@@ -42,48 +31,9 @@ pub(crate) struct Outcome<'a> {
 }
 
 impl State {
-    fn is_declared_periodic(&self, request: &Request) -> bool {
-        self.ignored.iter().any(|ignored| ignored.covers(request))
-    }
-
-    fn counts(&self, request: &Request) -> bool {
-        !is_background(&request.key) && !self.is_declared_periodic(request)
-    }
-
-    pub(super) fn nothing_in_flight(&self) -> bool {
-        self.in_flight == 0
-            && self.scopes.values().all(|scope| (!scope.is_served() && scope.writing == 0) || scope.muted)
-    }
-
-    fn note_permission(&mut self, request: &Request, status: u16) {
-        let (plural, group) = request.key.resource.split_once('.').unwrap_or((&request.key.resource, ""));
-        let resource = request.subresource.as_ref().map_or_else(|| plural.to_owned(), |sub| format!("{plural}/{sub}"));
-        // An apply that creates its object needs both verbs.
-        let verbs = [Some(request.verb), (status == 201).then_some("create")];
-        let resource = if plural.is_empty() { request.key.name.clone() } else { resource };
-        for verb in verbs.into_iter().flatten() {
-            self.permissions.insert(Permission { group: group.into(), resource: resource.clone(), verb: verb.into() });
-        }
-    }
-
-    /// Notes what an accepted write stored, and gives the revision if it is a new one.
-    fn note_write(&mut self, request: &Request, outcome: &Outcome<'_>) -> Option<u64> {
-        let (key, body) = (&request.key, outcome.body);
-        let holder = self.scope_of(key);
-        if key.resource == LEASES && holder != Owner::Retired && !key.namespace.starts_with(&self.prefix) {
-            if outcome.status == 201 {
-                self.leases.insert(key.clone());
-            }
-        } else if outcome.status == 201 && request.subresource.is_none() && !key.namespace.starts_with(&self.prefix) {
-            match self.record(holder).filter(|scope| !scope.namespaces.is_empty() && !is_background(key)) {
-                Some(scope) => {
-                    scope.outside.insert(key.clone());
-                    scope.made_outside.push(body.clone());
-                }
-                None if is_background(key) => {}
-                None => self.made_outside.push(body.clone()),
-            }
-        }
+    /// Notes what an accepted write stored, and gives the revision that it answered with.
+    fn note_write(&mut self, request: &Request, body: &Value) -> Option<u64> {
+        let key = &request.key;
         if request.verb == "deletecollection" {
             for item in body["items"].items() {
                 self.wrote(&Key::of(&key.resource, item), 0, Some(item.uid()));
@@ -94,150 +44,119 @@ impl State {
             return None;
         }
         self.wrote(key, body.revision(), (request.verb == "delete").then(|| body.deleted_uid()));
-        let earlier = self.record(holder)?.timeline.iter().rev().take(STRAYS_KEPT);
-        let repeated = earlier.into_iter().any(|entry| entry.revision == Some(body.revision()));
-        Some(body.revision()).filter(|revision| *revision > 0 && !repeated)
+        Some(body.revision()).filter(|revision| *revision > 0)
     }
 }
 
-impl Ledger {
+impl Tracker {
+    fn is_ignored(&self, state: &State, request: &Request) -> bool {
+        state.controllers[self.id].ignored.iter().any(|ignored| ignored.covers(request))
+    }
+
     /// Books the start of a request that is not a watch.
-    pub(crate) fn begin(self: &Arc<Self>, request: &Request) -> (Option<InFlight>, Decision) {
-        let mut state = self.state();
-        let holder = state.scope_of(&request.key);
-        let counts = state.counts(request);
-        let idle = state.nothing_in_flight();
-        let mut decision = Decision::Forward;
+    pub(crate) fn begin(&self, request: &Request) -> (Option<InFlight>, Decision) {
+        let state = &mut *self.ledger.state();
+        let (key, now) = (&request.key, Instant::now());
+        let (owner, is_ignored) = (state.scopes.owner_of(key), self.is_ignored(state, request));
+        let (is_work, is_counted) = (!is_ignored && !is_background(key), state.settler.counts(owner));
+        let is_first_sight = state.publish(owner, &Event::Requested { request, is_work });
+        let (mut decision, what) = (Decision::Forward, Reason::Request(request.to_string()));
         let (mut repetitions, mut has_faults) = (Some(0), false);
-        if let Some(scope) = state.record(holder) {
-            if request.is_write() && counts {
-                scope.retry_due = None;
-                if !scope.holds(&request.key) {
-                    scope.outside.insert(request.key.clone());
-                }
+        if let Some(scope) = state.scopes.holding(key) {
+            if request.is_write() && is_work && !scope.holds(key) {
+                scope.outside.insert(key.clone());
             }
-            if request.is_write() && scope.muted && matches!(scope.trouble, Some(Trouble::HotLoop(_))) {
+            if request.is_write() && !is_counted && matches!(scope.trouble, Some(Trouble::HotLoop(_))) {
                 decision = Decision::Refuse;
-            } else if let Some(respond) = scope.strike(request) {
+            } else if let Some(respond) = scope.faults.strike(now, request) {
                 decision = Decision::Fault(respond);
+            } else if scope.retries.begin(request, now) {
+                let mut in_flight = InFlight::begin(&self.ledger, state, owner, Actor::Retry, what);
+                in_flight.retried = Some(key.clone());
+                return (Some(in_flight), decision);
             }
-            has_faults = !scope.faults.is_empty();
-            if matches!(decision, Decision::Forward) && scope.retries.begin(request, Instant::now()) {
-                return (Some(InFlight::begin(self, &mut state, holder, Actor::Retry(request.key.clone()))), decision);
-            }
-            if counts && !scope.muted {
-                repetitions = scope.repetitions(request);
+            has_faults = scope.faults.are_armed();
+            if is_work && is_counted {
+                repetitions = scope.loops.repetitions(request);
             }
         }
         // A retry after a fault follows a timer, and a repeated request may.
-        if repetitions.is_none() && idle && !has_faults {
-            state.quiet.learn_gap(Instant::now());
+        if repetitions.is_none() && !has_faults {
+            state.observe(Observation::Resumed);
         }
-        let owner = state.owner_of(&request.key);
-        let in_flight = counts.then(|| InFlight::begin(self, &mut state, owner, Actor::Controller));
+        let is_awaited = is_first_sight || (!is_ignored && !state.scopes.is_background(key));
+        let in_flight = is_awaited.then(|| InFlight::begin(&self.ledger, state, owner, Actor::Controller, what));
         match repetitions {
             None => state.progressed(owner),
-            Some(HABIT..) => state.quiet.timer_fired(),
-            Some(_) if counts && owner != Owner::Retired => state.quiet.expect_more(),
+            Some(count) if is_awaited && is_counted => {
+                state.observe(Observation::Repeated { by_timer: count >= HABIT })
+            }
             Some(_) => {}
         }
         (in_flight, decision)
     }
 
     /// Books what came of a request. For a create, its name is by now the one the server chose.
-    pub(crate) fn finish(&self, request: &Request, outcome: &Outcome<'_>) {
-        let mut state = self.state();
-        let holder = state.scope_of(&request.key);
-        let forbidden = forbidden(request, outcome);
-        let is_meant = forbidden.is_some() && state.is_declared_periodic(request);
-        if !request.as_other && !is_meant {
-            state.note_permission(request, outcome.status);
-        }
-        if let Some(trouble) = forbidden.filter(|_| !is_meant) {
-            state.answerable(holder).for_each(|scope| scope.report(trouble.clone()));
-        }
-        let stored = request.is_write() && (200..300).contains(&outcome.status);
-        let revision = if stored { state.note_write(request, outcome) } else { None };
-        let counts = state.counts(request) && request.verb != "watch";
-        if counts && holder == Owner::Nobody {
-            state.strays.push_back(request.clone());
-            if state.strays.len() > STRAYS_KEPT {
-                state.strays.pop_front();
-            }
-        }
-        let fault = match outcome.decision {
+    pub(crate) fn finish(&self, request: &Request, &Outcome { status, body, decision }: &Outcome<'_>) {
+        tracing::debug!(%request, namespace = request.key.namespace, status, ?decision, "answered");
+        let fault = match decision {
             Decision::Forward => None,
             Decision::Refuse => return,
             Decision::Fault(Respond::Lost) => Some("lost"),
             Decision::Fault(Respond::Crash) => Some("crash"),
             Decision::Fault(_) => Some("refused"),
         };
-        let Some(scope) = state.record(holder).filter(|scope| (counts || fault.is_some()) && !scope.muted) else {
-            return;
-        };
-        let (at, step, status) = (scope.began.elapsed(), scope.step, outcome.status);
-        scope.timeline.push(Entry { at, step, request: request.clone(), status, fault, revision, changed: Vec::new() });
-        if request.is_write() && counts {
-            scope.writes += 1;
-            if fault.is_none() && retries::is_final(status) && scope.retries.refused(request, Instant::now()) {
-                // However long it took, the first answer is news.
-                scope.clock.stalled = Duration::ZERO;
+        let state = &mut *self.ledger.state();
+        let (owner, is_ignored) = (state.scopes.owner_of(&request.key), self.is_ignored(state, request));
+        let is_work = !is_ignored && !is_background(&request.key) && request.verb != "watch";
+        let mut answer =
+            Answer { controller: self.id, request, status, body, revision: None, fault, is_work, is_ignored };
+        if request.is_write() && (200..300).contains(&status) {
+            if status == 201 {
+                state.note_creation(&answer);
             }
-            match if fault.is_none() { scope.repeated_writes.count(&request.key) } else { 0 } {
-                LOOP_WRITES.. => {
-                    let trouble = scope.hot_loop(&request.key);
-                    scope.report(trouble);
-                }
-                SUSPECT_WRITES.. => scope.loop_due = Some(Instant::now() + LOOP_PAUSE),
-                _ => {}
-            }
+            answer.revision = state.note_write(request, body);
         }
+        if is_work && owner == Owner::Nobody {
+            let strays = &mut state.scopes.strays;
+            strays.push_back(request.clone());
+            strays.drain(..strays.len().saturating_sub(STRAYS_KEPT));
+        }
+        state.publish(owner, &Event::Answered(&answer));
     }
 
     /// Notes rights that a request needed beyond its own verb.
     pub(crate) fn needs(&self, permissions: impl IntoIterator<Item = Permission>) {
-        self.state().permissions.extend(permissions);
+        self.ledger.state().rbac.used.extend(permissions.into_iter().map(|permission| (self.id, permission)));
     }
 
     /// The controller did not get what the API server would have given it, so its scenario proves nothing.
     pub(crate) fn cannot_carry(&self, key: &Key, what: String) {
-        let mut state = self.state();
-        let holder = state.scope_of(key);
-        state.answerable(holder).for_each(|scope| scope.report(Trouble::Tap(what.clone())));
+        self.report(key, &Trouble::Tap(what));
     }
 
     /// Books the start of a webhook call about an object.
-    pub(crate) fn begin_webhook(self: &Arc<Self>, key: &Key) -> Option<InFlight> {
-        let mut state = self.state();
-        let owner = state.owner_of(key);
-        let is_retry = state.record(owner).is_some_and(|scope| scope.retries.is_retrying(key));
-        (!state.changes_are_periodic(key) && !key.resource.is_empty() && !is_retry)
-            .then(|| InFlight::begin(self, &mut state, owner, Actor::Controller))
+    pub(crate) fn begin_webhook(&self, key: &Key) -> Option<InFlight> {
+        let state = &mut *self.ledger.state();
+        let owner = state.scopes.owner_of(key);
+        let is_retry = state.scopes.holding(key).is_some_and(|scope| scope.retries.is_retrying(key));
+        if state.changes_are_periodic(key) || key.resource.is_empty() || is_retry {
+            return None;
+        }
+        if owner != Owner::Nobody {
+            state.publish(owner, &Event::WebhookCalled);
+        }
+        Some(InFlight::begin(&self.ledger, state, owner, Actor::Controller, Reason::WebhookCall(key.clone())))
     }
 
     /// A webhook call that failed fails its scenario, whatever the webhook's failure policy.
     pub(crate) fn webhook_failed(&self, key: &Key, message: &str) {
-        let mut state = self.state();
-        let holder = state.scope_of(key);
-        state.answerable(holder).for_each(|scope| scope.report(Trouble::Webhook(message.to_owned())));
+        self.report(key, &Trouble::Webhook(message.to_owned()));
     }
-}
 
-/// A refusal by RBAC, as opposed to one by a webhook or a terminating namespace.
-fn forbidden(request: &Request, outcome: &Outcome<'_>) -> Option<Trouble> {
-    let message = outcome.body["message"].as_str().filter(|_| outcome.status == 403)?;
-    let by_rbac = message.contains("forbidden: User \"") || message.contains("attempting to grant RBAC permissions");
-    let Key { resource, namespace, .. } = &request.key;
-    let subresource = request.subresource.as_ref().map(|sub| format!("/{sub}")).unwrap_or_default();
-    let place =
-        if namespace.is_empty() { "across the cluster".to_owned() } else { format!("in namespace {namespace}") };
-    let what = format!("`{}` on `{resource}{subresource}` {place}", request.verb);
-    let text = match request.as_other {
-        true if message.contains("cannot impersonate") => {
-            format!("the controller's roles do not let it impersonate for {what}")
-        }
-        true => format!("the roles of the user that the controller acts as do not allow {what}"),
-        false => format!("the controller's roles do not allow {what}"),
-    };
-    by_rbac.then(|| Trouble::Forbidden(format!("{text}: {message}")))
+    fn report(&self, key: &Key, trouble: &Trouble) {
+        let mut state = self.ledger.state();
+        let owner = state.scopes.owner_of(key);
+        state.report(owner, trouble);
+    }
 }

@@ -53,6 +53,12 @@ impl Cel {
         &self.source
     }
 
+    /// Whether it has a negation, or would hold for no objects at all.
+    pub(crate) fn is_negative(&self) -> bool {
+        let holds_for_none = || self.evaluate(&[("objects", &Value::Array(Vec::new()))]).is_ok_and(|holds| holds);
+        self.source().contains('!') || (self.uses("objects") && holds_for_none())
+    }
+
     pub(crate) fn uses(&self, variable: &str) -> bool {
         self.references.variables.contains(variable)
     }

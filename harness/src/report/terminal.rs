@@ -87,6 +87,11 @@ impl Terminal {
                 self.bar.set_message(state.running.join(", "));
             }
             Event::Finished(result) => {
+                match &result.window_reason {
+                    Some(why) => once(format!("settling by a quiet window, as {why}")),
+                    None if result.settled_by.is_some() => once("settling by evidence".to_owned()),
+                    None => {}
+                }
                 if let Some(position) = state.running.iter().position(|name| *name == result.name) {
                     state.running.remove(position);
                 }

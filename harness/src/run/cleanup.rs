@@ -6,8 +6,13 @@ use std::sync::Arc;
 use futures::StreamExt;
 use serde_json::{Value, json};
 
-use super::{Cause, Failure, Session};
+use super::journal::Journal;
+use super::query::Query;
+use super::reader::Reader;
+use super::versions::Versions;
+use super::{Cause, Failure};
 use crate::api::{ApiError, Call, Key, Object, until};
+use crate::controller::Controllers;
 use crate::install::{Proof, is_crd};
 use crate::ledger::Budget;
 
@@ -28,20 +33,44 @@ pub(super) fn stuck<'a>(objects: impl IntoIterator<Item = &'a Value>) -> String 
     objects.into_iter().take(20).map(describe).collect::<Vec<_>>().join("; ")
 }
 
-impl Session {
-    /// Leaves the cluster and the controller as the scenario found them.
-    pub(crate) async fn clean_up(&mut self, timeout: std::time::Duration) -> Result<(), Failure> {
-        self.scope.forgive();
-        self.scope.enter_step(0);
-        if self.options.alone {
+/// Waits until these incarnations are gone. The controller is free to make others of the same name.
+pub(super) async fn await_gone(
+    reader: &Reader,
+    query: &Query,
+    uids: &HashSet<&str>,
+    budget: &mut Budget,
+) -> Result<(), Failure> {
+    let mut versions = Versions::now(reader.api(), query).await?;
+    while versions.objects.iter().any(|object| uids.contains(object.uid())) {
+        match reader.scope.within(budget, versions.advance()).await {
+            Some(advanced) => advanced?,
+            None => {
+                let left = versions.objects.iter().filter(|object| uids.contains(object.uid()));
+                return Err(Failure::check(format!("it is not gone: {}", stuck(left))).after(budget.total));
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(super) struct CleanUp<'a> {
+    pub(super) reader: &'a mut Reader,
+    pub(super) journal: &'a mut Journal,
+}
+
+impl CleanUp<'_> {
+    pub(super) async fn run(&mut self, timeout: std::time::Duration) -> Result<(), Failure> {
+        self.reader.scope.begin_clean_up();
+        self.reader.scope.enter_step(0);
+        if self.journal.alone {
             // What it changed outside its namespaces is about to be put back.
-            self.scope.caused();
+            self.reader.scope.caused();
         }
         let budget = &mut Budget::new(timeout.max(LEAST_PATIENCE));
         let admission = self.undo_outside_changes().await;
         let (mut reaction, mut removal) = self.sweep(budget).await;
         // The controller may have answered the deletions with new objects.
-        if reaction.is_ok() && removal.is_ok() && !self.scope.objects().is_empty() {
+        if reaction.is_ok() && removal.is_ok() && !self.reader.scope.objects().is_empty() {
             (reaction, removal) = self.sweep(budget).await;
         }
         let failed = |failure: Failure| {
@@ -57,40 +86,37 @@ impl Session {
         let inside = self.empty_namespaces(budget).await;
         let outside = self.remove_outside_objects(budget).await;
         // The controller's answer to the deletions can still crash it, or need a right that it lacks.
-        let trouble = match self.rig.controller() {
-            Some(_) => self.scope.settle(&mut Budget::new(budget.total)).await.err(),
-            None => self.scope.trouble(),
+        let trouble = match self.reader.rig.controllers() {
+            Some(_) => self.reader.scope.settle(&mut Budget::new(budget.total)).await.err(),
+            None => self.reader.scope.trouble(),
         };
-        let death = self.rig.death(std::time::Duration::ZERO).await.map(Failure::from);
+        let death = self.reader.rig.death(std::time::Duration::ZERO).await.map(Failure::from);
         (death.or(trouble.map(Failure::from)).map_or(Ok(()), Err), inside.and(outside))
     }
 
     /// First, because the scenario's rules may forbid deletions, and the controller may need what it removed.
     async fn undo_outside_changes(&mut self) -> Result<(), Failure> {
         let is_rule = |object: &mut Value| Proof::of(object).is_some();
-        let mut proofs = self.restore_originals().await?;
+        let mut proofs = self.journal.restore_originals(self.reader).await?;
         for rule in self.journal.created.extract_if(.., is_rule).collect::<Vec<_>>() {
-            self.api().remove(&rule).await?;
+            self.reader.api().remove(&rule).await?;
             proofs.extend(Proof::of(&rule));
         }
-        self.rig.installer.prove(proofs).await?;
-        self.collect_new_kinds().await?;
-        if let Some(controller) =
-            self.rig.controller().filter(|controller| self.options.alone && !controller.is_running())
+        self.reader.rig.installer.prove(proofs).await?;
+        self.reader.collect_new_kinds().await?;
+        if let Some(stopped) =
+            self.reader.rig.controllers().filter(|_| self.journal.alone).and_then(Controllers::stopped)
         {
-            controller.stop().await;
-            controller
-                .start(&controller.settings())
-                .await
-                .map_err(|error| Failure::new(Cause::ControllerExit, error))?;
-            self.scope.caused();
-            self.scope.settle(&mut Budget::new(self.options.patience.max(LEAST_PATIENCE))).await?;
+            stopped.stop().await;
+            stopped.start(&stopped.settings()).await.map_err(|error| Failure::new(Cause::ControllerExit, error))?;
+            self.reader.scope.caused();
+            self.reader.scope.settle(&mut Budget::new(self.journal.patience.max(LEAST_PATIENCE))).await?;
         }
         Ok(())
     }
 
     fn remaining(&self) -> BTreeMap<Key, Arc<Value>> {
-        let (namespaces, mut objects) = (self.scope.namespaces(), self.scope.objects());
+        let (namespaces, mut objects) = (self.reader.scope.namespaces(), self.reader.scope.objects());
         let created = |object: &Value| self.journal.created.iter().any(|created| created.uid() == object.uid());
         objects.retain(|key, object| namespaces.contains(&key.namespace) || (created(object) && !is_container(object)));
         objects
@@ -99,8 +125,8 @@ impl Session {
     async fn empty_namespaces(&self, budget: &mut Budget) -> Result<(), Failure> {
         let (mut asked, mut refusals) = (HashSet::new(), HashMap::new());
         loop {
-            until(budget.total, || self.scope.is_up_to_date()).await;
-            let mut mark = self.scope.mark();
+            until(budget.total, || self.reader.scope.is_up_to_date()).await;
+            let mut mark = self.reader.scope.mark();
             let objects = self.remaining();
             if objects.is_empty() {
                 return Ok(());
@@ -108,7 +134,7 @@ impl Session {
             let doomed = self.next_to_delete(&objects, &asked, &refusals);
             if !doomed.is_empty() {
                 let outcomes = futures::stream::iter(doomed).map(|(key, object)| async move {
-                    (self.scope.write(&key.resource, self.api().remove(&object)).await.1, object)
+                    (self.reader.scope.write(&key.resource, self.reader.api().remove(&object)).await.1, object)
                 });
                 for (outcome, object) in outcomes.buffered(PARALLEL_DELETES).boxed().collect::<Vec<_>>().await {
                     match outcome {
@@ -118,7 +144,7 @@ impl Session {
                     }
                 }
             }
-            if !self.next_change(&mut mark, budget).await {
+            if !self.reader.next_change(&mut mark, budget).await {
                 return Err(self.give_up(&refusals).await);
             }
         }
@@ -132,7 +158,8 @@ impl Session {
         asked: &HashSet<String>,
         refusals: &HashMap<String, ApiError>,
     ) -> Vec<(Key, Arc<Value>)> {
-        let (gone, written): (_, HashSet<_>) = (self.scope.deleted_uids(), self.written.iter().collect());
+        let (gone, written): (_, HashSet<_>) =
+            (self.reader.scope.deleted_uids(), self.journal.written.iter().collect());
         let live: HashSet<_> = objects.values().map(|object| object.uid()).collect();
         let is_root = |object: &Value| !object.owner_uids().any(|uid| live.contains(uid) || gone.contains(uid));
         let roots = || {
@@ -142,7 +169,7 @@ impl Session {
         };
         let owned = |(key, object): (&Key, &Arc<Value>)| (key.clone(), Arc::clone(object));
         let by_steps: Vec<_> = roots().filter(|(key, _)| written.contains(key)).map(owned).collect();
-        let at_rest = self.scope.is_still_settled(&self.scope.mark());
+        let at_rest = self.reader.scope.is_still_settled(&self.reader.scope.mark());
         let only_refused = by_steps.iter().all(|(_, object)| refusals.contains_key(object.uid()));
         let any_left = objects.keys().any(|key| written.contains(key));
         if only_refused && (at_rest || !any_left) { roots().map(owned).collect() } else { by_steps }
@@ -162,8 +189,8 @@ impl Session {
         };
         let message = culprits.iter().take(20).map(describe).collect::<Vec<_>>().join("; ");
         for object in objects.values().filter(|object| object.finalizers().next().is_some()) {
-            if let Ok(path) = self.api().path_of(object).await {
-                let _ = self.api().send(Call::merge(path, &json!({"metadata": {"finalizers": null}}))).await;
+            if let Ok(path) = self.reader.api().path_of(object).await {
+                let _ = self.reader.api().send(Call::merge(path, &json!({"metadata": {"finalizers": null}}))).await;
             }
         }
         Failure::new(Cause::Cleanup, message)
@@ -171,37 +198,38 @@ impl Session {
 
     async fn remove_outside_objects(&mut self, budget: &mut Budget) -> Result<(), Failure> {
         let mut created = std::mem::take(&mut self.journal.created);
-        created.extend(self.scope.take_made_outside());
+        created.extend(self.reader.scope.take_made_outside());
         // A namespace or a CRD takes its objects with it, so those that are left can all go at once.
         let mut going = Vec::new();
         for object in created.iter().rev() {
-            if let Ok(resource) = self.api().resource_of(object).await {
-                let _writing = self.scope.admit_write().await;
-                self.api().remove(object).await?;
+            if let Ok(resource) = self.reader.api().resource_of(object).await {
+                let _writing = self.reader.scope.admit_write().await;
+                self.reader.api().remove(object).await?;
                 going.push((resource, object));
             }
         }
         for (resource, object) in going {
-            let query = self.query_of(resource, object.namespace().map(str::to_owned)).named(object.name());
+            let query = self.reader.query_of(resource, object.namespace().map(str::to_owned)).named(object.name());
             let budget = if is_container(object) { &mut Budget::new(NAMESPACE_PATIENCE) } else { &mut *budget };
-            match self.await_gone(&query, &[object.uid()].into(), budget).await {
+            match await_gone(self.reader, &query, &[object.uid()].into(), budget).await {
                 // Its kind has gone before it.
                 Err(failure) if failure.cause == Cause::Step => {}
                 gone => gone?,
             }
         }
         for crd in created.iter().filter(|object| is_crd(object)) {
-            self.rig.installer.await_removal(crd).await?;
+            self.reader.rig.installer.await_removal(crd).await?;
         }
         if created.iter().any(is_crd) {
-            self.rig.schemas.forget().await;
+            self.reader.rig.schemas.forget().await;
             // A collector that is still waiting to list a kind that has gone collects nothing.
-            self.rig.cluster.kinds_changed().await.map_err(|error| Failure::new(Cause::Environment, error))?;
+            self.reader.rig.cluster.kinds_changed().await.map_err(|error| Failure::new(Cause::Environment, error))?;
         }
         // On a cluster of our own the empty namespaces stay: deleting one costs more than a scenario.
-        for namespace in self.aliases.keys().filter(|_| !self.rig.cluster.is_throwaway()) {
-            let _writing = self.scope.admit_write().await;
-            self.api()
+        for namespace in self.reader.namespaces.aliases.keys().filter(|_| !self.reader.rig.cluster.is_throwaway()) {
+            let _writing = self.reader.scope.admit_write().await;
+            self.reader
+                .api()
                 .remove(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}))
                 .await?;
         }

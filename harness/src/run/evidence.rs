@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use super::{Activity, Session, TestResult};
+use super::reader::Reader;
+use super::result::SettledBy;
+use super::{Activity, TestResult};
 use crate::api::{Call, Object};
 use crate::ledger::Entry;
 use crate::matcher::redacted;
@@ -18,75 +20,80 @@ pub(super) struct Evidence {
     objects: Vec<Value>,
 }
 
-impl Session {
-    pub(super) async fn evidence(&self) -> Evidence {
-        let timeline = self.scope.timeline().into_iter().map(|entry| self.activity(entry)).collect();
-        let objects = self.scope.objects().values().map(|object| redacted(object)).collect();
-        Evidence { timeline, objects, log: self.log(), events: self.events().await }
+impl Evidence {
+    pub(super) async fn gather(reader: &Reader) -> Self {
+        let timeline = reader.scope.timeline().into_iter().map(|entry| activity(reader, entry)).collect();
+        let objects = reader.scope.objects().values().map(|object| redacted(object)).collect();
+        Self { timeline, objects, log: log(reader), events: events(reader).await }
     }
+}
 
-    /// Adds the evidence to the result, and takes every Secret value out of it.
-    pub(super) fn finish(&self, result: &mut TestResult, evidence: Option<Evidence>) {
-        result.namespace = Some(self.bindings.namespace.clone());
-        if let Some(Evidence { timeline, events, log, objects }) = evidence {
-            (result.timeline, result.events, result.log, result.objects) = (timeline, events, log, objects);
-        }
-        let failure = result.failure.iter_mut().flat_map(|failure| failure.texts());
-        let titles = result.steps.iter_mut().map(|step| &mut step.title);
-        let mut in_objects = Vec::new();
-        result.objects.iter_mut().for_each(|object| payload_texts(object, &mut in_objects));
-        self.rig
-            .ledger
-            .hide_secrets(failure.chain(titles).chain(&mut result.events).chain([&mut result.log]).chain(in_objects));
+/// Adds the evidence to the result, and takes every Secret value out of it.
+pub(super) fn finish(reader: &Reader, result: &mut TestResult, evidence: Option<Evidence>) {
+    result.namespace = Some(reader.namespaces.own());
+    result.window_reason = reader.rig.ledger.lacks_evidence().map(|why| why.to_string());
+    result.settled_by = Some(if result.window_reason.is_some() { SettledBy::Window } else { SettledBy::Evidence });
+    if let Some(Evidence { timeline, events, log, objects }) = evidence {
+        (result.timeline, result.events, result.log, result.objects) = (timeline, events, log, objects);
     }
+    let failure = result.failure.iter_mut().flat_map(|failure| failure.texts());
+    let titles = result.steps.iter_mut().map(|step| &mut step.title);
+    let mut in_objects = Vec::new();
+    result.objects.iter_mut().for_each(|object| payload_texts(object, &mut in_objects));
+    reader
+        .rig
+        .ledger
+        .hide_secrets(failure.chain(titles).chain(&mut result.events).chain([&mut result.log]).chain(in_objects));
+}
 
-    fn activity(&self, Entry { at, step, request, status, fault, changed, .. }: Entry) -> Activity {
-        Activity {
-            at: at.as_secs_f64(),
-            step,
-            write: request.is_write(),
-            conditional: request.conditional,
-            verb: request.verb.to_owned(),
-            namespace: self.aliases.get(&request.key.namespace).cloned().unwrap_or(request.key.namespace),
-            resource: request.key.resource,
-            name: request.key.name,
-            subresource: request.subresource,
-            status,
-            changed,
-            fault: fault.map(str::to_owned),
-        }
+fn activity(reader: &Reader, Entry { at, step, request, status, fault, changed, .. }: Entry) -> Activity {
+    Activity {
+        at: at.as_secs_f64(),
+        step,
+        write: request.is_write(),
+        conditional: request.conditional,
+        verb: request.verb.to_owned(),
+        namespace: reader.namespaces.aliases.get(&request.key.namespace).cloned().unwrap_or(request.key.namespace),
+        resource: request.key.resource,
+        name: request.key.name,
+        subresource: request.subresource,
+        status,
+        changed,
+        fault: fault.map(str::to_owned),
     }
+}
 
-    fn log(&self) -> String {
-        let log = self.rig.controller().map(|controller| controller.log_tail(LOG_LINES_SEARCHED)).unwrap_or_default();
-        let lines: Vec<_> =
-            log.lines().filter(|line| line.contains(&self.stem) || !line.contains(&self.rig.prefix)).collect();
+fn log(reader: &Reader) -> String {
+    let is_own = |line: &&str| line.contains(&reader.namespaces.stem) || !line.contains(&reader.rig.prefix);
+    let cut = |log: String| {
+        let lines: Vec<_> = log.lines().filter(is_own).collect();
         lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")
-    }
+    };
+    reader.rig.controllers().map(|controllers| controllers.log_tail(LOG_LINES_SEARCHED, cut)).unwrap_or_default()
+}
 
-    async fn events(&self) -> Vec<String> {
-        let mut events = Vec::new();
-        for namespace in self.aliases.keys() {
-            // Without the server there are none to show, and the failure says so.
-            let list =
-                self.api().call(Call::get(format!("/api/v1/namespaces/{namespace}/events"))).await.unwrap_or_default();
-            events.extend_from_slice(list["items"].items());
-        }
-        events.sort_by_key(Object::revision);
-        let describe = |event: &Value| {
-            let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-            let about = &event["involvedObject"];
-            format!(
-                "{} {} {}/{}: {}",
-                text(&event["type"]),
-                text(&event["reason"]),
-                about.kind(),
-                text(&about["name"]),
-                text(&event["message"])
-            )
-        };
-        events.iter().map(describe).collect()
+async fn events(reader: &Reader) -> Vec<String> {
+    let mut events = Vec::new();
+    for namespace in reader.namespaces.aliases.keys() {
+        // Without the server there are none to show, and the failure says so.
+        let list =
+            reader.api().call(Call::get(format!("/api/v1/namespaces/{namespace}/events"))).await.unwrap_or_default();
+        events.extend_from_slice(list["items"].items());
     }
+    events.sort_by_key(Object::revision);
+    let describe = |event: &Value| {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let about = &event["involvedObject"];
+        format!(
+            "{} {} {}/{}: {}",
+            text(&event["type"]),
+            text(&event["reason"]),
+            about.kind(),
+            text(&about["name"]),
+            text(&event["message"])
+        )
+    };
+    events.iter().map(describe).collect()
 }
 
 /// Every string of an object but those that say which object it is.

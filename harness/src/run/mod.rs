@@ -1,16 +1,17 @@
 //! Carries out one scenario.
 
-mod by_hand;
 mod cleanup;
 mod evidence;
 mod isolation;
-mod outside;
+mod journal;
+mod namespaces;
 mod query;
+mod reader;
 mod result;
 mod secrets;
 mod session;
 mod steps;
-mod wait;
+mod versions;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -20,6 +21,7 @@ pub(crate) use isolation::writes_outside;
 pub(crate) use result::{Activity, Cause, Failure, Place, Status, StepResult, TestResult};
 pub(crate) use session::{Session, SessionOptions};
 
+use self::evidence::Evidence;
 use crate::controller::Settings;
 use crate::environment::Rig;
 use crate::ledger::Budget;
@@ -54,6 +56,7 @@ pub(crate) async fn run(rig: &Arc<Rig>, job: &Job, alone: bool) -> TestResult {
         aliases: scenario.namespaces.clone(),
         case: scenario.case.clone(),
         alone,
+        unwatched: scenario.unwatched,
         patience: timeouts.fold(job.timeout, Duration::max),
         snapshot_dir: job.snapshot_dir.clone(),
         snapshot_mode: job.snapshot_mode,
@@ -63,7 +66,7 @@ pub(crate) async fn run(rig: &Arc<Rig>, job: &Job, alone: bool) -> TestResult {
         Ok(session) => session,
         Err(failure) => return TestResult::new(scenario, Some(explain(rig, failure).await)),
     };
-    session.learn_secrets_in(scenario);
+    secrets::learn_from(rig, scenario);
     let mut steps = Vec::new();
     let mut failure = match perform(&mut session, job, began, &mut steps).await {
         Ok(()) => rig.death(Duration::ZERO).await.map(Failure::from),
@@ -71,7 +74,7 @@ pub(crate) async fn run(rig: &Arc<Rig>, job: &Job, alone: bool) -> TestResult {
     };
     let mut evidence = None;
     if failure.is_some() || job.detailed {
-        evidence = Some(session.evidence().await);
+        evidence = Some(Evidence::gather(&session.reader).await);
     }
     if !(failure.is_some() && job.keep_on_failure) {
         let cleaned = tokio::select! {
@@ -82,7 +85,7 @@ pub(crate) async fn run(rig: &Arc<Rig>, job: &Job, alone: bool) -> TestResult {
         match (cleaned, &mut failure) {
             (Err(late), None) => {
                 failure = Some(explain(rig, late).await);
-                evidence = Some(session.evidence().await);
+                evidence = Some(Evidence::gather(&session.reader).await);
             }
             (Err(late), Some(first)) => {
                 first.also_at_clean_up = true;
@@ -94,8 +97,8 @@ pub(crate) async fn run(rig: &Arc<Rig>, job: &Job, alone: bool) -> TestResult {
         }
     }
     let mut result = TestResult { steps, seconds: began.elapsed().as_secs_f64(), ..TestResult::new(scenario, failure) };
-    result.snapshots_written = std::mem::take(&mut session.snapshots_written);
-    session.finish(&mut result, evidence);
+    result.snapshots_written = std::mem::take(&mut session.snapshots.written);
+    evidence::finish(&session.reader, &mut result, evidence);
     result
 }
 
@@ -127,9 +130,9 @@ async fn perform(session: &mut Session, job: &Job, began: Instant, steps: &mut V
     }
     // What the last step set off can still fail the scenario: a hot loop, a refused request, a crash.
     let mut budget = Budget::new(job.timeout);
-    let rig = Arc::clone(&session.rig);
+    let rig = Arc::clone(&session.reader.rig);
     let finished = tokio::select! {
-        finished = session.await_faults(&mut budget) => finished,
+        finished = steps::fault::await_faults(&mut session.reader, &mut budget) => finished,
         death = rig.died() => Err((None, death.into())),
     };
     finished.map_err(|(step, failure)| Failure { step: Some(place(step.unwrap_or(templates.len()))), ..failure })

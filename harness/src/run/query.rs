@@ -5,10 +5,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Failure, Session};
+use super::Failure;
 use crate::api::{Api, ApiError, Call, Object, Resource};
-use crate::matcher::FieldPath;
-use crate::scenario::Selector;
 
 #[derive(Clone)]
 pub(super) struct Query {
@@ -16,9 +14,9 @@ pub(super) struct Query {
     /// `None` for a cluster-scoped kind.
     pub(super) namespace: Option<String>,
     pub(super) name: Option<String>,
-    labels: Option<String>,
+    pub(super) labels: Option<String>,
     /// What the names of the run's namespaces start with, and those of this scenario's.
-    prefixes: (String, String),
+    pub(super) prefixes: (String, String),
 }
 
 impl Query {
@@ -99,50 +97,5 @@ pub(super) fn found(objects: &[Value]) -> String {
         "found none".to_owned()
     } else {
         format!("found {}: {}{more}", objects.len(), names.join(", "))
-    }
-}
-
-impl Session {
-    /// Resolves the kind and the namespace, and makes sure that changes to the kind wake the scenario.
-    pub(super) async fn query(&self, selector: &Selector) -> Result<Query, Failure> {
-        let resource = self.api().resource_named(&selector.kind).await?;
-        let namespace = resource.namespaced.then(|| self.namespace(selector.namespace.as_deref()));
-        if !resource.namespaced && selector.namespace.is_some() {
-            return Err(Failure::step(format!(
-                "{} is cluster-scoped, so its selector takes no namespace",
-                resource.kind
-            )));
-        }
-        if let Some(namespace) = &namespace {
-            self.require_namespace(namespace).await?;
-        }
-        self.rig.ledger.follow(&resource).await?;
-        Ok(Query { labels: selector.labels.clone(), name: selector.name.clone(), ..self.query_of(resource, namespace) })
-    }
-
-    pub(super) fn query_of(&self, resource: Arc<Resource>, namespace: Option<String>) -> Query {
-        Query { resource, namespace, name: None, labels: None, prefixes: (self.rig.prefix.clone(), self.stem.clone()) }
-    }
-
-    pub(super) async fn require_namespace(&self, namespace: &str) -> Result<(), Failure> {
-        if self.aliases.contains_key(namespace) {
-            return Ok(());
-        }
-        if matches!(namespace, "default" | "kube-system" | "kube-public") {
-            self.rig.await_built_in_roles().await?;
-        }
-        let path = self.api().resource_named("namespaces.").await?.path(None, Some(namespace));
-        let hint = "to have one made, list it under the scenario's `namespaces`";
-        let missing = || Failure::step(format!("the namespace `{namespace}` does not exist; {hint}"));
-        self.api().call_if_found(Call::get(path)).await?.map(drop).ok_or_else(missing)
-    }
-
-    /// Fails on a path that the kind cannot have: a check of it would pass or wait for no reason.
-    pub(super) async fn check_paths(&self, resource: &Resource, paths: &[FieldPath]) -> Result<(), Failure> {
-        if paths.is_empty() {
-            return Ok(());
-        }
-        let schema = self.rig.schemas.of(self.api(), resource).await?;
-        paths.iter().try_for_each(|path| schema.check(path).map_err(Failure::step))
     }
 }

@@ -23,6 +23,14 @@ pub(crate) enum Status {
     Error,
 }
 
+/// What showed that the controller had finished.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum SettledBy {
+    Evidence,
+    Window,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct TestResult {
@@ -33,6 +41,9 @@ pub(crate) struct TestResult {
     /// The namespace that it ran in.
     pub(crate) namespace: Option<String>,
     pub(crate) seconds: f64,
+    pub(crate) settled_by: Option<SettledBy>,
+    /// Why there was no evidence to settle by.
+    pub(crate) window_reason: Option<String>,
     /// The steps that were begun.
     pub(crate) steps: Vec<StepResult>,
     pub(crate) failure: Option<Failure>,
@@ -62,6 +73,8 @@ impl TestResult {
             status,
             namespace: None,
             seconds: 0.0,
+            settled_by: None,
+            window_reason: None,
             steps: Vec::new(),
             failure,
             snapshots_written: Vec::new(),

@@ -2,39 +2,37 @@
 
 use serde_json::{Value, json};
 
-use super::Session;
 use crate::api::Object;
+use crate::environment::Rig;
 use crate::matcher::{Cel, Segment, quoted_texts};
 use crate::scenario::{Action, Expect, Operation, Patch, Scenario, Selector, Write};
 
-impl Session {
-    /// Also those that never reach the cluster: expected values, and writes that were refused or not reached.
-    pub(super) fn learn_secrets_in(&self, scenario: &Scenario) {
-        let (ledger, kinds) = (&self.rig.ledger, self.api().known_kinds());
-        let of_secrets = |selector: &Selector| kinds.named(&selector.kind).is_ok_and(|kind| kind.id() == "secrets");
-        for step in &scenario.steps {
-            match &step.outline().action {
-                Action::Expect(Expect { selector, cel, .. }) if of_secrets(selector) => {
-                    let written = step.standalone();
-                    ["match", "all", "any"].iter().for_each(|key| ledger.learn_secret_fields(&written[key]));
-                    for value in cel.iter().flat_map(compared_values) {
-                        ledger.learn_secret_fields(&json!({"data": {"": value}}));
-                    }
+/// Also those that never reach the cluster: expected values, and writes that were refused or not reached.
+pub(super) fn learn_from(rig: &Rig, scenario: &Scenario) {
+    let (ledger, kinds) = (&rig.ledger, rig.api.known_kinds());
+    let of_secrets = |selector: &Selector| kinds.named(&selector.kind).is_ok_and(|kind| kind.id() == "secrets");
+    for step in &scenario.steps {
+        match &step.outline().action {
+            Action::Expect(Expect { selector, cel, .. }) if of_secrets(selector) => {
+                let written = step.standalone();
+                ["match", "all", "any"].iter().for_each(|key| ledger.learn_secret_fields(&written[key]));
+                for value in cel.iter().flat_map(compared_values) {
+                    ledger.learn_secret_fields(&json!({"data": {"": value}}));
                 }
-                Action::Write(Write { operation, .. }) => match operation {
-                    Operation::Apply { objects, .. } | Operation::Create { objects } => {
-                        objects.iter().for_each(|manifest| ledger.learn_secret(&manifest.object));
-                    }
-                    Operation::Patch { selector, patch: Patch::Merge(fields), .. } if of_secrets(selector) => {
-                        ledger.learn_secret_fields(fields);
-                    }
-                    Operation::Patch { selector, patch: Patch::Json(list), .. } if of_secrets(selector) => {
-                        list.items().iter().for_each(|operation| ledger.learn_secret_fields(&as_fields(operation)));
-                    }
-                    _ => {}
-                },
-                _ => {}
             }
+            Action::Write(Write { operation, .. }) => match operation {
+                Operation::Apply { objects, .. } | Operation::Create { objects } => {
+                    objects.iter().for_each(|manifest| ledger.learn_secret(&manifest.object));
+                }
+                Operation::Patch { selector, patch: Patch::Merge(fields), .. } if of_secrets(selector) => {
+                    ledger.learn_secret_fields(fields);
+                }
+                Operation::Patch { selector, patch: Patch::Json(list), .. } if of_secrets(selector) => {
+                    list.items().iter().for_each(|operation| ledger.learn_secret_fields(&as_fields(operation)));
+                }
+                _ => {}
+            },
+            _ => {}
         }
     }
 }

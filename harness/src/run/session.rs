@@ -1,18 +1,24 @@
-//! The state of one scenario while it runs.
+//! One scenario while it runs. It holds the parts, and gives each step only those that the step needs.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use super::Failure;
-use super::outside::Journal;
-use crate::api::{Api, Call, Key, Object};
+use super::cleanup::CleanUp;
+use super::evidence::Evidence;
+use super::journal::{Before, Journal};
+use super::namespaces::Namespaces;
+use super::reader::{Expectation, Reader};
+use super::steps::snapshot::Snapshots;
+use super::steps::write::Writer;
+use super::steps::{capture, controller, exec, expect, fault, settle, write};
+use super::{Failure, TestResult, explain};
+use crate::api::{Key, Object, Resource};
 use crate::environment::Rig;
 use crate::ledger::{Budget, Scope, ScopeOptions};
-use crate::scenario::{Bindings, OWN_ALIAS};
+use crate::scenario::{Action, Bindings, Scenario, Selector, Step};
 use crate::snapshot::{Mode, Normaliser};
 
 pub(crate) struct SessionOptions {
@@ -20,6 +26,8 @@ pub(crate) struct SessionOptions {
     pub(crate) aliases: Vec<String>,
     pub(crate) case: Map<String, Value>,
     pub(crate) alone: bool,
+    /// The controller is not meant to see its writes.
+    pub(crate) unwatched: bool,
     /// How long the controller may work for it without progress.
     pub(crate) patience: Duration,
     pub(crate) snapshot_dir: PathBuf,
@@ -29,94 +37,126 @@ pub(crate) struct SessionOptions {
 }
 
 pub(crate) struct Session {
-    pub(crate) rig: Arc<Rig>,
     pub(crate) scope: Arc<Scope>,
     pub(crate) bindings: Bindings,
-    pub(super) options: SessionOptions,
-    /// What the names of its namespaces start with.
-    pub(super) stem: String,
-    /// From each of its namespaces to the alias.
-    pub(super) aliases: BTreeMap<String, String>,
-    /// The revision of its last write or passed check. No check looks at an older state.
-    pub(super) anchor: u64,
-    /// The anchors from the last write or `settle` step on: how far back a `for` may look.
-    pub(super) moments: Vec<u64>,
-    /// A write was accepted that the controller may not have seen yet.
-    pub(super) wrote_since_settled: bool,
-    /// The objects that its steps wrote, in order.
-    pub(super) written: Vec<Key>,
-    pub(super) journal: Journal,
-    pub(super) normaliser: Normaliser,
-    pub(super) snapshots_written: Vec<PathBuf>,
+    pub(super) reader: Reader,
+    journal: Journal,
+    pub(super) snapshots: Snapshots,
 }
 
 impl Session {
     /// Makes the scenario's namespaces.
     pub(crate) async fn open(rig: &Arc<Rig>, options: SessionOptions) -> Result<Self, Failure> {
-        let stem = rig.next_namespace_stem();
-        let named = |alias: &str| (alias.to_owned(), format!("{stem}{alias}"));
-        let namespaces: BTreeMap<_, _> =
-            options.aliases.iter().map(String::as_str).chain([OWN_ALIAS]).map(named).collect();
-        let aliases: BTreeMap<_, _> =
-            namespaces.clone().into_iter().map(|(alias, namespace)| (namespace, alias)).collect();
-        let scope = rig.ledger.open(ScopeOptions {
-            namespaces: aliases.keys().cloned().collect(),
-            alone: options.alone,
-            patience: options.patience,
-        });
-        let mut anchor = 0;
-        for namespace in aliases.keys() {
+        let SessionOptions { aliases, case, alone, unwatched, patience, snapshot_dir, snapshot_mode, source } = options;
+        let namespaces = Namespaces::new(rig.next_namespace_stem(), &aliases);
+        let names = namespaces.aliases.keys().cloned().collect();
+        let (scope, mut anchor) = (Arc::new(rig.ledger.open(ScopeOptions { namespaces: names, alone, patience })), 0);
+        for namespace in namespaces.aliases.keys() {
             anchor = scope.write("namespaces", rig.installer.create_namespace(namespace)).await.1?.revision();
         }
+        scope.checked();
+        let by_alias = namespaces.aliases.iter().map(|(name, alias)| (alias.clone(), name.clone())).collect();
+        let normaliser = Normaliser::new(namespaces.aliases.clone());
         Ok(Self {
-            rig: Arc::clone(rig),
-            scope: Arc::new(scope),
-            bindings: Bindings {
-                namespace: named(OWN_ALIAS).1,
-                namespaces,
-                case: options.case.clone(),
-                vars: Map::new(),
-            },
-            normaliser: Normaliser::new(aliases.clone()),
-            options,
-            stem,
-            aliases,
-            anchor,
-            moments: vec![anchor],
-            wrote_since_settled: false,
-            written: Vec::new(),
-            journal: Journal::default(),
-            snapshots_written: Vec::new(),
+            bindings: Bindings { namespace: namespaces.own(), namespaces: by_alias, case, vars: Map::new() },
+            snapshots: Snapshots { dir: snapshot_dir, mode: snapshot_mode, source, normaliser, written: Vec::new() },
+            journal: Journal::new(alone, patience),
+            reader: Reader::new(rig, &scope, namespaces, anchor, unwatched),
+            scope,
         })
     }
 
-    pub(super) fn api(&self) -> &Api {
-        &self.rig.api
+    /// Carries out a step, unless the scenario fails for another reason first.
+    pub(crate) async fn perform(&mut self, step: &Step, number: usize, timeout: Duration) -> Result<(), Failure> {
+        let (rig, scope, budget) = (Arc::clone(&self.reader.rig), Arc::clone(&self.scope), &mut Budget::new(timeout));
+        let outcome = guarded(&rig, &scope, Box::pin(self.dispatch(step, number, budget))).await;
+        if !matches!(step.action, Action::Write(_) | Action::Exec(_) | Action::Controller(_) | Action::Fault(_)) {
+            scope.checked();
+        }
+        self.reader.end_step(matches!(
+            step.action,
+            Action::Write(_) | Action::Exec(_) | Action::Controller(_) | Action::Settle(_)
+        ));
+        outcome
     }
 
-    /// The namespace that a selector or an object means: its own if it names none.
-    pub(super) fn namespace(&self, written: Option<&str>) -> String {
-        let meant = written.map(|name| self.bindings.namespaces.get(name).map_or(name, String::as_str));
-        meant.unwrap_or(&self.bindings.namespace).to_owned()
+    async fn dispatch(&mut self, step: &Step, number: usize, budget: &mut Budget) -> Result<(), Failure> {
+        let reader = &mut self.reader;
+        match &step.action {
+            Action::Write(step) => write::run(&mut Writer { reader, journal: &mut self.journal }, step, budget).await,
+            Action::Expect(step) => expect::expect(reader, &self.bindings, step, budget).await,
+            Action::Absent(step) => expect::absent(reader, step, budget).await,
+            Action::Snapshot(step) => self.snapshots.take(reader, step, budget).await,
+            Action::Capture(step) => capture::run(reader, &mut self.bindings.vars, step, budget).await,
+            Action::Exec(step) => exec::run(reader, step, budget).await,
+            Action::Controller(step) => controller::run(reader, step, budget).await,
+            Action::Fault(step) => fault::arm(reader, step, number, budget).await,
+            Action::Settle(step) => settle::run(reader, step, budget).await,
+        }
     }
 
-    /// Whether the object is in one of the scenario's namespaces, or is one.
-    pub(super) fn is_inside(&self, key: &Key) -> bool {
-        self.aliases.contains_key(if key.resource == "namespaces" { &key.name } else { &key.namespace })
+    /// Leaves the cluster and the controllers as the scenario found them.
+    pub(crate) async fn clean_up(&mut self, timeout: Duration) -> Result<(), Failure> {
+        CleanUp { reader: &mut self.reader, journal: &mut self.journal }.run(timeout).await
     }
 
-    pub(crate) async fn settle(&mut self, budget: &mut Budget) -> Result<(), Failure> {
-        self.collect_new_kinds().await?;
-        self.scope.settle(budget).await?;
-        self.wrote_since_settled = false;
-        Ok(())
+    // The rest is for a session whose steps are the calls of a Rust test.
+
+    /// Waits for a settled moment at which the check passes, unless the test fails for another reason first.
+    pub(crate) async fn wait_until(
+        &mut self,
+        selector: &Selector,
+        (timeout, is_negative): (Duration, bool),
+        check: impl Fn(&[Value]) -> Result<(), Failure> + Sync,
+    ) -> Result<Vec<Value>, Failure> {
+        let (rig, reader) = (Arc::clone(&self.reader.rig), &mut self.reader);
+        let find = async {
+            let (query, expectation) = (reader.query(selector).await?, Expectation { paths: &[], is_negative });
+            reader.wait_for(&query, expectation, &mut Budget::new(timeout), check).await
+        };
+        let outcome = guarded(&rig, &self.scope, find).await;
+        self.scope.checked();
+        outcome
     }
 
-    /// Moves the anchor past changes whose revisions are not known.
-    pub(super) async fn anchor_now(&mut self) -> Result<(), Failure> {
-        let list = Call::get("/api/v1/namespaces")
-            .query("fieldSelector", format!("metadata.name={}", self.bindings.namespace));
-        self.anchor = self.anchor.max(self.api().call(list).await?.revision());
-        Ok(())
+    pub(crate) async fn before_write(&self, resource: &Resource, key: &Key) -> Result<Option<Before>, Failure> {
+        self.journal.before_write(&self.reader, resource, key).await
+    }
+
+    pub(crate) async fn after_write(
+        &mut self,
+        resource: &Resource,
+        key: &Key,
+        before: Option<Before>,
+        stored: Option<&Value>,
+    ) -> Result<(), Failure> {
+        self.journal.after_write(&mut self.reader, resource, key, before, stored).await
+    }
+
+    /// Says where the snapshots from now on are, and which file takes them.
+    pub(crate) fn keep_snapshots(&mut self, folder: PathBuf, source: PathBuf) {
+        (self.snapshots.dir, self.snapshots.source) = (folder, source);
+    }
+
+    /// Clean-up deletes these before anything that the controller made.
+    pub(crate) fn note_written(&mut self, keys: Vec<Key>) {
+        self.journal.written.extend(keys);
+    }
+
+    /// The failure with its real cause, its evidence, and no Secret values.
+    pub(crate) async fn account_for(&self, scenario: &Scenario, failure: Failure) -> TestResult {
+        let mut result = TestResult::new(scenario, Some(explain(&self.reader.rig, failure).await));
+        super::evidence::finish(&self.reader, &mut result, Some(Evidence::gather(&self.reader).await));
+        result
+    }
+}
+
+/// The outcome of `work`, unless something else fails the scenario first or meanwhile.
+async fn guarded<T>(rig: &Rig, scope: &Scope, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    tokio::select! {
+        biased;
+        death = rig.died() => Err(death.into()),
+        trouble = scope.troubled() => Err(trouble.into()),
+        outcome = work => scope.trouble().map_or(outcome, |trouble| Err(trouble.into())),
     }
 }

@@ -17,6 +17,7 @@ pub(super) const SCENARIO: &[Key] = &[
     key("namespaces", List(&Text), "Aliases of more namespaces, beside the scenario's own."),
     key("settings", Named(&Text), "The target's settings that this scenario changes."),
     key("serial", Bool, "Run it alone."),
+    key("unwatched", Bool, "The controller is not meant to see its writes, so negative checks do not wait for that."),
     key("timeout", Duration, "The default for each waiting step."),
     key("cases", Named(&Named(&Any)), "Rows of values by name. Each row is a test of its own."),
     required("steps", List(&STEP), "What to do and check, in order."),
@@ -142,6 +143,7 @@ const EXEC: &[Key] = &[
 
 const CONTROLLER: &[Key] = &[
     required("controller", Choice(CONTROLLER_ACTIONS), "Stop, start or restart the operator."),
+    key("of", Text, "Which of the target's controllers. Default: all."),
     key("exits", Record(EXITS), "The start must fail."),
     NAME,
     TIMEOUT,

@@ -133,6 +133,7 @@ fn load(
         tags: header.optional("tags", Field::texts)?.unwrap_or_default(),
         namespaces,
         settings: settings.collect::<Result<_, InputError>>()?,
+        unwatched: header.optional("unwatched", Field::boolean)?.unwrap_or(false),
         serial: header.optional("serial", Field::boolean)?.unwrap_or(false) || steps.iter().any(disturbs_controller),
         timeout: header.optional("timeout", Field::duration)?,
         case,

@@ -57,6 +57,8 @@ pub(crate) struct Scenario {
     pub(crate) settings: BTreeMap<String, (String, Location)>,
     /// Declared, or implied by a step that stops the controller.
     pub(crate) serial: bool,
+    /// The controller is not meant to see its writes.
+    pub(crate) unwatched: bool,
     pub(crate) timeout: Option<Duration>,
     pub(crate) case: Map<String, Value>,
     pub(crate) steps: Vec<StepTemplate>,

@@ -87,6 +87,15 @@ impl Expect {
         [&self.matches, &self.all, &self.any].into_iter().flatten()
     }
 
+    /// Whether it says that something is not there or does not happen, which a controller that does nothing satisfies.
+    pub(crate) fn is_negative(&self) -> bool {
+        self.count == Some(0)
+            || self.names.as_ref().is_some_and(Vec::is_empty)
+            || self.hold.is_some()
+            || self.patterns().any(Pattern::can_match_missing)
+            || self.cel.iter().any(Cel::is_negative)
+    }
+
     /// Every field that it reads.
     pub(crate) fn paths(&self) -> Vec<FieldPath> {
         self.patterns().flat_map(Pattern::paths).chain(self.cel.iter().flat_map(Cel::paths)).collect()
@@ -131,6 +140,8 @@ pub(crate) struct Exec {
 #[derive(Clone, Debug)]
 pub(crate) struct ControllerStep {
     pub(crate) action: ControllerAction,
+    /// `None` for all of the target's controllers.
+    pub(crate) of: Option<String>,
     pub(crate) exits: Option<Exits>,
 }
 

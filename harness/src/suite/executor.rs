@@ -8,11 +8,15 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::{Bundles, Interrupt};
-use crate::controller::Settings;
+use crate::controller::{Controllers, Settings};
 use crate::environment::{Blueprint, Fatal, Progress, Rig, StartError, Update};
 use crate::ledger::Permission;
 use crate::report::{Emit, Event, Summary};
 use crate::run::{self, Cause, Failure, Job, Status, TestResult};
+
+/// Where a controller's metrics show its queues, at most this many tests start between two looks at them.
+const STARTS_PER_LOOK: usize = 32;
+const LOOK_EVERY: Duration = Duration::from_millis(250);
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Limits {
@@ -35,10 +39,28 @@ pub(crate) struct Executor {
     interrupt: Interrupt,
     rig: Option<Arc<Rig>>,
     /// Why no more tests can run.
-    broken: Option<String>,
-    permissions: BTreeSet<Permission>,
+    broken: Option<NotRun>,
+    permissions: BTreeSet<(usize, Permission)>,
     leftovers: Vec<String>,
     bundles: Option<Arc<Bundles>>,
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+enum NotRun {
+    #[error(transparent)]
+    Start(Arc<StartError>),
+    #[error(transparent)]
+    Died(Fatal),
+    #[error("not run, as the controller keeps exiting")]
+    KeepsExiting,
+    #[error("not run, as the run pauses at its first failure")]
+    Paused,
+}
+
+impl From<StartError> for NotRun {
+    fn from(error: StartError) -> Self {
+        Self::Start(error.into())
+    }
 }
 
 struct Queued<T> {
@@ -104,6 +126,7 @@ impl Executor {
         let (mut queue, mut batch, mut open) = (VecDeque::new(), None, true);
         let (mut running, mut tickets) = (JoinSet::new(), HashMap::new());
         let (emit, interrupt) = (Arc::clone(&self.emit), self.interrupt.clone());
+        let (mut may_start, mut next_look) = (STARTS_PER_LOOK, tokio::time::Instant::now());
         let mut finish = |ticket, result: TestResult| {
             emit(Event::Finished(&result));
             deliver(ticket, result);
@@ -114,13 +137,18 @@ impl Executor {
             }
             if running.is_empty() {
                 batch = self.next_batch(&mut queue, &mut finish).await;
+                (may_start, next_look) = (STARTS_PER_LOOK, tokio::time::Instant::now() + LOOK_EVERY);
             }
+            let metered =
+                self.rig.as_ref().map(|rig| Arc::clone(&rig.ledger)).filter(|ledger| ledger.has_queue_metrics());
             while running.len() < self.limits.jobs
+                && (may_start > 0 || metered.is_none())
                 && let Some((rig, batch)) = self.rig.as_ref().zip(batch.as_ref())
                 && (running.is_empty()
                     || (!batch.alone && self.broken.is_none() && rig.death(Duration::ZERO).await.is_none()))
                 && let Some(Queued { ticket, job, .. }) = take(&mut queue, rig, &batch.settings, batch.alone)
             {
+                may_start = may_start.saturating_sub(1);
                 (self.emit)(Event::Started(&job.scenario.name));
                 let (rig, alone, kept) =
                     (Arc::clone(rig), batch.alone, (Arc::clone(&job.scenario), job.keep_on_failure));
@@ -149,16 +177,22 @@ impl Executor {
                     };
                     let result = ended.map_or_else(lost, |(_, result)| result);
                     if pauses && result.status == Status::Failed {
-                        self.broken.get_or_insert_with(|| "not run, as the run pauses at its first failure".to_owned());
+                        self.broken.get_or_insert(NotRun::Paused);
                     }
                     finish(ticket, result);
+                }
+                () = tokio::time::sleep_until(next_look), if metered.is_some() && !queue.is_empty() && running.len() < self.limits.jobs => {
+                    let is_backlogged = futures::future::OptionFuture::from(metered.as_ref().map(|ledger| ledger.is_backlogged())).await;
+                    tracing::debug!(running = running.len(), is_backlogged, "looked at the controller's queues");
+                    may_start = if is_backlogged == Some(true) { 0 } else { STARTS_PER_LOOK };
+                    next_look = tokio::time::Instant::now() + LOOK_EVERY;
                 }
                 received = inbox.recv(), if open => match received {
                     Some((ticket, job)) => queue.push_back(Queued { ticket, job, alone: None }),
                     None => open = false,
                 },
                 () = interrupt.wait(), if !interrupt.has_come() || self.broken.is_none() => {
-                    self.broken = Some(StartError::Interrupted.to_string());
+                    self.broken = Some(StartError::Interrupted.into());
                     running.abort_all();
                 }
             }
@@ -173,7 +207,7 @@ impl Executor {
         finish: &mut impl FnMut(T, TestResult),
     ) -> Option<Batch> {
         loop {
-            let current = self.rig.as_ref().and_then(|rig| rig.controller()).map(|controller| controller.settings());
+            let current = self.rig.as_ref().and_then(|rig| rig.controllers()).map(Controllers::settings);
             let having = |settings: &Settings| queue.iter().find(|queued| queued.job.settings == *settings);
             let next =
                 current.as_ref().and_then(having).or_else(|| having(&self.blueprint.target.settings)).or(queue.front());
@@ -196,7 +230,7 @@ impl Executor {
         }
     }
 
-    async fn ready_rig(&mut self, settings: &Settings) -> Result<Arc<Rig>, String> {
+    async fn ready_rig(&mut self, settings: &Settings) -> Result<Arc<Rig>, NotRun> {
         if let Some(rig) = self.rig.clone().filter(|_| self.broken.is_none())
             && let Some(death) = rig.death(Duration::ZERO).await
         {
@@ -204,8 +238,8 @@ impl Executor {
             self.stop_rig().await;
             match death {
                 Fatal::Controller(_) if self.limits.revivals > 0 => self.limits.revivals -= 1,
-                Fatal::Controller(_) => self.broken = Some("not run, as the controller keeps exiting".to_owned()),
-                Fatal::Cluster(why) => self.broken = Some(why),
+                Fatal::Controller(_) => self.broken = Some(NotRun::KeepsExiting),
+                Fatal::Cluster(_) => self.broken = Some(NotRun::Died(death)),
             }
         }
         if let Some(why) = &self.broken {
@@ -216,9 +250,7 @@ impl Executor {
                 configured = rig.configure(settings) => configured,
                 () = self.interrupt.wait() => Err(StartError::Interrupted),
             };
-            let mut configured = configured.map(|()| Arc::clone(rig)).map_err(|error| error.to_string());
-            rig.ledger.hide_secrets(configured.as_mut().err());
-            return configured;
+            return Ok(configured.map(|()| Arc::clone(rig))?);
         }
         let (emit, start) = (Arc::clone(&self.emit), Instant::now());
         let progress: Progress = Arc::new(move |update| emit(Event::Update(update)));
@@ -231,7 +263,7 @@ impl Executor {
                 });
                 Ok(Arc::clone(self.rig.insert(rig)))
             }
-            Err(error) => Err(self.broken.insert(error.to_string()).clone()),
+            Err(error) => Err(self.broken.insert(error.into()).clone()),
         }
     }
 
@@ -263,8 +295,8 @@ impl Executor {
 }
 
 pub(crate) struct Ended {
-    /// The rights that the controller used.
-    pub(crate) permissions: BTreeSet<Permission>,
+    /// The rights that were used, each with the controller that used it.
+    pub(crate) permissions: BTreeSet<(usize, Permission)>,
     pub(crate) all_removed: bool,
 }
 

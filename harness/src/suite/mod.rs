@@ -23,5 +23,6 @@ pub const DEFAULT_JOBS: usize = 64;
 
 /// The runtime that a run lives on.
 pub(crate) fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    crate::logging::start();
     tokio::runtime::Builder::new_multi_thread().enable_all().build()
 }

@@ -109,13 +109,17 @@ impl Setup {
             let file = display_path(&target.file);
             notes.push(format!("{file} is empty, so nothing is installed and no controller runs"));
         }
-        if target.controller.is_some() && !target.dir.is_dir() {
-            let missing = format!("`controller.dir`, {}, is not a folder on this machine", target.dir.display());
-            if !super::is_bundle(&dir) {
-                return Err(InputError::in_file(&target.file, missing));
+        for spec in &mut target.controllers {
+            let own = spec.dir.as_mut().unwrap_or(&mut target.dir);
+            if !own.is_dir() {
+                let key = spec.name.as_ref().map_or("controller".to_owned(), |name| format!("controllers.{name}"));
+                let missing = format!("`{key}.dir`, {}, is not a folder on this machine", own.display());
+                if !super::is_bundle(&dir) {
+                    return Err(InputError::in_file(&target.file, missing));
+                }
+                notes.push(format!("{missing}, so the controller is built and run in the current folder"));
+                *own = Self::default().suite_dir()?;
             }
-            notes.push(format!("{missing}, so the controller is built and run in the current folder"));
-            target.dir = Self::default().suite_dir()?;
         }
         self.overridden(target)
     }

@@ -86,8 +86,20 @@ impl Plan {
             action => matches!(action, Action::Controller(_) | Action::Fault(_)),
         };
         let mut steps = scenario.steps.iter().map(|step| step.outline());
-        if let Some(step) = steps.find(|step| target.controller.is_none() && needs_controller(&step.action)) {
+        if let Some(step) = steps.find(|step| target.controllers.is_empty() && needs_controller(&step.action)) {
             return Err(InputError::at(&step.location, "this step needs a `controller` in the target"));
+        }
+        for step in scenario.steps.iter().map(|step| step.outline()) {
+            let Action::Controller(control) = &step.action else { continue };
+            let names: Vec<_> = target.controllers.iter().filter_map(|spec| spec.name.as_deref()).collect();
+            let problem = match &control.of {
+                Some(name) if !names.contains(&name.as_str()) => format!("the target's `controllers` has no `{name}`"),
+                None if control.exits.is_some() && names.len() > 1 => {
+                    "`exits` is about one controller; name it with `of`".to_owned()
+                }
+                _ => continue,
+            };
+            return Err(InputError::at(&step.location, problem));
         }
         let misses_events = |step: &scenario::StepTemplate| matches!(&step.outline().action, Action::Fault(fault) if fault.verb == "watch");
         Ok(Job {

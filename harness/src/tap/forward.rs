@@ -19,13 +19,13 @@ use super::relay::{Handshake, Watch};
 use super::serve::{Answer, Body, Cut, json_response, refusal, status, whole};
 use super::upstream::{Upstream, strip_hop_headers};
 use super::{Crash, Credential, grants, impersonation, parse, stream};
-use crate::api::{Frames, Object};
-use crate::ledger::{Decision, Ledger, Outcome, Request};
+use crate::api::{ApiError, Call, Frames, Object};
+use crate::ledger::{Decision, Outcome, Request, Tracker};
 use crate::scenario::Respond;
 
 pub(super) struct Proxy {
     pub(super) upstream: Upstream,
-    pub(super) ledger: Arc<Ledger>,
+    pub(super) tracker: Tracker,
     pub(super) credential: Arc<Credential>,
     pub(super) crashes: mpsc::UnboundedSender<Crash>,
 }
@@ -58,7 +58,7 @@ impl Proxy {
     }
 
     async fn exchange(&self, exchange: Exchange) -> Answer {
-        let (in_flight, decision) = self.ledger.begin(&exchange.request);
+        let (in_flight, decision) = self.tracker.begin(&exchange.request);
         if let Some(refusal) = self.refuse(&exchange, &exchange.request, &decision).await? {
             return Ok(refusal);
         }
@@ -71,7 +71,8 @@ impl Proxy {
         let response = response.map_err(|error| self.cannot_carry(&request, &error))?;
         let status = response.status();
         if status.is_informational() || (request.is_connection() && status.is_success()) {
-            self.ledger.finish(&request, &Outcome { status: status.as_u16(), body: &Value::Null, decision: &decision });
+            self.tracker
+                .finish(&request, &Outcome { status: status.as_u16(), body: &Value::Null, decision: &decision });
             self.lose_answer(&decision).await?;
             return Ok(stream::pass_on(response, upgrade, in_flight.filter(|_| is_awaited)));
         }
@@ -83,7 +84,7 @@ impl Proxy {
         let query = Query::of(&exchange.head.uri);
         // Such a client falls back to a plain list, so it needs that right too.
         let list = query.is_on("sendInitialEvents").then(|| Request { verb: "list", ..exchange.request.clone() });
-        let (listing, decision) = list.as_ref().map_or((None, Decision::Forward), |list| self.ledger.begin(list));
+        let (listing, decision) = list.as_ref().map_or((None, Decision::Forward), |list| self.tracker.begin(list));
         if let Some(refusal) = self.refuse(&exchange, list.as_ref().unwrap_or(&exchange.request), &decision).await? {
             return Ok(refusal);
         }
@@ -96,15 +97,20 @@ impl Proxy {
             let response = self.book(response, &mut request, &decision).await;
             return self.lose_answer(&decision).await.and(response);
         }
-        self.ledger.finish(&request, &Outcome { status: 200, body: &Value::Null, decision: &Decision::Forward });
+        self.tracker.finish(&request, &Outcome { status: 200, body: &Value::Null, decision: &Decision::Forward });
         if let Some(list) = &list {
-            self.ledger.finish(list, &Outcome { status: 200, body: &Value::Null, decision: &decision });
+            self.tracker.finish(list, &Outcome { status: 200, body: &Value::Null, decision: &decision });
         }
         self.lose_answer(&decision).await?;
 
-        let from = query.get("resourceVersion").parse().unwrap_or(0);
-        let delivery =
-            self.ledger.subscribe(&request.key, query.get("labelSelector"), query.get("fieldSelector"), from);
+        let given = query.get("resourceVersion").parse().ok().filter(|revision| *revision > 0 && list.is_none());
+        let from = match given {
+            Some(revision) => revision,
+            None => self.present_revision().await.map_err(|error| self.cannot_carry(&request, &error))?,
+        };
+        // The objects of a streaming list are awaited as that list.
+        let replays = given.is_none() && query.get("sendInitialEvents").is_empty();
+        let delivery = self.tracker.subscribe(&request, from, replays);
         let (head, body) = response.into_parts();
         let encoding = Encoding::of(&head.headers);
         // Without bookmarks, nothing marks the end of the list.
@@ -114,6 +120,12 @@ impl Proxy {
             Some(handshake) => handshake.answer(watch),
             None => Ok(respond(head, watch.into_body())),
         }
+    }
+
+    /// A watch that starts with the objects as they are owes no event for an earlier change, such as a deletion.
+    async fn present_revision(&self) -> Result<u64, ApiError> {
+        let list = Call::get("/api/v1/namespaces").query("fieldSelector", "metadata.name=default");
+        Ok(self.upstream.admin.call(list).await?.revision())
     }
 
     /// The tap's own answer, if the request is not to reach the API server.
@@ -132,14 +144,14 @@ impl Proxy {
             },
         };
         let body = status(code, &message);
-        self.ledger.finish(request, &Outcome { status: code, body: &body, decision });
+        self.tracker.finish(request, &Outcome { status: code, body: &body, decision });
         Ok(Some(json_response(code, &body)))
     }
 
     async fn forbidden_impersonation(&self, exchange: &Exchange) -> Result<Option<String>, Cut> {
         // With another credential, the API server sees who is asking.
         for claim in impersonation::claims(&exchange.head.headers).iter().filter(|_| exchange.caller != Caller::Other) {
-            self.ledger.needs([claim.permission()]);
+            self.tracker.needs([claim.permission()]);
             let Some(user) = &self.upstream.user else { continue };
             let refusal = claim.refusal(&self.upstream.admin, user).await;
             if let Some(message) = refusal.map_err(|error| self.cannot_carry(&exchange.request, &error))? {
@@ -160,7 +172,7 @@ impl Proxy {
     }
 
     fn cannot_carry(&self, request: &Request, why: &dyn Display) -> Cut {
-        self.ledger.cannot_carry(&request.key, format!("`{request}`: {why}"));
+        self.tracker.cannot_carry(&request.key, format!("`{request}`: {why}"));
         Cut
     }
 
@@ -172,7 +184,8 @@ impl Proxy {
                 self.upstream.admin.resource_named(&format!("{}{spelling}", request.key.resource)).await
         {
             // If the kind cannot be watched, the quiet window alone covers it.
-            let _ = self.ledger.follow(&resource).await;
+            let followed = self.tracker.ledger.follow(&resource).await;
+            followed.unwrap_or_else(|error| tracing::warn!(resource = resource.id(), %error, "it cannot be watched"));
         }
     }
 
@@ -192,9 +205,9 @@ impl Proxy {
         if request.generated && !body.name().is_empty() {
             body.name().clone_into(&mut request.key.name);
         }
-        self.ledger.finish(request, &Outcome { status: head.status.as_u16(), body: &body, decision });
+        self.tracker.finish(request, &Outcome { status: head.status.as_u16(), body: &body, decision });
         if stored && head.status.is_success() && !request.as_other && !request.verb.starts_with("delete") {
-            self.ledger.needs(grants::granted_by(&self.upstream.admin, &request.key).await.unwrap_or_default());
+            self.tracker.needs(grants::granted_by(&self.upstream.admin, &request.key).await.unwrap_or_default());
         }
         Ok(respond(head, whole(bytes)))
     }

@@ -15,7 +15,7 @@ mod upstream;
 mod webhook;
 
 use std::net::{Ipv4Addr, TcpListener};
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -28,7 +28,7 @@ pub(crate) use webhook::{CANARY_LABEL, WebhookRoute, loopback_client};
 use self::credential::Credential;
 use crate::api::{Api, ApiError};
 use crate::cluster::{self, Authority, Callback, ClusterError};
-use crate::ledger::Ledger;
+use crate::ledger::Tracker;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum TapError {
@@ -58,8 +58,13 @@ pub(crate) struct TapOptions<'a> {
     pub(crate) callback: Callback,
     /// How to reach the API server.
     pub(crate) server: kube::Config,
+    pub(crate) controllers: Vec<EndpointOptions>,
+}
+
+pub(crate) struct EndpointOptions {
+    pub(crate) tracker: Tracker,
     /// Where to write the controller's kubeconfigs.
-    pub(crate) folder: &'a Path,
+    pub(crate) folder: PathBuf,
     pub(crate) webhook_port: u16,
     /// The user that the controller's requests are made as, if not the admin.
     pub(crate) user: Option<String>,
@@ -69,16 +74,23 @@ pub(crate) struct TapOptions<'a> {
 /// Serves until it is dropped.
 pub(crate) struct Tap {
     pub(crate) route: WebhookRoute,
+    /// One for each controller.
+    pub(crate) endpoints: Vec<Arc<Endpoint>>,
+    _inbound: serve::Server,
+}
+
+/// One controller's side of the tap.
+pub(crate) struct Endpoint {
     pub(crate) credential: Arc<Credential>,
     pub(crate) presence: watch::Sender<Presence>,
     /// A client for the controller's own webhook port.
     pub(crate) webhooks: Api,
-    _servers: [serve::Server; 2],
+    _outbound: serve::Server,
 }
 
 impl Tap {
-    pub(crate) fn start(api: &Api, ledger: &Arc<Ledger>, options: TapOptions<'_>) -> Result<Self, TapError> {
-        let TapOptions { authority, callback, server, folder, webhook_port, user, crashes } = options;
+    pub(crate) fn start(api: &Api, options: TapOptions<'_>) -> Result<Self, TapError> {
+        let TapOptions { authority, callback, mut server, controllers } = options;
         let tls = authority.server(&["127.0.0.1", "localhost", &callback.host])?.server_config()?;
 
         // The API server has no credential for us, so the secret is part of the URL.
@@ -87,29 +99,32 @@ impl Tap {
             base: format!("https://{}:{}{secret}", callback.host, callback.listener.local_addr()?.port()),
             ca_bundle: BASE64_STANDARD.encode(authority.ca_pem()),
         };
+        server.auth_info = Default::default();
+        let anonymous = Api::new(server)?;
 
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        let credential = Arc::new(Credential::new(listener.local_addr()?, authority.ca_pem(), folder));
-        let mut anonymous = server;
-        anonymous.auth_info = Default::default();
-        let anonymous = Api::new(anonymous)?;
-        let proxy = Arc::new(forward::Proxy {
-            upstream: upstream::Upstream { admin: api.clone(), anonymous, user, route: route.clone() },
-            ledger: Arc::clone(ledger),
-            credential: Arc::clone(&credential),
-            crashes,
-        });
-        let outbound = serve::start(listener, Arc::clone(&tls), move |request| Arc::clone(&proxy).handle(request))?;
-
-        let presence = watch::Sender::new(Presence::Starting);
-        let webhooks = loopback_client(&format!("https://127.0.0.1:{webhook_port}"), authority.ca_pem())?;
-        let relay = Arc::new(webhook::Relay {
-            secret,
-            controller: webhooks.clone(),
-            presence: presence.subscribe(),
-            ledger: Arc::clone(ledger),
-        });
+        let (mut endpoints, mut backends) = (Vec::new(), Vec::new());
+        for EndpointOptions { tracker, folder, webhook_port, user, crashes } in controllers {
+            let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+            let credential = Arc::new(Credential::new(listener.local_addr()?, authority.ca_pem(), &folder));
+            let proxy = Arc::new(forward::Proxy {
+                upstream: upstream::Upstream {
+                    admin: api.clone(),
+                    anonymous: anonymous.clone(),
+                    user,
+                    route: route.clone(),
+                },
+                tracker: tracker.clone(),
+                credential: Arc::clone(&credential),
+                crashes,
+            });
+            let outbound = serve::start(listener, Arc::clone(&tls), move |request| Arc::clone(&proxy).handle(request))?;
+            let presence = watch::Sender::new(Presence::Starting);
+            let webhooks = loopback_client(&format!("https://127.0.0.1:{webhook_port}"), authority.ca_pem())?;
+            backends.push(webhook::Backend { controller: webhooks.clone(), presence: presence.subscribe(), tracker });
+            endpoints.push(Arc::new(Endpoint { credential, presence, webhooks, _outbound: outbound }));
+        }
+        let relay = Arc::new(webhook::Relay { secret, backends });
         let inbound = serve::start(callback.listener, tls, move |request| Arc::clone(&relay).handle(request))?;
-        Ok(Self { route, credential, presence, webhooks, _servers: [outbound, inbound] })
+        Ok(Self { route, endpoints, _inbound: inbound })
     }
 }

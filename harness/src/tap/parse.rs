@@ -103,6 +103,7 @@ pub(crate) fn request(head: &Parts, content: &[u8]) -> Request {
             name: name.or(metadata.generate_name).unwrap_or_default(),
         },
         subresource: rest.get(2).map(|subresource| (*subresource).to_owned()),
+        selectors: (query.get("labelSelector").to_owned(), query.get("fieldSelector").to_owned()),
         conditional: metadata.resource_version.is_some_and(|version| !version.is_empty())
             || (content.starts_with(b"[") && names_version(b"/metadata/resourceVersion")),
         dry_run,

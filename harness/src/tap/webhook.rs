@@ -22,7 +22,7 @@ use super::serve::{Answer, Cut, json_response, refusal, whole};
 use super::upstream::strip_hop_headers;
 use super::{Presence, parse};
 use crate::api::{Api, ApiError, Key, Resource, poll};
-use crate::ledger::Ledger;
+use crate::ledger::Tracker;
 
 /// Marks the objects that prove a configuration in force. No webhook of the user's sees them.
 pub(crate) const CANARY_LABEL: &str = "towtank-canary";
@@ -40,8 +40,8 @@ pub(crate) struct WebhookRoute {
 }
 
 impl WebhookRoute {
-    pub(crate) fn url(&self, path: &str, validating: bool) -> String {
-        format!("{}{}{path}", self.base, if validating { VALIDATING } else { OTHER })
+    pub(crate) fn url(&self, controller: usize, path: &str, validating: bool) -> String {
+        format!("{}/{controller}{}{path}", self.base, if validating { VALIDATING } else { OTHER })
     }
 
     /// A webhook that allows everything, with its name as a warning.
@@ -70,9 +70,14 @@ fn decompressed(headers: &mut http::HeaderMap, body: Bytes) -> io::Result<Bytes>
 
 pub(super) struct Relay {
     pub(super) secret: String,
+    pub(super) backends: Vec<Backend>,
+}
+
+/// One controller's webhook server.
+pub(super) struct Backend {
     pub(super) controller: Api,
     pub(super) presence: watch::Receiver<Presence>,
-    pub(super) ledger: Arc<Ledger>,
+    pub(super) tracker: Tracker,
 }
 
 impl Relay {
@@ -91,26 +96,45 @@ impl Relay {
         answer.await.map_err(|_| Cut)?
     }
 
-    async fn pass_on(&self, mut head: Parts, path: &str, body: Bytes, has_hung_up: impl Fn() -> bool) -> Answer {
-        let began = Instant::now();
+    async fn pass_on(&self, head: Parts, path: &str, body: Bytes, has_hung_up: impl Fn() -> bool) -> Answer {
         let question = serde_json::from_slice::<Question>(&body).unwrap_or_default();
-        let Subject { uid, name, namespace, resource } = &question.request;
+        let routed = path.get(1..).and_then(|path| {
+            let (controller, path) = path.split_at(path.find('/')?);
+            Some((self.backends.get(controller.parse::<usize>().ok()?)?, path))
+        });
+        match routed.filter(|_| !question.request.name.contains(CANARY_LABEL)) {
+            Some((backend, path)) => backend.pass_on((head, body), path, &question, has_hung_up).await,
+            None => {
+                let warnings = Vec::from_iter(path.strip_prefix("/canary/"));
+                let response = json!({"uid": question.request.uid, "allowed": true, "warnings": warnings});
+                let review =
+                    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
+                Ok(json_response(200, &review))
+            }
+        }
+    }
+}
+
+impl Backend {
+    async fn pass_on(
+        &self,
+        (mut head, body): (Parts, Bytes),
+        path: &str,
+        question: &Question,
+        has_hung_up: impl Fn() -> bool,
+    ) -> Answer {
+        let (began, Subject { name, namespace, resource, .. }) = (Instant::now(), &question.request);
         let validating = path.starts_with(VALIDATING);
-        let Some(path) =
-            path.strip_prefix(if validating { VALIDATING } else { OTHER }).filter(|_| !name.contains(CANARY_LABEL))
-        else {
-            let response =
-                json!({"uid": uid, "allowed": true, "warnings": Vec::from_iter(path.strip_prefix("/canary/"))});
-            let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
-            return Ok(json_response(200, &review));
-        };
-        let path = if path.is_empty() { "/" } else { path };
+        let path = path
+            .strip_prefix(if validating { VALIDATING } else { OTHER })
+            .filter(|path| !path.is_empty())
+            .unwrap_or("/");
         let key = Key {
             resource: Resource::id_of(&resource.group, &resource.resource),
             namespace: namespace.clone(),
             name: name.clone(),
         };
-        let _in_flight = self.ledger.begin_webhook(&key);
+        let _in_flight = self.tracker.begin_webhook(&key);
 
         // Give up just before the API server does, to be able to say so.
         let allowed = humantime::parse_duration(parse::Query::of(&head.uri).get("timeout")).unwrap_or(LONGEST_CALL);
@@ -139,7 +163,7 @@ impl Relay {
         let message = format!("the controller's webhook at {path} {fault}");
         // A failed conversion has no failure policy to hide behind: the request itself fails.
         if *self.presence.borrow() != Presence::Stopped && !key.resource.is_empty() {
-            self.ledger.webhook_failed(&key, &format!("{message}, when asked about {key}"));
+            self.tracker.webhook_failed(&key, &format!("{message}, when asked about {key}"));
         }
         Ok(refusal(502, &message))
     }

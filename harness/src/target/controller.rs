@@ -1,16 +1,21 @@
 //! The `controller` section of a target file.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::launch::{Launch, LaunchTemplate, LaunchValues};
-use super::{InProcess, keys};
-use crate::yaml::{Field, InputError, Location, Template};
+use super::{InProcess, keys, variables};
+use crate::probe::Exemptions;
+use crate::yaml::{Field, InputError, Location, Record, Template};
 
 const DEFAULT_READY_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug)]
 pub(crate) struct ControllerSpec {
+    /// Only those under `controllers` have a name, and a folder of their own.
+    pub(crate) name: Option<String>,
+    pub(crate) dir: Option<PathBuf>,
     pub(crate) build: Option<Vec<String>>,
     /// Namespace and name.
     pub(crate) service_account: Option<(String, String)>,
@@ -18,9 +23,11 @@ pub(crate) struct ControllerSpec {
     pub(crate) in_cluster: bool,
     pub(crate) quiet: Option<Duration>,
     pub(crate) ignore: Vec<Ignore>,
+    pub(crate) exemptions: Exemptions,
     pub(crate) ready_timeout: Duration,
     /// Set for an operator that always listens on the same port.
     pub(crate) webhook_port: Option<u16>,
+    pub(crate) webhook_services: Vec<String>,
     program: Program,
 }
 
@@ -39,20 +46,56 @@ pub(crate) struct Ignore {
     pub(crate) location: Location,
 }
 
+/// The target's `controller`, or its `controllers`.
+pub(super) fn parse_all(
+    target: Record,
+    settings: &BTreeMap<String, String>,
+) -> Result<Vec<ControllerSpec>, InputError> {
+    let named = |field: Field| {
+        if !field.name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
+            || field.name.is_empty()
+        {
+            let error = field.error(format!("`{}` is not a controller's name", field.name));
+            return Err(error.hint("use lower-case letters, digits and `-`"));
+        }
+        let dir = field.record(keys::CONTROLLER)?.optional("dir", variables::expanded)?.unwrap_or_default();
+        let dir = Some(field.location.folder().join(dir).components().collect());
+        Ok(ControllerSpec { name: Some(field.name.to_owned()), dir, ..ControllerSpec::parse(field, settings)? })
+    };
+    match (target.get("controller"), target.get("controllers")) {
+        (Some(_), Some(several)) => Err(several.error("a target has `controller` or `controllers`, not both")),
+        (_, Some(several)) => several.non_empty(several.named()?)?.into_iter().map(named).collect(),
+        (one, None) => one.into_iter().map(|one| ControllerSpec::parse(one, settings)).collect(),
+    }
+}
+
 impl ControllerSpec {
-    pub(super) fn parse(field: Field, settings: &BTreeMap<String, String>) -> Result<Self, InputError> {
+    fn parse(field: Field, settings: &BTreeMap<String, String>) -> Result<Self, InputError> {
         let controller = field.record(keys::CONTROLLER)?;
         let ready = controller.optional("ready", |ready| ready.record(keys::READY))?;
         let ready_timeout = ready.and_then(|ready| ready.get("timeout")).map(Field::duration).transpose()?;
-        let ignore = controller.optional("ignore", Field::list)?.unwrap_or_default();
+        let (mut ignore, mut exemptions) = (Vec::new(), Exemptions::default());
+        for field in controller.optional("ignore", Field::list)?.unwrap_or_default() {
+            let rule = field.record(keys::IGNORE)?;
+            match (rule.optional("process", Field::text)?, rule.optional("address", address)?, field.named()?.len()) {
+                (None, None, _) => ignore.push(Ignore::parse(field)?),
+                (Some(name), _, 1) => exemptions.processes.push(name),
+                (_, Some(address), 1) => exemptions.addresses.push(address),
+                _ => return Err(field.error("a `process` or an `address` needs an `ignore` rule of its own")),
+            }
+        }
         Ok(Self {
+            name: None,
+            dir: None,
             build: controller.optional("build", build)?,
             service_account: controller.optional("serviceAccount", service_account)?,
             in_cluster: controller.optional("inCluster", Field::boolean)?.unwrap_or_default(),
             quiet: controller.optional("quiet", Field::duration)?,
-            ignore: ignore.into_iter().map(Ignore::parse).collect::<Result<_, _>>()?,
+            ignore,
+            exemptions,
             ready_timeout: ready_timeout.unwrap_or(DEFAULT_READY_TIMEOUT),
             webhook_port: controller.optional("webhookPort", |port| port.integer(1..=u16::MAX))?,
+            webhook_services: controller.optional("webhookServices", Field::texts)?.unwrap_or_default(),
             program: Program::Command(
                 LaunchTemplate::parse(controller, ready.and_then(|ready| ready.get("http")), settings)?.into(),
             ),
@@ -61,13 +104,17 @@ impl ControllerSpec {
 
     pub(crate) fn of_code(code: InProcess) -> Self {
         Self {
+            name: None,
+            dir: None,
             build: None,
             service_account: None,
             in_cluster: false,
             quiet: None,
             ignore: Vec::new(),
+            exemptions: Exemptions::default(),
             ready_timeout: DEFAULT_READY_TIMEOUT,
             webhook_port: None,
+            webhook_services: Vec::new(),
             program: Program::InProcess(code),
         }
     }
@@ -129,6 +176,18 @@ fn build(field: Field) -> Result<Vec<String>, InputError> {
         })
     };
     field.command()?.iter().map(literal).collect()
+}
+
+/// A host's name would match nothing: the kernel knows only addresses.
+fn address(field: Field) -> Result<String, InputError> {
+    let text = field.text()?;
+    let is_port = text.strip_prefix(':').is_some_and(|port| port.parse::<u16>().is_ok());
+    if is_port || text.starts_with(['/', '@', '.']) || matches!(&*text, "udp" | "unix") {
+        return Ok(text);
+    }
+    let address =
+        text.parse::<std::net::SocketAddr>().map_err(|_| field.expected("`IP:PORT`, `:PORT` or a socket's path"))?;
+    Ok(address.to_string())
 }
 
 fn service_account(field: Field) -> Result<(String, String), InputError> {

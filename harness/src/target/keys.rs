@@ -8,7 +8,7 @@ pub(super) const WORKLOADS: &[&str] = &["none", "simulated"];
 pub(super) const VERBS: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
 
 /// The causes of failure that are not the verdict of a step.
-pub(super) const CAUSES: &[&str] = &["hotLoop", "unsettled", "rbac", "webhook", "controllerExit", "cleanup"];
+pub(super) const CAUSES: &[&str] = &["step", "hotLoop", "unsettled", "rbac", "webhook", "controllerExit", "cleanup"];
 
 const SOURCE: Shape = Either(&[Text, Record(TOOL)]);
 
@@ -24,6 +24,7 @@ pub(super) const TARGET: &[Key] = &[
         "Tests that are known to fail, each with its reason.",
     ),
     key("controller", Record(CONTROLLER), "The operator's process."),
+    key("controllers", Named(&Record(CONTROLLER)), "Several processes by name, in place of controller."),
 ];
 
 pub(super) const DEVIATION: &[Key] = &[
@@ -66,8 +67,9 @@ pub(super) const CONTROLLER: &[Key] = &[
     key("inCluster", Bool, "Give it a Pod's service account folder and KUBERNETES_SERVICE_* variables. Linux only."),
     key("ready", Record(READY), "When the controller counts as started."),
     key("quiet", Duration, "The least silence that counts as settled."),
-    key("ignore", List(&Record(IGNORE)), "Periodic requests that do not count against settling."),
+    key("ignore", List(&Record(IGNORE)), "Periodic requests, helper processes and connections that are no work."),
     key("webhookPort", Integer, "The webhook port of an operator that cannot be told which to use."),
+    key("webhookServices", List(&Text), "With several controllers: the Services whose webhooks this one serves."),
 ];
 
 pub(super) const READY: &[Key] = &[
@@ -79,4 +81,6 @@ pub(super) const IGNORE: &[Key] = &[
     key("verb", Choice(VERBS), "The request's verb. Default: any."),
     key("kind", Text, "The kind, as kubectl takes it. Default: any."),
     key("name", Text, "The object's name. Default: any."),
+    key("process", Text, "Alone: the name of a child process that stays."),
+    key("address", Text, "Alone: a peer that owes no answer, as IP:PORT, :PORT or a socket's path."),
 ];

@@ -19,7 +19,7 @@ use serde_json::Value;
 
 pub use cluster::Backend;
 pub(crate) use cluster::ClusterSpec;
-pub(crate) use controller::ControllerSpec;
+pub(crate) use controller::{ControllerSpec, Ignore};
 pub(crate) use deviation::Deviation;
 pub(crate) use in_process::{Admit, InProcess};
 pub(crate) use install::{InstallKind, InstallSource};
@@ -33,7 +33,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
     pub(crate) file: PathBuf,
-    /// The absolute folder where the controller is built and runs.
+    /// The absolute folder where a controller is built and runs, unless it has its own.
     pub(crate) dir: PathBuf,
     pub(crate) cluster: ClusterSpec,
     pub(crate) install: Vec<InstallSource>,
@@ -44,7 +44,7 @@ pub(crate) struct Target {
     pub(crate) claims: Option<Vec<String>>,
     /// Tests that are known to fail.
     pub(crate) deviations: BTreeMap<String, Deviation>,
-    pub(crate) controller: Option<ControllerSpec>,
+    pub(crate) controllers: Vec<ControllerSpec>,
     /// The file's content, before any override.
     pub(crate) written: Value,
 }
@@ -62,9 +62,13 @@ impl Target {
             timeout: DEFAULT_TIMEOUT,
             claims: None,
             deviations: BTreeMap::new(),
-            controller: None,
+            controllers: Vec::new(),
             written: Value::Object(serde_json::Map::new()),
         }
+    }
+
+    pub(crate) fn dir_of<'a>(&'a self, spec: &'a ControllerSpec) -> &'a Path {
+        spec.dir.as_deref().unwrap_or(&self.dir)
     }
 
     pub(crate) fn load(file: &Path) -> Result<Self, InputError> {
@@ -86,7 +90,7 @@ impl Target {
             timeout: target.optional("timeout", Field::duration)?.unwrap_or(DEFAULT_TIMEOUT),
             claims: target.optional("claims", Field::texts)?,
             deviations: target.optional("deviations", |field| by_name(field, Deviation::parse))?.unwrap_or_default(),
-            controller: target.optional("controller", |field| ControllerSpec::parse(field, &settings))?,
+            controllers: controller::parse_all(target, &settings)?,
             settings,
         })
     }

@@ -99,7 +99,7 @@ fn every_key_is_read() {
     assert_eq!(target.claims.unwrap(), ["widgets"]);
     let deviations = target.deviations.values().map(|one| (one.reason.as_str(), one.step, one.cause));
     assert_eq!(Vec::from_iter(deviations), [("leaves children", None, None), ("loops", Some(2), Some("hotLoop"))]);
-    let controller = target.controller.unwrap();
+    let controller = target.controllers[0].clone();
     assert_eq!(Vec::from_iter(controller.port_names()), ["health", "metrics"]);
     assert_eq!(controller.build.unwrap(), ["cargo", "build"]);
     assert_eq!(controller.service_account, Some(("system".into(), "operator".into())));
@@ -121,13 +121,13 @@ fn an_empty_file_is_all_defaults() {
     let target = load(&folder, "# nothing yet\n");
     assert_eq!(format!("{target:?}"), format!("{:?}", Target::empty(folder.root())));
     assert_eq!((target.cluster.backend, target.timeout), (Backend::Auto, Duration::from_secs(10)));
-    let controller = load(&folder, "controller: {command: [operator]}").controller.unwrap();
+    let controller = load(&folder, "controller: {command: [operator]}").controllers[0].clone();
     assert_eq!(controller.ready_timeout, Duration::from_secs(60));
 }
 
 #[test]
 fn a_launch_fills_in_references_once() {
-    let controller = load(&folder(), FULL).controller.unwrap();
+    let controller = load(&folder(), FULL).controllers[0].clone();
     let mut values = LaunchValues {
         settings: map([("mode", "${{ workDir }}"), ("label", "a: b")]),
         build_executable: Some("/bin/operator".into()),
@@ -158,7 +158,7 @@ fn a_launch_fills_in_references_once() {
 fn a_setting_cannot_move_a_file_out_of_the_work_folder() {
     let text = "settings: {file: a}\ncontroller: {command: [a], files: {'${{ settings.file }}': text}}";
     let values = LaunchValues { settings: map([("file", "../a")]), ..LaunchValues::default() };
-    let error = load(&folder(), text).controller.unwrap().launch(&values).unwrap_err();
+    let error = load(&folder(), text).controllers[0].clone().launch(&values).unwrap_err();
     assert_eq!(error.message(), "`../a` is not a path inside `workDir`");
 }
 
@@ -185,7 +185,7 @@ fn mistakes_outside_the_controller() {
         "timeout: 10",
         "claims: widgets",
     ]), @r#"
-    towtank.yaml:1: `target` takes a map with `cluster`, `install`, `settings`, `timeout`, `claims`, `deviations` or `controller`, not a list
+    towtank.yaml:1: `target` takes a map with `cluster`, `install`, `settings`, `timeout`, `claims`, `deviations`, `controller` or `controllers`, not a list
         1 | - install
     towtank.yaml:1: unknown key `instal`
         1 | instal: [config]

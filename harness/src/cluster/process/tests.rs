@@ -3,7 +3,7 @@ use std::fs;
 use rstest::rstest;
 
 use super::*;
-use crate::cluster::{CpuProbe, WorkDir, os::procfs, readiness};
+use crate::cluster::{WorkDir, os::procfs, readiness};
 
 fn script(text: &str, dir: &WorkDir) -> Command {
     let mut command = Command::new("sh");
@@ -90,25 +90,4 @@ async fn a_dropped_run_is_killed_with_its_children() {
 async fn a_missing_program_is_not_found() {
     let error = run_to_end(Command::new("/no/such/program")).await.unwrap_err();
     assert_eq!(error.kind(), io::ErrorKind::NotFound);
-}
-
-#[tokio::test]
-async fn the_probe_sees_rest_and_then_the_work_of_a_new_descendant() {
-    let dir = WorkDir::create().unwrap();
-    let process = spawn("mkfifo go; echo $$ >pid; read -r _ <go; sh -c 'while :; do :; done' & wait", &dir);
-    let mut probe = CpuProbe::new(written_pid(&dir).await);
-    until("it rests", || (probe.busy() == crate::cluster::cpu::Busy::default()).then_some(())).await;
-
-    fs::write(dir.path().join("go"), "\n").unwrap();
-    // Far more than the parent spends on starting it.
-    let mut worked = Duration::ZERO;
-    until("it has worked", || {
-        worked += probe.busy().time;
-        (worked > Duration::from_millis(300)).then_some(())
-    })
-    .await;
-    assert!(probe.busy().runnable);
-
-    process.kill().await;
-    assert!(!probe.busy().runnable);
 }

@@ -59,7 +59,7 @@ pub fn exec(setup: &Setup, program: &OsString, arguments: &[OsString]) -> ExitCo
 }
 
 async fn on_new_cluster(mut command: Command, target: Target, interrupt: &Interrupt) -> super::Outcome {
-    let target = Target { install: Vec::new(), controller: None, ..target };
+    let target = Target { install: Vec::new(), controllers: Vec::new(), ..target };
     let (blueprint, emit) = (Arc::new(Blueprint { target, bundle: Bundle::default() }), Terminal::start_up_only());
     let progress: Progress = Arc::new(move |update| emit(Event::Update(update)));
     let rig = match Rig::start(&blueprint, &blueprint.target.settings, &progress, interrupt.wait()).await {

@@ -14,7 +14,7 @@ use crate::commands::RunOptions;
 use crate::digest::digest;
 use crate::scenario::StepTemplate;
 use crate::suite::Plan;
-use crate::target::{LaunchValues, Target};
+use crate::target::{ControllerSpec, LaunchValues, Target};
 
 /// A larger file is taken for the product of a build.
 const LARGEST_SOURCE: u64 = 8 << 20;
@@ -57,7 +57,9 @@ impl Files {
     pub(super) fn changes(&mut self, plan: &Plan) -> BTreeSet<PathBuf> {
         let (programs, mut now) = (named_by_command(&plan.target), BTreeMap::new());
         let reports: Vec<_> = self.reports.iter().map(|report| real(report)).collect();
-        let roots = [&plan.dir, &plan.target.dir].into_iter().map(|dir| real(dir)).chain(installed(&plan.target));
+        let own = plan.target.controllers.iter().filter_map(|spec| spec.dir.as_ref());
+        let roots =
+            [&plan.dir, &plan.target.dir].into_iter().chain(own).map(|dir| real(dir)).chain(installed(&plan.target));
         let roots: BTreeSet<_> = roots.chain(programs.iter().cloned()).chain(read_elsewhere(plan)).collect();
         self.roots.retain(|root| !root.exists());
         self.roots.extend(roots);
@@ -146,10 +148,11 @@ fn read_elsewhere(plan: &Plan) -> impl Iterator<Item = PathBuf> {
 
 /// The files in the command of a controller that something else builds.
 fn named_by_command(target: &Target) -> BTreeSet<PathBuf> {
-    let launch = target.controller.as_ref().filter(|spec| spec.build.is_none()).and_then(|spec| {
+    let named = |spec: &ControllerSpec| {
         let ports = spec.port_names().into_iter().map(|name| (name, 1)).collect();
-        spec.launch(&LaunchValues { settings: target.settings.clone(), ports, ..LaunchValues::default() }).ok()
-    });
-    let words = launch.into_iter().flat_map(|launch| launch.command);
-    words.map(|word| real(&target.dir.join(word))).filter(|path| path.is_file()).collect()
+        let launch = spec.launch(&LaunchValues { settings: target.settings.clone(), ports, ..LaunchValues::default() });
+        let words = launch.into_iter().flat_map(|launch| launch.command);
+        words.map(|word| real(&target.dir_of(spec).join(word))).filter(|path| path.is_file()).collect::<Vec<_>>()
+    };
+    target.controllers.iter().filter(|spec| spec.build.is_none()).flat_map(named).collect()
 }

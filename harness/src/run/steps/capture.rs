@@ -4,19 +4,23 @@ use serde_json::{Map, Value};
 
 use crate::api::Object;
 use crate::ledger::Budget;
+use crate::run::Failure;
 use crate::run::query::Query;
-use crate::run::{Failure, Session};
+use crate::run::reader::{Expectation, Reader};
 use crate::scenario::Capture;
 
-impl Session {
-    pub(super) async fn capture(&mut self, capture: &Capture, budget: &mut Budget) -> Result<(), Failure> {
-        let query = self.query(&capture.selector).await?;
-        let paths = std::slice::from_ref(&capture.path);
-        let objects =
-            self.wait_for_fields(&query, paths, budget, |objects| take(capture, &query, objects).map(drop)).await?;
-        self.bindings.vars.insert(capture.name.clone(), take(capture, &query, &objects)?);
-        Ok(())
-    }
+pub(in crate::run) async fn run(
+    reader: &mut Reader,
+    vars: &mut Map<String, Value>,
+    capture: &Capture,
+    budget: &mut Budget,
+) -> Result<(), Failure> {
+    let query = reader.query(&capture.selector).await?;
+    let expectation = Expectation { paths: std::slice::from_ref(&capture.path), is_negative: false };
+    let objects =
+        reader.wait_for(&query, expectation, budget, |objects| take(capture, &query, objects).map(drop)).await?;
+    vars.insert(capture.name.clone(), take(capture, &query, &objects)?);
+    Ok(())
 }
 
 fn take(capture: &Capture, query: &Query, objects: &[Value]) -> Result<Value, Failure> {

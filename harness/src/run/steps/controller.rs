@@ -1,42 +1,42 @@
 //! `controller`.
 
-use std::sync::Arc;
-
-use crate::controller::Controller;
+use crate::controller::{Controller, Controllers};
 use crate::ledger::Budget;
-use crate::run::{Cause, Failure, Session};
+use crate::run::reader::Reader;
+use crate::run::{Cause, Failure};
 use crate::scenario::{ControllerAction, ControllerStep, Exits};
 
-impl Session {
-    pub(super) fn require_controller(&self, what: &str) -> Result<Arc<Controller>, Failure> {
-        self.rig
-            .controller()
-            .cloned()
-            .ok_or_else(|| Failure::step(format!("{what} needs a `controller` in the target")))
-    }
+pub(super) fn required<'a>(reader: &'a Reader, what: &str) -> Result<&'a Controllers, Failure> {
+    reader.rig.controllers().ok_or_else(|| Failure::step(format!("{what} needs a `controller` in the target")))
+}
 
-    pub(super) async fn control(&mut self, step: &ControllerStep, budget: &mut Budget) -> Result<(), Failure> {
-        let controller = self.require_controller("this step")?;
-        // What the controller has done before it is stopped must not depend on timing.
-        self.settle(budget).await?;
-        match (&step.action, controller.is_running()) {
-            (ControllerAction::Start, true) => return Err(Failure::step("the controller is already running")),
-            (ControllerAction::Stop, false) => return Err(Failure::step("the controller is already stopped")),
-            _ => controller.stop().await,
-        }
-        self.anchor_now().await?;
-        self.wrote_since_settled = true;
-        match (&step.action, &step.exits) {
-            (ControllerAction::Stop, _) => Ok(()),
-            (_, Some(exits)) => expect_exit(&controller, exits, budget).await,
-            (_, None) => {
-                controller
-                    .start(&controller.settings())
-                    .await
-                    .map_err(|error| Failure::new(Cause::ControllerExit, error))?;
-                self.scope.caused();
-                Ok(())
-            }
+pub(in crate::run) async fn run(
+    reader: &mut Reader,
+    step: &ControllerStep,
+    budget: &mut Budget,
+) -> Result<(), Failure> {
+    let named = required(reader, "this step")?.named(step.of.as_deref());
+    let named = named.ok_or_else(|| Failure::step("the target has no such controller"))?;
+    // What the controller has done before it is stopped must not depend on timing.
+    reader.settle(budget).await?;
+    let controllers = match step.action {
+        ControllerAction::Start => named.stopped().ok_or_else(|| Failure::step("the controller is already running"))?,
+        ControllerAction::Stop => named.running().ok_or_else(|| Failure::step("the controller is already stopped"))?,
+        ControllerAction::Restart => named,
+    };
+    controllers.stop().await;
+    reader.anchor_now().await?;
+    reader.wrote(None);
+    match (step.action, step.exits.as_ref().zip(controllers.sole())) {
+        (ControllerAction::Stop, _) => Ok(()),
+        (_, Some((exits, controller))) => expect_exit(controller, exits, budget).await,
+        (_, None) => {
+            controllers
+                .start(&controllers.settings())
+                .await
+                .map_err(|error| Failure::new(Cause::ControllerExit, error))?;
+            reader.scope.caused();
+            Ok(())
         }
     }
 }

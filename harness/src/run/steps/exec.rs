@@ -3,47 +3,43 @@
 use crate::cluster::run_to_end;
 use crate::controller::command;
 use crate::ledger::Budget;
-use crate::run::{Failure, Session};
+use crate::run::Failure;
+use crate::run::reader::Reader;
 use crate::scenario::Exec;
 
-impl Session {
-    pub(super) async fn exec(&mut self, exec: &Exec, budget: &mut Budget) -> Result<(), Failure> {
-        let (program, arguments) =
-            exec.command.split_first().ok_or_else(|| Failure::step("there is no program to run"))?;
-        // The program may write any kind, and must see the controller's answer to earlier steps.
-        self.rig.follow_everything().await;
-        if self.wrote_since_settled {
-            self.settle(budget).await?;
-        }
-        let mut command = command(program, &exec.dir);
-        command
-            .args(arguments)
-            .env("KUBECONFIG", self.rig.cluster.kubeconfig())
-            .env("NAMESPACE", &self.bindings.namespace);
-        let turn = self.rig.programs.acquire().await;
-        drop(self.scope.admit_write().await);
-        let output = tokio::time::timeout(budget.left(), run_to_end(command)).await;
-        drop(turn);
-        self.scope.caused();
-        self.wrote_since_settled = true;
-        let output = output
-            .map_err(|_| Failure::check(format!("`{program}` did not finish")).after(budget.total))?
-            .map_err(|error| Failure::step(format!("`{program}` could not be run: {error}")))?;
-        let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-        let fail = |what: String| {
-            Err(Failure::check(format!("`{program}` {what}{}{}", quote("stdout", &stdout), quote("stderr", &stderr))))
-        };
-        if output.status.code() != Some(exec.exit_code) {
-            return fail(format!("ended with {}, not with exit code {}", output.status, exec.exit_code));
-        }
-        // As in a shell's `$(...)`, the last line end is not part of the text.
-        let matches = |wanted: &&crate::matcher::TextPattern| {
-            wanted.matches(&stdout) || wanted.matches(stdout.trim_end_matches(['\r', '\n']))
-        };
-        match exec.stdout.as_ref().filter(|wanted| !matches(wanted)) {
-            Some(wanted) => fail(format!("did not print {wanted}")),
-            None => self.anchor_now().await,
-        }
+pub(in crate::run) async fn run(reader: &mut Reader, exec: &Exec, budget: &mut Budget) -> Result<(), Failure> {
+    let (program, arguments) = exec.command.split_first().ok_or_else(|| Failure::step("there is no program to run"))?;
+    // The program may write any kind, and must see the controller's answer to earlier steps.
+    reader.rig.follow_everything().await;
+    reader.settle_after_writes(budget).await?;
+    let mut command = command(program, &exec.dir);
+    command
+        .args(arguments)
+        .env("KUBECONFIG", reader.rig.cluster.kubeconfig())
+        .env("NAMESPACE", reader.namespaces.own());
+    let turn = reader.rig.programs.acquire().await;
+    reader.scope.admit_program().await;
+    let output = tokio::time::timeout(budget.left(), run_to_end(command)).await;
+    drop(turn);
+    reader.scope.caused();
+    reader.wrote(None);
+    let output = output
+        .map_err(|_| Failure::check(format!("`{program}` did not finish")).after(budget.total))?
+        .map_err(|error| Failure::step(format!("`{program}` could not be run: {error}")))?;
+    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    let fail = |what: String| {
+        Err(Failure::check(format!("`{program}` {what}{}{}", quote("stdout", &stdout), quote("stderr", &stderr))))
+    };
+    if output.status.code() != Some(exec.exit_code) {
+        return fail(format!("ended with {}, not with exit code {}", output.status, exec.exit_code));
+    }
+    // As in a shell's `$(...)`, the last line end is not part of the text.
+    let matches = |wanted: &&crate::matcher::TextPattern| {
+        wanted.matches(&stdout) || wanted.matches(stdout.trim_end_matches(['\r', '\n']))
+    };
+    match exec.stdout.as_ref().filter(|wanted| !matches(wanted)) {
+        Some(wanted) => fail(format!("did not print {wanted}")),
+        None => reader.anchor_now().await,
     }
 }
 

@@ -8,65 +8,67 @@ use serde_json::{Value, json};
 use crate::api::Object;
 use crate::ledger::Budget;
 use crate::matcher::{Cel, FieldPath, Mismatch, Pattern};
+use crate::run::Failure;
 use crate::run::query::{Query, found};
-use crate::run::wait::Check;
-use crate::run::{Failure, Session};
-use crate::scenario::{Absent, Expect, case_for_cel};
+use crate::run::reader::{Check, Expectation, Reader};
+use crate::scenario::{Absent, Bindings, Expect, case_for_cel};
 
-impl Session {
-    pub(super) async fn expect(&mut self, expect: &Expect, budget: &mut Budget) -> Result<(), Failure> {
-        let query = self.query(&expect.selector).await?;
-        let paths = expect.paths();
-        if query.resource.id() == "secrets" && paths.iter().any(|path| path.to_string().starts_with("stringData")) {
-            return Err(Failure::step(
-                "the server never returns a Secret's `stringData`; check `data`, which is base64",
-            ));
-        }
-        // A positive match proves its own paths, so the schema is only needed if it misses.
-        if !expect.cel.is_empty() || !expect.settle || expect.patterns().any(Pattern::can_match_missing) {
-            self.check_paths(&query.resource, &paths).await?;
-        }
-        let bindings = &self.bindings;
-        let context = json!({"vars": bindings.vars, "case": case_for_cel(&bindings.case), "namespaces": bindings.namespaces, "namespace": bindings.namespace});
-        if !expect.cel.is_empty() {
-            let schema = self.rig.schemas.of(self.api(), &query.resource).await?;
-            expect.cel.iter().try_for_each(|cel| cel.check_types(&schema, &context)).map_err(Failure::step)?;
-        }
-        let check = |objects: &[Value]| judge(expect, &query, &context, objects);
-        self.wait_and_hold(&query, &paths, (expect.settle, expect.hold), budget, check).await
+pub(in crate::run) async fn expect(
+    reader: &mut Reader,
+    bindings: &Bindings,
+    expect: &Expect,
+    budget: &mut Budget,
+) -> Result<(), Failure> {
+    let query = reader.query(&expect.selector).await?;
+    let paths = expect.paths();
+    if query.resource.id() == "secrets" && paths.iter().any(|path| path.to_string().starts_with("stringData")) {
+        return Err(Failure::step("the server never returns a Secret's `stringData`; check `data`, which is base64"));
     }
-
-    pub(super) async fn absent(&mut self, absent: &Absent, budget: &mut Budget) -> Result<(), Failure> {
-        let query = self.query(&absent.selector).await?;
-        let check = |objects: &[Value]| match objects {
-            [] => Ok(()),
-            [only] if query.name.is_some() && only.is_terminating() => {
-                Err(Failure::check(format!("it still exists: {}", crate::run::cleanup::stuck([only]))))
-            }
-            _ if query.name.is_some() => Err(Failure::check(format!("{query} exists"))),
-            _ => Err(Failure::check(format!("{query}: expected none, {}", found(objects)))),
-        };
-        self.wait_and_hold(&query, &[], (true, absent.hold), budget, check).await
+    // A positive match proves its own paths, so the schema is only needed if it misses.
+    if !expect.cel.is_empty() || !expect.settle || expect.patterns().any(Pattern::can_match_missing) {
+        reader.check_paths(&query.resource, &paths).await?;
     }
+    let context = json!({"vars": bindings.vars, "case": case_for_cel(&bindings.case), "namespaces": bindings.namespaces, "namespace": bindings.namespace});
+    if !expect.cel.is_empty() {
+        let schema = reader.rig.schemas.of(reader.api(), &query.resource).await?;
+        expect.cel.iter().try_for_each(|cel| cel.check_types(&schema, &context)).map_err(Failure::step)?;
+    }
+    let check = |objects: &[Value]| judge(expect, &query, &context, objects);
+    let expectation = Expectation { paths: &paths, is_negative: expect.is_negative() };
+    wait_and_hold(reader, &query, expectation, (expect.settle, expect.hold), budget, check).await
+}
 
-    async fn wait_and_hold(
-        &mut self,
-        query: &Query,
-        paths: &[FieldPath],
-        (settle, hold): (bool, Option<Duration>),
-        budget: &mut Budget,
-        check: impl Check,
-    ) -> Result<(), Failure> {
-        let already = if hold.is_some() { self.holds_already(query, &check).await? } else { None };
-        if settle {
-            self.wait_for_fields(query, paths, budget, &check).await?;
-        } else {
-            self.wait_unsettled(query, budget, &check).await?;
+pub(in crate::run) async fn absent(reader: &mut Reader, absent: &Absent, budget: &mut Budget) -> Result<(), Failure> {
+    let query = reader.query(&absent.selector).await?;
+    let check = |objects: &[Value]| match objects {
+        [] => Ok(()),
+        [only] if query.name.is_some() && only.is_terminating() => {
+            Err(Failure::check(format!("it still exists: {}", crate::run::cleanup::stuck([only]))))
         }
-        match hold {
-            Some(duration) => self.hold(query, already.unwrap_or(self.anchor), duration, &check).await,
-            None => Ok(()),
-        }
+        _ if query.name.is_some() => Err(Failure::check(format!("{query} exists"))),
+        _ => Err(Failure::check(format!("{query}: expected none, {}", found(objects)))),
+    };
+    wait_and_hold(reader, &query, Expectation { paths: &[], is_negative: true }, (true, absent.hold), budget, check)
+        .await
+}
+
+async fn wait_and_hold(
+    reader: &mut Reader,
+    query: &Query,
+    expectation: Expectation<'_>,
+    (settle, hold): (bool, Option<Duration>),
+    budget: &mut Budget,
+    check: impl Check,
+) -> Result<(), Failure> {
+    let already = if hold.is_some() { reader.holds_already(query, &check).await? } else { None };
+    if settle {
+        reader.wait_for(query, expectation, budget, &check).await?;
+    } else {
+        reader.wait_unsettled(query, budget, &check).await?;
+    }
+    match hold {
+        Some(duration) => reader.hold(query, already, duration, &check).await,
+        None => Ok(()),
     }
 }
 

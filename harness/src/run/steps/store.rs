@@ -4,75 +4,75 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::write::{Subject, judge};
+use super::write::{Subject, Writer, judge};
 use crate::api::{Call, MANAGER, Object};
 use crate::install::Proof;
 use crate::matcher::Pattern;
-use crate::run::{Failure, Session};
+use crate::run::Failure;
+
 use crate::scenario::{Operation, Write};
 use crate::yaml::Manifest;
 
-impl Session {
-    pub(super) async fn store(&mut self, write: &Write, manifests: &[Manifest]) -> Result<(), Failure> {
-        manifests.iter().for_each(|manifest| self.rig.ledger.learn_secret(&manifest.object));
-        let mut proofs = BTreeSet::new();
-        for manifest in manifests {
-            // A policy and its binding share one proof, but an object after them must meet them.
-            let proof = Proof::of(&manifest.object);
-            if proof.is_none() {
-                self.rig.installer.prove(std::mem::take(&mut proofs)).await?;
-            }
-            let located = |failure: Failure| match manifests.len() {
-                1 => failure,
-                _ => Failure { message: format!("{}: {}", manifest.location, failure.message), ..failure },
-            };
-            self.store_one(write, manifest).await.map_err(located)?;
-            proofs.extend(proof.filter(|_| write.rejected.is_none()));
+pub(super) async fn store(writer: &mut Writer<'_>, write: &Write, manifests: &[Manifest]) -> Result<(), Failure> {
+    manifests.iter().for_each(|manifest| writer.reader.rig.ledger.learn_secret(&manifest.object));
+    let mut proofs = BTreeSet::new();
+    for manifest in manifests {
+        // A policy and its binding share one proof, but an object after them must meet them.
+        let proof = Proof::of(&manifest.object);
+        if proof.is_none() {
+            writer.reader.rig.installer.prove(std::mem::take(&mut proofs)).await?;
         }
-        Ok(self.rig.installer.prove(proofs).await?)
-    }
-
-    async fn store_one(&mut self, write: &Write, manifest: &Manifest) -> Result<(), Failure> {
-        let mut object = manifest.object.clone();
-        let resource = self.api().resource_of(&object).await?;
-        let namespace = resource.namespaced.then(|| self.namespace(object.namespace()));
-        if let Some(namespace) = &namespace {
-            self.require_namespace(namespace).await?;
-        }
-        let subject = Subject { title: object.title(), ..Subject::new(&resource, namespace.as_deref(), object.name()) };
-        if let Some(metadata) = object["metadata"].as_object_mut() {
-            metadata.remove("namespace");
-            metadata.extend(namespace.clone().map(|namespace| ("namespace".to_owned(), namespace.into())));
-        }
-        self.rig.installer.wire(&mut object).map_err(|cause| Failure::step(format!("{}: {cause}", subject.title)))?;
-        let has_status = !object["status"].is_null();
-        let call = if let Operation::Apply { manager, force, subresource, .. } = &write.operation {
-            if object.name().is_empty() {
-                return Err(Failure::step(format!(
-                    "{} has no name; `generateName` needs a `create` step",
-                    subject.title
-                )));
-            }
-            subject.refuse_discarded_status(has_status, subresource.as_deref())?;
-            Call::apply(subject.path(subresource.as_deref())?, &object, manager.as_deref().unwrap_or(MANAGER), *force)
-        } else {
-            // A Node alone keeps the status that it is created with.
-            subject.refuse_discarded_status(has_status && subject.key.resource != "nodes", None)?;
-            Call::post(resource.path(namespace.as_deref(), None), &object).query("fieldManager", MANAGER)
+        let located = |failure: Failure| match manifests.len() {
+            1 => failure,
+            _ => Failure { message: format!("{}: {}", manifest.location, failure.message), ..failure },
         };
-        let reply = self.send(write, &subject, call.query("fieldValidation", "Strict")).await?;
-        judge(write, &subject, &reply)?;
-        let to_status =
-            matches!(&write.operation, Operation::Apply { subresource: Some(name), .. } if name == "status");
-        let sent = object.get("spec").filter(|_| to_status && reply.accepted());
-        let dropped =
-            sent.and_then(|spec| Pattern::parse(&json!({"spec": spec})).ok()).map(|spec| spec.mismatches(&reply.body));
-        match dropped.filter(|dropped| !dropped.is_empty()) {
-            Some(dropped) => {
-                Err(Failure::step(format!("the server discarded the `spec` in a status apply of {}", subject.title))
-                    .with(dropped))
-            }
-            None => Ok(()),
+        store_one(writer, write, manifest).await.map_err(located)?;
+        proofs.extend(proof.filter(|_| write.rejected.is_none()));
+    }
+    Ok(writer.reader.rig.installer.prove(proofs).await?)
+}
+
+async fn store_one(writer: &mut Writer<'_>, write: &Write, manifest: &Manifest) -> Result<(), Failure> {
+    let mut object = manifest.object.clone();
+    let resource = writer.reader.api().resource_of(&object).await?;
+    let namespace = resource.namespaced.then(|| writer.reader.namespaces.meant(object.namespace()));
+    if let Some(namespace) = &namespace {
+        writer.reader.require_namespace(namespace).await?;
+    }
+    let subject = Subject { title: object.title(), ..Subject::new(&resource, namespace.as_deref(), object.name()) };
+    if let Some(metadata) = object["metadata"].as_object_mut() {
+        metadata.remove("namespace");
+        metadata.extend(namespace.clone().map(|namespace| ("namespace".to_owned(), namespace.into())));
+    }
+    writer
+        .reader
+        .rig
+        .installer
+        .wire(&mut object)
+        .map_err(|cause| Failure::step(format!("{}: {cause}", subject.title)))?;
+    let has_status = !object["status"].is_null();
+    let call = if let Operation::Apply { manager, force, subresource, .. } = &write.operation {
+        if object.name().is_empty() {
+            return Err(Failure::step(format!("{} has no name; `generateName` needs a `create` step", subject.title)));
         }
+        subject.refuse_discarded_status(has_status, subresource.as_deref())?;
+        Call::apply(subject.path(subresource.as_deref())?, &object, manager.as_deref().unwrap_or(MANAGER), *force)
+    } else {
+        // A Node alone keeps the status that it is created with.
+        subject.refuse_discarded_status(has_status && subject.key.resource != "nodes", None)?;
+        Call::post(resource.path(namespace.as_deref(), None), &object).query("fieldManager", MANAGER)
+    };
+    let reply = writer.send(write, &subject, call.query("fieldValidation", "Strict")).await?;
+    judge(write, &subject, &reply)?;
+    let to_status = matches!(&write.operation, Operation::Apply { subresource: Some(name), .. } if name == "status");
+    let sent = object.get("spec").filter(|_| to_status && reply.accepted());
+    let dropped =
+        sent.and_then(|spec| Pattern::parse(&json!({"spec": spec})).ok()).map(|spec| spec.mismatches(&reply.body));
+    match dropped.filter(|dropped| !dropped.is_empty()) {
+        Some(dropped) => {
+            Err(Failure::step(format!("the server discarded the `spec` in a status apply of {}", subject.title))
+                .with(dropped))
+        }
+        None => Ok(()),
     }
 }

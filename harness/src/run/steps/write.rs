@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::{delete, patch, store};
 use crate::api::{Call, Key, Object, Reply, Resource};
 use crate::ledger::Budget;
+use crate::run::journal::Journal;
 use crate::run::query::Query;
-use crate::run::wait::Check;
-use crate::run::{Cause, Failure, Session};
+use crate::run::reader::{Check, Expectation, Reader};
+use crate::run::{Cause, Failure};
 use crate::scenario::{Operation, Rejected, Write};
 
 /// The object that a write is about.
@@ -46,18 +48,31 @@ impl Subject {
     }
 }
 
-impl Session {
-    pub(super) async fn prepare_write(&mut self, write: &Write, budget: &mut Budget) -> Result<(), Failure> {
-        if write.user.is_some() {
-            self.rig.await_built_in_roles().await?;
-        }
-        // A webhook that answers from a cache must have seen the writes before this one.
-        if self.wrote_since_settled && (write.rejected.is_some() || write.warns.is_some()) {
-            self.settle(budget).await?;
-        }
-        Ok(())
-    }
+pub(in crate::run) struct Writer<'a> {
+    pub(in crate::run) reader: &'a mut Reader,
+    pub(in crate::run) journal: &'a mut Journal,
+}
 
+pub(in crate::run) async fn run(writer: &mut Writer<'_>, write: &Write, budget: &mut Budget) -> Result<(), Failure> {
+    if write.user.is_some() {
+        writer.reader.rig.await_built_in_roles().await?;
+    }
+    // A webhook that answers from a cache must have seen the writes before this one.
+    if write.rejected.is_some() || write.warns.is_some() {
+        writer.reader.settle_after_writes(budget).await?;
+    }
+    match &write.operation {
+        Operation::Apply { objects, .. } | Operation::Create { objects } => store::store(writer, write, objects).await,
+        Operation::Patch { selector, patch, subresource, manager } => {
+            patch::patch(writer, write, selector, patch, (subresource.as_deref(), manager.as_deref()), budget).await
+        }
+        Operation::Delete { selector, propagation, wait } => {
+            delete::delete(writer, write, selector, (propagation.as_deref(), *wait), budget).await
+        }
+    }
+}
+
+impl Writer<'_> {
     /// Writes to each object that the query selects, and gives the accepted writes with their answers.
     ///
     /// A named object is tried at once. Otherwise, or if it is not there, the controller may yet make
@@ -79,7 +94,7 @@ impl Session {
             }
         }
         if replies.is_empty() {
-            for object in self.wait_settled(query, budget, ready).await? {
+            for object in self.reader.wait_for(query, Expectation::default(), budget, ready).await? {
                 let (subject, call) = attempt(object.name())?;
                 let reply = self.send(write, &subject, call).await?;
                 // Deleting one of a collection may take others with it.
@@ -103,9 +118,9 @@ impl Session {
                 call.header("impersonate-group", group)
             });
         }
-        self.rig.ledger.follow(&subject.resource).await?;
-        let before = self.before_write(&subject.resource, &subject.key).await?;
-        let (writing, reply) = self.scope.write(&subject.key.resource, self.api().send(call)).await;
+        self.reader.rig.ledger.follow(&subject.resource).await?;
+        let before = self.journal.before_write(self.reader, &subject.resource, &subject.key).await?;
+        let (writing, reply) = self.reader.scope.write(&subject.key.resource, self.reader.api().send(call)).await;
         let reply = reply?;
         if !reply.accepted() {
             return Ok(reply);
@@ -113,12 +128,13 @@ impl Session {
         let deleting = matches!(write.operation, Operation::Delete { .. });
         let key =
             if subject.key.name.is_empty() { Key::of(&subject.key.resource, &reply.body) } else { subject.key.clone() };
-        self.scope.wrote(&key, &reply.body, deleting.then(|| reply.body.deleted_uid()));
+        self.reader.scope.wrote(&key, &reply.body, deleting.then(|| reply.body.deleted_uid()));
         drop(writing);
-        self.anchor = self.anchor.max(reply.body.revision());
-        self.wrote_since_settled = true;
-        self.after_write(&subject.resource, &key, before, (!deleting).then_some(&reply.body)).await?;
-        self.written.push(key);
+        self.reader.wrote(Some(reply.body.revision()));
+        self.journal
+            .after_write(self.reader, &subject.resource, &key, before, (!deleting).then_some(&reply.body))
+            .await?;
+        self.journal.written.push(key);
         Ok(reply)
     }
 }

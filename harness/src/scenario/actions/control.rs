@@ -59,7 +59,9 @@ pub(super) fn controller(step: Record) -> Parsed {
         ControllerAction::Stop => Err(exits.error("`exits` is for a `start` or `restart` that must fail")),
         _ => Ok(Exits { log: text_pattern(exits.record(keys::EXITS)?.required("log")?)? }),
     })?;
-    Ok((Action::Controller(ControllerStep { action, exits }), name.to_owned()))
+    let of = step.optional("of", Field::text)?;
+    let subject = of.as_ref().map_or_else(|| name.to_owned(), |of| format!("{name} of {of}"));
+    Ok((Action::Controller(ControllerStep { action, of, exits }), subject))
 }
 
 pub(super) fn fault(step: Record) -> Parsed {

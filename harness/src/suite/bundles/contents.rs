@@ -57,7 +57,7 @@ pub(super) fn write(
     if !rig.blueprint.bundle.manifests.is_empty() {
         save(INSTALL, install)?;
     }
-    let mut log = rig.controller().map(|controller| controller.log_tail(LOG_LINES)).unwrap_or_default();
+    let mut log = rig.controllers().map(|all| all.log_tail(LOG_LINES, |log| log)).unwrap_or_default();
     rig.ledger.hide_secrets([&mut log]);
     save("controller.log", &log)?;
     save("objects.yaml", &to_yaml(&json!({"apiVersion": "v1", "kind": "List", "items": result.objects})))?;
@@ -90,6 +90,10 @@ fn target(rig: &Rig, target: &Target) -> Value {
     if let Some(controller) = target.written.get("controller") {
         file["controller"] = controller.clone();
         file["controller"]["dir"] = target.dir.to_string_lossy().into();
+    }
+    for (name, spec) in target.controllers.iter().filter_map(|spec| Some((spec.name.as_ref()?, spec))) {
+        file["controllers"][name] = target.written["controllers"][name].clone();
+        file["controllers"][name]["dir"] = target.dir_of(spec).to_string_lossy().into();
     }
     file
 }

@@ -63,9 +63,6 @@ pub(super) enum RequestError {
     NoSuchTest(String),
     #[error("{0}")]
     Start(#[from] StartError),
-    /// The cause is left out, as its text may hold a Secret's data.
-    #[error("{redacted}")]
-    Refresh { redacted: String },
     #[error("the warm one is not up")]
     NotUp,
     #[error("{0}")]

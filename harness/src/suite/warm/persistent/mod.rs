@@ -87,8 +87,8 @@ impl Server<'_> {
         if let Some(change) = fingerprint.difference(&Fingerprint::of(&blueprint)) {
             return Err(RequestError::Outdated(change));
         }
-        if let Some(controller) = rig.controller() {
-            controller.stop().await;
+        if let Some(controllers) = rig.controllers() {
+            controllers.stop().await;
         }
         let lend = async {
             rig.return_to_census().await.map_err(|error| RequestError::Reset(error.into()))?;
@@ -127,10 +127,7 @@ impl Server<'_> {
             match refreshed {
                 Ok(()) => return Ok(Arc::clone(rig)),
                 Err(Unfit::Stale(why)) => progress(Update::Note(format!("starting the warm cluster afresh: {why}"))),
-                Err(Unfit::Failed(mut why)) => {
-                    rig.ledger.hide_secrets([&mut why]);
-                    return Err(RequestError::Refresh { redacted: why });
-                }
+                Err(Unfit::Failed(error)) => return Err(error.into()),
             }
         }
         Ok(self.rebuild(blueprint, settings, &progress, disconnected).await?)

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use futures::future::maybe_done;
 
 use crate::cluster::REPLACES_RUNNING_PROGRAMS;
-use crate::controller::{ControllerError, Settings};
+use crate::controller::Settings;
 use crate::environment::{Progress, Rig, StartError, Update};
 use crate::ledger::{Budget, ScopeOptions};
 
@@ -19,15 +19,15 @@ pub(super) enum Unfit {
     /// A new environment is needed, for this reason.
     Stale(String),
     /// A new environment would fail too.
-    Failed(String),
+    Failed(StartError),
 }
 
 impl From<StartError> for Unfit {
     fn from(error: StartError) -> Self {
         match error {
             // A new environment has another port, and no earlier run's controller.
-            StartError::Controller(ControllerError::Survived(_)) => stale(error),
-            _ => Self::Failed(error.to_string()),
+            StartError::Controller(error) if error.is_survivor() => stale(error),
+            error => Self::Failed(error),
         }
     }
 }
@@ -41,24 +41,32 @@ pub(super) async fn refresh(rig: &Rig, settings: &Settings, progress: &Progress)
         return Err(stale("its controller or one of its servers has exited"));
     }
     let target = &rig.blueprint.target;
-    let Some((controller, spec)) = rig.controller().zip(target.controller.as_ref()) else {
+    let Some(controllers) = rig.controllers() else {
         return rig.return_to_census().await.map_err(stale);
     };
-    controller.stop().await;
+    controllers.stop().await;
     let restart = || async {
-        controller.clear_work_dir().map_err(stale)?;
+        controllers.clear_work_dirs().map_err(stale)?;
         rig.return_to_census().await.map_err(stale)?;
         Ok(rig.configure(settings).await?)
     };
-    if spec.build.is_none() {
+    if target.controllers.iter().all(|spec| spec.build.is_none()) {
         return restart().await;
     }
     progress(Update::Phase("building the controller".into()));
     let build = async {
         let built = Arc::clone(&rig.blueprint).build().await?;
-        if built.as_deref() == controller.executable() { Ok(()) } else { Err(stale("the build makes another program")) }
+        if built.iter().map(Option::as_deref).eq(controllers.executables()) {
+            Ok(())
+        } else {
+            Err(stale("the build makes another program"))
+        }
     };
-    let Some(before) = controller.executable().and_then(stamp).filter(|_| REPLACES_RUNNING_PROGRAMS) else {
+    let stamps = || {
+        let built = controllers.executables().zip(&target.controllers).filter(|(_, spec)| spec.build.is_some());
+        built.map(|(executable, _)| stamp(executable?)).collect::<Option<Vec<_>>>()
+    };
+    let Some(before) = stamps().filter(|_| REPLACES_RUNNING_PROGRAMS) else {
         build.await?;
         return restart().await;
     };
@@ -69,12 +77,12 @@ pub(super) async fn refresh(rig: &Rig, settings: &Settings, progress: &Progress)
         built = build => built,
         never = async { early.as_mut().await; std::future::pending().await } => never,
     };
-    if built.is_ok() && controller.executable().and_then(stamp) == Some(before) {
+    if built.is_ok() && stamps() == Some(before) {
         early.as_mut().await;
         return early.as_mut().take_output().unwrap_or(Err(stale("its controller was not started")));
     }
     drop(early);
-    controller.stop().await;
+    controllers.stop().await;
     built?;
     await_last_requests(rig).await?;
     restart().await

@@ -2,24 +2,18 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
-
-/// A controller at work gets this long to make progress, however short the step's timeout: on a busy machine a verdict
-/// comes late rather than wrong.
-pub(super) const LEAST_PATIENCE: Duration = Duration::from_secs(10);
-/// Progress starts a timeout again, so work that never ends is cut off after this many of them.
-pub(super) const MOST_TIMEOUTS: u32 = 6;
+use super::timing::MOST_TIMEOUTS;
 
 /// The time that the controller has worked for one scenario.
 #[derive(Debug, Default, Clone, Copy)]
-pub(super) struct Clock {
-    pub(super) total: Duration,
+pub(crate) struct Clock {
+    pub(crate) total: Duration,
     /// Since the last cause, or the last settled moment.
-    pub(super) in_burst: Duration,
+    pub(crate) in_burst: Duration,
     /// Since the last progress.
-    pub(super) stalled: Duration,
+    pub(crate) stalled: Duration,
     /// How often there has been progress.
-    pub(super) progress: u64,
+    pub(crate) progress: u64,
 }
 
 impl Clock {
@@ -51,7 +45,7 @@ pub(crate) struct Budget {
     stalled: Duration,
     progress: u64,
     /// It ran out, and the controller has since worked off whatever was queued behind other scenarios.
-    pub(super) queue_drained: bool,
+    pub(crate) queue_drained: bool,
 }
 
 impl Budget {
@@ -64,7 +58,7 @@ impl Budget {
     }
 
     /// Draws `time`, at the end of which the scenario's clock reads `clock`.
-    pub(super) fn spend(&mut self, time: Duration, clock: &Clock) {
+    pub(crate) fn spend(&mut self, time: Duration, clock: &Clock) {
         self.spent += time;
         self.stalled += time;
         if std::mem::replace(&mut self.progress, clock.progress) != clock.progress {
@@ -74,29 +68,8 @@ impl Budget {
     }
 }
 
-/// Whether two versions of an object differ in more than their times, as a heartbeat's do not.
-pub(super) fn differ_beyond_times(before: &Value, after: &Value) -> bool {
-    match (before, after) {
-        (Value::Object(before), Value::Object(after)) => {
-            let differs = |(name, old): (&String, &Value)| {
-                name != "resourceVersion" && after.get(name).is_none_or(|new| differ_beyond_times(old, new))
-            };
-            before.len() != after.len() || before.iter().any(differs)
-        }
-        (Value::Array(before), Value::Array(after)) => {
-            before.len() != after.len() || before.iter().zip(after).any(|(old, new)| differ_beyond_times(old, new))
-        }
-        (Value::String(before), Value::String(after)) => {
-            before != after && [before, after].iter().any(|text| text.parse::<jiff::Timestamp>().is_err())
-        }
-        _ => before != after,
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     /// Each item is some seconds of work, and whether they ended in progress.
@@ -116,16 +89,5 @@ mod tests {
         }
         assert_eq!(budget.left(), Duration::from_secs(left));
         assert_eq!(clock.has_run_out(budget.total), left == 0);
-    }
-
-    #[rstest::rstest]
-    #[case(json!({"resourceVersion": "2", "at": ["2026-01-01T00:00:01.5Z"], "n": 1}), false)]
-    #[case(json!({"resourceVersion": "2", "at": ["2026-01-01T00:00:00Z"], "n": 2}), true)]
-    #[case(json!({"resourceVersion": "2", "at": ["never"], "n": 1}), true)]
-    #[case(json!({"resourceVersion": "2", "at": [], "n": 1}), true)]
-    #[case(json!({"resourceVersion": "2", "at": ["2026-01-01T00:00:00Z"], "m": 1}), true)]
-    fn a_heartbeat_is_no_progress(#[case] after: Value, #[case] differs: bool) {
-        let before = json!({"resourceVersion": "1", "at": ["2026-01-01T00:00:00Z"], "n": 1});
-        assert_eq!(differ_beyond_times(&before, &after), differs);
     }
 }

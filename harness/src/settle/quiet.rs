@@ -1,22 +1,18 @@
-//! How long the controller must be silent, and how long it has been.
+//! How long the controller must be idle, and how long it has been.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-const DEFAULT_WINDOW: Duration = Duration::from_millis(150);
-/// A longer pause is a timer, not a gap within a burst.
-const LONGEST_GAP: Duration = Duration::from_secs(1);
-const GAP_MEMORY: Duration = Duration::from_secs(20);
-/// A controller that computes for this long without a request is taken to be spinning.
-const LONGEST_COMPUTATION: Duration = Duration::from_secs(3);
+use super::timing::{CONFIRMATION, GAP_MEMORY, LONGEST_GAP, TICK, WINDOW};
 
 #[derive(Default)]
 pub(super) struct Quiet {
     least: Duration,
     /// Time since the last activity in which the controller could have acted, and did not.
     idle: Duration,
-    /// Time since the last activity that it spent on a CPU or waiting for one.
-    computing: Duration,
+    /// The idle time at which an inspection found nothing, if the controller has waited for nothing since.
+    inspected_at: Option<Duration>,
+    is_paused: bool,
     /// Whether the last activity fell inside the tick that is now running.
     fresh: bool,
     gaps: VecDeque<(Instant, Duration)>,
@@ -26,12 +22,12 @@ pub(super) struct Quiet {
 
 impl Quiet {
     pub(super) fn new(least: Option<Duration>) -> Self {
-        Self { least: least.unwrap_or(DEFAULT_WINDOW), ..Self::default() }
+        Self { least: least.unwrap_or(WINDOW), ..Self::default() }
     }
 
     pub(super) fn interrupt(&mut self) {
         self.idle = Duration::ZERO;
-        self.computing = Duration::ZERO;
+        self.inspected_at = None;
         self.fresh = true;
     }
 
@@ -58,21 +54,41 @@ impl Quiet {
         while self.gaps.front().is_some_and(|(seen, _)| now.duration_since(*seen) > GAP_MEMORY) {
             self.gaps.pop_front();
         }
+        self.is_paused = false;
         if std::mem::take(&mut self.fresh) {
             return;
         }
-        let busy = if self.computing < LONGEST_COMPUTATION { busy.min(tick) } else { Duration::ZERO };
-        self.computing += busy;
+        let busy = busy.min(tick);
         self.idle += tick - busy;
         self.only_timers = self.only_timers.map(|idle| idle + tick - busy);
     }
 
-    pub(super) fn window(&self) -> Duration {
+    /// One tick has passed in which the controller was not idle. A thread that merely runs may be a runtime's.
+    pub(super) fn pause(&mut self, is_surely_at_work: bool) {
+        (self.fresh, self.is_paused) = (false, true);
+        self.inspected_at.take_if(|_| is_surely_at_work);
+    }
+
+    pub(super) fn inspected(&mut self, found_nothing: bool) {
+        if found_nothing { self.inspected_at = Some(self.idle) } else { self.interrupt() }
+    }
+
+    fn window(&self) -> Duration {
         self.gaps.iter().map(|(_, gap)| *gap * 2).fold(self.least, Duration::max)
     }
 
+    fn left(&self) -> Duration {
+        let stretched = self.window().saturating_sub(self.idle.max(self.only_timers.unwrap_or_default()));
+        stretched.max(self.least.saturating_sub(self.idle))
+    }
+
+    /// Early enough that the confirmation ends with the window.
+    pub(super) fn is_due_for_inspection(&self) -> bool {
+        self.inspected_at.is_none() && !self.is_paused && !self.fresh && self.left() <= CONFIRMATION + 2 * TICK
+    }
+
     pub(super) fn is_quiet(&self) -> bool {
-        self.idle >= self.least && self.idle.max(self.only_timers.unwrap_or_default()) >= self.window()
+        self.left().is_zero() && self.inspected_at.is_some_and(|at| self.idle >= at + CONFIRMATION)
     }
 
     pub(super) fn is_interrupted(&self) -> bool {
@@ -89,10 +105,14 @@ impl Quiet {
 mod tests {
     use super::*;
 
-    const TICK: Duration = Duration::from_millis(10);
-
     fn pass(quiet: &mut Quiet, now: Instant, ticks: u32, busy: Duration) {
-        (0..ticks).for_each(|_| quiet.advance(now, TICK, busy));
+        for _ in 0..ticks {
+            let inspects = quiet.is_due_for_inspection();
+            quiet.advance(now, TICK, busy);
+            if inspects {
+                quiet.inspected(true);
+            }
+        }
     }
 
     #[test]
@@ -102,15 +122,6 @@ mod tests {
         pass(&mut quiet, now, 15, Duration::ZERO);
         assert!(!quiet.is_quiet());
         pass(&mut quiet, now, 1, Duration::ZERO);
-        assert!(quiet.is_quiet());
-    }
-
-    #[test]
-    fn time_without_a_cpu_is_not_silence_unless_it_never_ends() {
-        let (mut quiet, now) = (Quiet::new(None), Instant::now());
-        pass(&mut quiet, now, 290, TICK);
-        assert!(!quiet.is_quiet());
-        pass(&mut quiet, now, 30, TICK);
         assert!(quiet.is_quiet());
     }
 
@@ -139,6 +150,6 @@ mod tests {
             assert_eq!(quiet.window(), Duration::from_millis(800));
         }
         pass(&mut quiet, now + GAP_MEMORY * 2, 1, Duration::ZERO);
-        assert_eq!(quiet.window(), DEFAULT_WINDOW);
+        assert_eq!(quiet.window(), WINDOW);
     }
 }

@@ -1,0 +1,109 @@
+//! How a controller can fail to start, or to keep running.
+
+use std::error::Error;
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::Ending;
+use crate::api::ApiError;
+use crate::cluster::pod_folder::PodFolderError;
+use crate::ledger::Trouble;
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub(crate) enum ControllerError {
+    #[error("the build `{command}` failed: {cause}")]
+    Build { command: String, cause: String },
+    #[error("the controller could not be started: {0}")]
+    Launch(#[source] Arc<dyn Error + Send + Sync>),
+    #[error("the controller could not be started: {}: {source}", path.display())]
+    File { path: PathBuf, source: Arc<io::Error> },
+    #[error("the controller could not be started: its command is empty")]
+    NoCommand,
+    #[error(
+        "`inCluster` needs /var/run/secrets, but {0}. Allow user namespaces (on Ubuntu: `sysctl \
+         kernel.apparmor_restrict_unprivileged_userns=0`; in a container: `--security-opt seccomp=unconfined \
+         --security-opt apparmor=unconfined`), or take `inCluster` out of the target, turn leader election off and \
+         let the operator read KUBECONFIG"
+    )]
+    NoPodFolder(#[source] Arc<PodFolderError>),
+    #[error("the controller exited by itself ({status}){}", with_log(.log))]
+    Exited { status: Ending, log: String },
+    #[error(
+        "the controller has closed all of its watches and opens none, but `command` still runs; \
+         a script must exit when the operator does{}",
+        with_log(.log)
+    )]
+    Deserted { log: String },
+    #[error(
+        "the last controller was killed, but its webhook port {0} is still served; \
+         `command` must not leave a daemon or a container behind"
+    )]
+    Survived(u16),
+    #[error("the controller did not become ready: {why}{}", with_log(.log))]
+    NotReady {
+        #[source]
+        why: NotReady,
+        log: String,
+    },
+    #[error("{name}: {source}")]
+    Named { name: String, source: Box<Self> },
+}
+
+/// What a controller never did.
+#[derive(Debug, Clone, thiserror::Error)]
+pub(crate) enum NotReady {
+    #[error("`ready.http` is not a URL: {0}")]
+    Url(#[source] Arc<http::uri::InvalidUri>),
+    #[error(transparent)]
+    Client(#[from] ApiError),
+    #[error("{0} never answered with success")]
+    Unhealthy(String),
+    #[error("it never opened a watch with the client that it was given")]
+    ClientUnused,
+    #[error("it never opened a watch; if it needs none, give it `ready: {{http: URL}}`")]
+    NoWatch,
+    #[error("nothing answers on its webhook port {0} with the certificate in `webhook.certDir`")]
+    NoWebhookServer(u16),
+    #[error("it answers 404 at {0}, where an installed webhook points")]
+    NoWebhook(String),
+    #[error(transparent)]
+    Trouble(#[from] Trouble),
+}
+
+impl ControllerError {
+    pub(super) fn launch<E: Error + Send + Sync + 'static>(error: E) -> Self {
+        Self::Launch(Arc::new(error))
+    }
+
+    /// Says which controller it is about, if they have names.
+    pub(crate) fn of(self, name: Option<&str>) -> Self {
+        match name {
+            Some(name) => Self::Named { name: name.to_owned(), source: self.into() },
+            None => self,
+        }
+    }
+
+    pub(crate) fn is_survivor(&self) -> bool {
+        match self {
+            Self::Named { source, .. } => source.is_survivor(),
+            error => matches!(error, Self::Survived(_)),
+        }
+    }
+
+    pub(crate) fn log_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Exited { log, .. } | Self::NotReady { log, .. } | Self::Deserted { log } => Some(log),
+            Self::Named { source, .. } => source.log_mut(),
+            _ => None,
+        }
+    }
+}
+
+fn with_log(log: &str) -> String {
+    if log.trim().is_empty() {
+        "; its log is empty".to_owned()
+    } else {
+        format!("; the end of its log:\n{}", log.trim_end())
+    }
+}

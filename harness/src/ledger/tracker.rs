@@ -1,0 +1,150 @@
+//! One controller's own access to the ledger.
+
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use tokio::sync::watch;
+
+use super::attendance::Attendance;
+use super::{ControllerId, Ignored, Ledger};
+use crate::api::Key;
+use crate::probe::{Metrics, NoEvidence, Probe};
+use crate::settle::{Observation, Owner};
+
+#[derive(Clone)]
+pub(crate) struct Tracker {
+    pub(crate) ledger: Arc<Ledger>,
+    pub(super) id: ControllerId,
+}
+
+#[derive(Default)]
+pub(super) struct Status {
+    pub(super) ignored: Vec<Ignored>,
+    pub(super) attendance: Attendance,
+    /// It is being started again after a crash.
+    pub(super) is_restarting: bool,
+    /// Why its last start gave no evidence.
+    limitation: Option<NoEvidence>,
+}
+
+#[derive(Default)]
+pub(super) struct Instruments {
+    probe: Mutex<Option<Probe>>,
+    metrics: OnceLock<Metrics>,
+    /// Sent while the controller has closed all of its watches for good.
+    pub(super) desertions: watch::Sender<()>,
+}
+
+impl Instruments {
+    pub(super) fn probe(&self) -> MutexGuard<'_, Option<Probe>> {
+        self.probe.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Only while the controller runs.
+    pub(super) fn metrics(&self) -> Option<&Metrics> {
+        self.metrics.get().filter(|_| self.probe().is_some())
+    }
+}
+
+impl Ledger {
+    pub(crate) fn tracker(self: &Arc<Self>, controller: usize) -> Tracker {
+        Tracker { ledger: Arc::clone(self), id: controller }
+    }
+
+    /// Why settling rests on the quiet window alone, if it does.
+    pub(crate) fn lacks_evidence(&self) -> Option<NoEvidence> {
+        let controllers = &self.state().controllers;
+        controllers.iter().find_map(|one| one.limitation).or(controllers.is_empty().then_some(NoEvidence::NoController))
+    }
+
+    pub(crate) fn has_queue_metrics(&self) -> bool {
+        self.instruments.iter().filter_map(Instruments::metrics).any(Metrics::shows_workers)
+    }
+
+    /// Whether a controller's metrics show that more scenarios would only wait in its queue.
+    pub(crate) async fn is_backlogged(&self) -> bool {
+        let loads = self.instruments.iter().filter_map(Instruments::metrics).map(Metrics::load);
+        futures::future::join_all(loads).await.iter().flatten().any(|load| load.is_backlogged())
+    }
+}
+
+impl Tracker {
+    fn instruments(&self) -> &Instruments {
+        &self.ledger.instruments[self.id]
+    }
+
+    pub(crate) fn ignore(&self, ignored: Vec<Ignored>) {
+        self.ledger.state().controllers[self.id].ignored = ignored;
+    }
+
+    pub(crate) fn read_metrics(&self, metrics: Metrics) {
+        self.instruments().metrics.get_or_init(|| metrics);
+    }
+
+    pub(crate) fn attach(&self, probe: Probe) {
+        *self.instruments().probe() = Some(probe);
+    }
+
+    pub(super) fn mark_started(&self) {
+        self.instruments().probe().as_mut().map(Probe::mark_started);
+    }
+
+    /// Forgets the controller's process, which has been killed or is about to be started.
+    pub(crate) fn detach(&self) {
+        *self.instruments().probe() = None;
+        self.instruments().metrics.get().inspect(|metrics| metrics.forget());
+        let mut state = self.ledger.state();
+        state.watches.forget(self.id);
+        state.controllers[self.id].attendance = Attendance::NotDue;
+        state.observe(Observation::Activity(Owner::Nobody));
+        state.scopes.answering_for(Owner::Nobody).into_iter().for_each(|id| state.caused(id));
+    }
+
+    /// The controller is ready. If only a watch has shown that, it has to have one from now on.
+    pub(crate) fn ready(&self, shown_by_watch: bool) {
+        self.mark_started();
+        let limitation = self.instruments().probe().as_ref().and_then(Probe::limitation);
+        let state = &mut *self.ledger.state();
+        let is_due =
+            shown_by_watch || state.watches.of(self.id).any(|(one, is_open)| is_open && one.is_of_collection());
+        let status = &mut state.controllers[self.id];
+        status.limitation = limitation;
+        status.attendance = if is_due { Attendance::Watching } else { Attendance::Optional };
+        if state.watches.of(self.id).all(|(_, is_open)| !is_open) {
+            status.attendance.closed_last_watch();
+        }
+    }
+
+    /// While a controller is being started again after a crash, nothing is settled and no step writes.
+    pub(crate) fn set_restarting(&self, is_restarting: bool) {
+        self.ledger.state().controllers[self.id].is_restarting = is_restarting;
+        self.ledger.gate.send_replace(());
+    }
+
+    pub(crate) fn take_leases(&self) -> Vec<Key> {
+        let leases = &mut self.ledger.state().leftovers.leases;
+        leases.extract_if(.., |(controller, _)| *controller == self.id).map(|(_, key)| key).collect()
+    }
+
+    pub(crate) fn has_watched(&self) -> bool {
+        self.ledger.state().watches.of(self.id).next().is_some()
+    }
+
+    pub(crate) fn has_watched_a_collection(&self) -> bool {
+        self.ledger.state().watches.of(self.id).any(|(selection, _)| selection.is_of_collection())
+    }
+
+    pub(crate) fn is_watching(&self) -> bool {
+        self.ledger.state().watches.of(self.id).any(|(_, is_open)| is_open)
+    }
+
+    /// Whether the controller has closed all of its watches for good.
+    pub(crate) fn is_deserted(&self) -> bool {
+        self.ledger.state().controllers[self.id].attendance.is_deserted()
+    }
+
+    /// Resolves when `is_deserted`, and keeps no hold on the ledger.
+    pub(crate) fn deserted(&self) -> impl Future<Output = ()> + use<> {
+        let mut desertions = self.instruments().desertions.subscribe();
+        async move { drop(desertions.changed().await) }
+    }
+}

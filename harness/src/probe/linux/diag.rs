@@ -1,0 +1,94 @@
+//! Asks the kernel about sockets, as `ss` does.
+
+use std::io;
+
+use netlink_packet_core::{NLM_F_DUMP, NLM_F_REQUEST, NetlinkHeader, NetlinkMessage, NetlinkPayload};
+use netlink_packet_sock_diag::inet::nlas::{Nla, TcpInfo};
+use netlink_packet_sock_diag::inet::{self, ExtensionFlags, InetRequest, InetResponse, InetResponseHeader, SocketId};
+use netlink_packet_sock_diag::unix::{self, ShowFlags, UnixRequest, UnixResponse};
+use netlink_packet_sock_diag::{AF_INET, IPPROTO_TCP, SockDiagMessage};
+use netlink_sys::protocols::NETLINK_SOCK_DIAG;
+use netlink_sys::{Socket, SocketAddr};
+
+pub(super) struct Diag(Socket);
+
+impl Diag {
+    /// Fails where the kernel or a sandbox has no such interface.
+    pub(super) fn open() -> io::Result<Self> {
+        let diag = Self(Socket::new(NETLINK_SOCK_DIAG)?);
+        diag.0.connect(&SocketAddr::new(0, 0))?;
+        diag.all_tcp(AF_INET).map(|_| diag)
+    }
+
+    pub(super) fn all_tcp(&self, family: u8) -> io::Result<Vec<InetResponseHeader>> {
+        let socket_id = if family == AF_INET { SocketId::new_v4() } else { SocketId::new_v6() };
+        let all = self.tcp(family, socket_id, ExtensionFlags::empty(), NLM_F_DUMP)?;
+        Ok(all.into_iter().map(|socket| socket.header).collect())
+    }
+
+    /// The present state of a socket, unless it has been closed.
+    pub(super) fn one_tcp(
+        &self,
+        known: &InetResponseHeader,
+        with_counters: bool,
+    ) -> Option<(InetResponseHeader, Option<TcpInfo>)> {
+        let extensions = if with_counters { ExtensionFlags::INFO } else { ExtensionFlags::empty() };
+        let InetResponse { header, nlas } =
+            self.tcp(known.family, known.socket_id.clone(), extensions, 0).ok()?.pop()?;
+        Some((header, nlas.into_iter().find_map(|nla| if let Nla::TcpInfo(info) = nla { Some(info) } else { None })))
+    }
+
+    pub(super) fn one_unix(&self, inode: u32) -> Option<UnixResponse> {
+        let show_flags = ShowFlags::NAME | ShowFlags::PEER | ShowFlags::MEMINFO;
+        let request = UnixRequest { state_flags: unix::StateFlags::all(), inode, show_flags, cookie: [0xff; 8] };
+        match self.ask(SockDiagMessage::UnixRequest(request), 0).ok()?.pop()? {
+            SockDiagMessage::UnixResponse(response) => Some(*response),
+            _ => None,
+        }
+    }
+
+    fn tcp(
+        &self,
+        family: u8,
+        socket_id: SocketId,
+        extensions: ExtensionFlags,
+        flags: u16,
+    ) -> io::Result<Vec<InetResponse>> {
+        let states = inet::StateFlags::all() - inet::StateFlags::TIME_WAIT;
+        let request = InetRequest { family, protocol: IPPROTO_TCP, extensions, states, socket_id };
+        let answers = self.ask(SockDiagMessage::InetRequest(request), flags)?.into_iter();
+        Ok(answers
+            .filter_map(|one| if let SockDiagMessage::InetResponse(one) = one { Some(*one) } else { None })
+            .collect())
+    }
+
+    fn ask(&self, request: SockDiagMessage, flags: u16) -> io::Result<Vec<SockDiagMessage>> {
+        let mut header = NetlinkHeader::default();
+        header.flags = NLM_F_REQUEST | flags;
+        let mut request = NetlinkMessage::new(header, request.into());
+        request.finalize();
+        let mut bytes = vec![0; request.buffer_len()];
+        request.serialize(&mut bytes);
+        self.0.send(&bytes, 0)?;
+        let mut answers = Vec::new();
+        loop {
+            let (bytes, _) = self.0.recv_from_full()?;
+            let mut rest = &bytes[..];
+            while !rest.is_empty() {
+                let message = NetlinkMessage::<SockDiagMessage>::deserialize(rest).map_err(io::Error::other)?;
+                rest = rest.get(message.header.length.next_multiple_of(4) as usize..).unwrap_or_default();
+                match message.payload {
+                    NetlinkPayload::InnerMessage(answer) => answers.push(answer),
+                    NetlinkPayload::Error(error) => return Err(error.to_io()),
+                    NetlinkPayload::Done(done) if done.code < 0 => {
+                        return Err(io::Error::from_raw_os_error(-done.code));
+                    }
+                    _ => return Ok(answers),
+                }
+            }
+            if flags & NLM_F_DUMP == 0 {
+                return Ok(answers);
+            }
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! What a scenario's steps have written, and how the writes outside its namespaces are undone.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::Failure;
+use super::cleanup::await_gone;
+use super::reader::Reader;
+use crate::api::{Call, Key, MANAGER, Object, Resource};
+use crate::install::{Proof, is_crd};
+
+const CRDS: &str = "customresourcedefinitions.apiextensions.k8s.io";
+
+#[derive(Default)]
+pub(super) struct Journal {
+    /// No other scenario runs, so it may write outside its namespaces.
+    pub(super) alone: bool,
+    /// How long the controller may work for it without progress.
+    pub(super) patience: Duration,
+    /// The objects that its steps wrote, in order.
+    pub(super) written: Vec<Key>,
+    /// Objects that did not exist before, by type and metadata.
+    pub(super) created: Vec<Value>,
+    /// Objects as they were before the scenario first changed or deleted them.
+    originals: Vec<Value>,
+    noted: BTreeSet<Key>,
+}
+
+/// What an outside object was just before a write.
+pub(crate) struct Before {
+    object: Option<Value>,
+    published_schema: Vec<Value>,
+}
+
+impl Journal {
+    pub(super) fn new(alone: bool, patience: Duration) -> Self {
+        Self { alone, patience, ..Self::default() }
+    }
+
+    /// `None` for a write inside the scenario's namespaces.
+    pub(super) async fn before_write(
+        &self,
+        reader: &Reader,
+        resource: &Resource,
+        key: &Key,
+    ) -> Result<Option<Before>, Failure> {
+        if reader.namespaces.contain(key) || !resource.watchable {
+            return Ok(None);
+        }
+        if !self.alone {
+            return Err(Failure::step(format!(
+                "{key} is outside the scenario's namespaces, so it needs `serial: true`"
+            )));
+        }
+        let mut object = None;
+        if !key.name.is_empty() {
+            object =
+                reader.api().call_if_found(Call::get(resource.path(Some(&key.namespace), Some(&key.name)))).await?;
+            reader.scope.adopt(key.clone());
+        }
+        if let Some(object) = &object
+            && !reader.rig.cluster.is_throwaway()
+            && !self.created.iter().any(|created| created.uid() == object.uid())
+            && !reader.rig.installer.has_created(object)
+            && !reader.scope.namespaces().contains(&key.namespace)
+        {
+            return Err(Failure::step(format!(
+                "{} was in the cluster before this run, so no step may change it",
+                object.title()
+            )));
+        }
+        let published_schema = match object.as_ref().filter(|object| is_crd(object)) {
+            Some(crd) => reader.rig.installer.published_schema(crd).await?,
+            None => Vec::new(),
+        };
+        Ok(Some(Before { object, published_schema }))
+    }
+
+    /// Notes an accepted write. `stored` is the server's answer, unless the object was deleted.
+    pub(super) async fn after_write(
+        &mut self,
+        reader: &mut Reader,
+        resource: &Resource,
+        key: &Key,
+        before: Option<Before>,
+        stored: Option<&Value>,
+    ) -> Result<(), Failure> {
+        let Some(Before { object: before, published_schema }) = before else { return Ok(()) };
+        reader.scope.adopt(key.clone());
+        match (&before, stored) {
+            (None, Some(stored)) => {
+                self.created.push(serde_json::json!({"apiVersion": resource.api_version(), "kind": resource.kind, "metadata": stored["metadata"]}));
+                if key.resource == "namespaces" {
+                    reader.scope.adopt_namespace(&key.name);
+                }
+            }
+            (Some(before), _) if !self.noted.contains(key) && !reader.scope.namespaces().contains(&key.namespace) => {
+                self.originals.push(before.clone());
+            }
+            _ => {}
+        }
+        self.noted.insert(key.clone());
+        match stored.filter(|_| key.resource == CRDS) {
+            Some(crd) => bring_into_force(reader, crd, before.as_ref().map(|old| (old, &published_schema[..]))).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Puts back what steps changed or deleted, and gives the proofs that this calls for.
+    pub(super) async fn restore_originals(&mut self, reader: &mut Reader) -> Result<BTreeSet<Proof>, Failure> {
+        let mut proofs = BTreeSet::new();
+        for mut original in std::mem::take(&mut self.originals).into_iter().rev() {
+            let (resource, path) = (reader.api().resource_of(&original).await?, reader.api().path_of(&original).await?);
+            let mut current = reader.api().call_if_found(Call::get(&path)).await?;
+            if let Some(going) = current.take_if(|current| current.is_terminating()) {
+                let query = reader.query_of(resource.clone(), going.namespace().map(str::to_owned)).named(going.name());
+                await_gone(reader, &query, &[going.uid()].into(), &mut crate::ledger::Budget::new(self.patience))
+                    .await?;
+            }
+            let published = match current.as_ref().filter(|object| is_crd(object)) {
+                Some(crd) => reader.rig.installer.published_schema(crd).await?,
+                None => Vec::new(),
+            };
+            for field in ["uid", "resourceVersion"] {
+                original["metadata"][field] =
+                    current.as_ref().map_or(Value::Null, |current| current["metadata"][field].clone());
+            }
+            let call = if current.is_some() {
+                Call::put(&path, &original)
+            } else {
+                Call::post(resource.path(original.namespace(), None), &original)
+            };
+            let mut restored = reader.api().call(call.query("fieldManager", MANAGER)).await?;
+            // One that the scenario deleted and made again is now the original.
+            self.created.retain(|created| created.uid() != restored.uid());
+            reader.rig.installer.note_replacement(&restored);
+            if is_crd(&restored) {
+                bring_into_force(reader, &restored, current.as_ref().map(|old| (old, &published[..]))).await?;
+            } else if resource.has_subresource("status") && restored["status"] != original["status"] {
+                restored["status"] = original["status"].take();
+                reader.api().call(Call::put(format!("{path}/status"), &restored)).await?;
+            }
+            proofs.extend(Proof::of(&restored));
+        }
+        Ok(proofs)
+    }
+}
+
+async fn bring_into_force(
+    reader: &mut Reader,
+    crd: &Value,
+    replaces: Option<(&Value, &[Value])>,
+) -> Result<(), Failure> {
+    reader.rig.installer.establish(&[crd]).await?;
+    reader.rig.schemas.forget().await;
+    match replaces {
+        Some((old, published)) => reader.rig.installer.await_schema(old, crd, published).await?,
+        None => reader.has_new_kinds = true,
+    }
+    Ok(())
+}

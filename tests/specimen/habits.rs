@@ -1,0 +1,136 @@
+//! `specimen MODE`: the Rust one of the controllers that `tests/controllers/README.md` describes.
+//!
+//! The mode says how it learns of ConfigMaps: `watches`, `watches-late`, `watches-default` or `polls`.
+//! With `METRICS_PORT` it serves the gauges of controller-runtime.
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::time::{Duration, Instant};
+
+use futures::TryStreamExt;
+use k8s_openapi::api::core::v1::{ConfigMap, Event, Secret};
+use kube::api::{ListParams, ObjectMeta};
+use kube::runtime::{WatchStreamExt, watcher};
+use kube::{Api, Client, ResourceExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::time::sleep;
+
+use crate::Result;
+
+const SOURCES: &str = "role=source";
+
+static ACTIVE_WORKERS: AtomicU8 = AtomicU8::new(0);
+
+trait Stream: AsyncRead + AsyncWrite + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Unpin> Stream for T {}
+
+async fn connect(network: &str) -> Result<Box<dyn Stream>> {
+    Ok(match network {
+        #[cfg(unix)]
+        "unix" => Box::new(tokio::net::UnixStream::connect(std::env::var("UNIX")?).await?),
+        _ => Box::new(tokio::net::TcpStream::connect(std::env::var("TCP")?).await?),
+    })
+}
+
+async fn call(stream: &mut dyn Stream, milliseconds: u64) -> Result {
+    stream.write_all(format!("{milliseconds:<99}\n").as_bytes()).await?;
+    Ok(stream.read_u8().await.map(drop)?)
+}
+
+async fn serve_metrics(port: u16) -> Result {
+    let listener = tokio::net::TcpListener::bind(("127.0.0.1", port)).await?;
+    let gauges = hyper::service::service_fn(|_| async {
+        http::Response::builder().body(format!(
+            "controller_runtime_active_workers{{controller=\"a\"}} {}\n\
+             controller_runtime_max_concurrent_reconciles{{controller=\"a\"}} 1\n",
+            ACTIVE_WORKERS.load(Ordering::Relaxed)
+        ))
+    });
+    loop {
+        let stream = hyper_util::rt::TokioIo::new(listener.accept().await?.0);
+        tokio::spawn(hyper::server::conn::http1::Builder::new().serve_connection(stream, gauges));
+    }
+}
+
+struct Controller {
+    client: Client,
+    kept: [Box<dyn Stream>; 2],
+    seen: HashSet<Option<String>>,
+}
+
+pub async fn run(mode: &str) -> Result {
+    let (client, kept) = (Client::try_default().await?, [connect("tcp").await?, connect("unix").await?]);
+    let mut controller = Controller { client: client.clone(), kept, seen: HashSet::new() };
+    if let Ok(port) = std::env::var("METRICS_PORT") {
+        tokio::spawn(serve_metrics(port.parse()?));
+    }
+    let mut sources = Api::<ConfigMap>::all(client.clone());
+    if mode != "watches" {
+        // It is ready as soon as it watches anything.
+        let secrets = watcher(Api::<Secret>::all(client.clone()), Default::default());
+        tokio::spawn(secrets.try_for_each(|_| async { Ok(()) }));
+    }
+    match mode {
+        "watches-late" => sleep(Duration::from_millis(1500)).await,
+        "watches-default" => sources = Api::namespaced(client, "default"),
+        "polls" => loop {
+            for source in sources.list(&ListParams::default().labels(SOURCES)).await? {
+                controller.react(source).await?;
+            }
+            sleep(Duration::from_millis(700)).await;
+        },
+        _ => {}
+    }
+    let mut sources = std::pin::pin!(watcher(sources, watcher::Config::default().labels(SOURCES)).applied_objects());
+    while let Some(source) = sources.try_next().await? {
+        ACTIVE_WORKERS.store(1, Ordering::Relaxed);
+        controller.react(source).await?;
+        ACTIVE_WORKERS.store(0, Ordering::Relaxed);
+    }
+    Ok(())
+}
+
+impl Controller {
+    async fn react(&mut self, source: ConfigMap) -> Result {
+        if !self.seen.insert(source.uid()) {
+            return Ok(());
+        }
+        let (namespace, data) = (source.namespace().unwrap_or_default(), source.data.unwrap_or_default());
+        let (habit, milliseconds) = (data["habit"].as_str(), data["ms"].parse()?);
+        let named = |name: &str| ObjectMeta { name: Some(name.to_owned()), ..ObjectMeta::default() };
+        let mut sleeper = std::process::Command::new("sleep");
+        sleeper.arg((milliseconds as f64 / 1000.0).to_string());
+        match habit {
+            "computes" => {
+                let start = Instant::now();
+                while start.elapsed() < Duration::from_millis(milliseconds) {}
+            }
+            "tcp" | "unix" => call(&mut connect(habit).await?, milliseconds).await?,
+            "tcp-kept" => call(&mut self.kept[0], milliseconds).await?,
+            "unix-kept" => call(&mut self.kept[1], milliseconds).await?,
+            "tcp-twice" => {
+                call(&mut self.kept[0], 100).await?;
+                call(&mut self.kept[0], milliseconds).await?;
+            }
+            "child" => drop(sleeper.status()?),
+            "warns" => {
+                for turn in 0..=10 {
+                    sleep(Duration::from_millis(40)).await;
+                    let mut event = Event { metadata: named(&format!("e{turn}")), ..Event::default() };
+                    event.involved_object.namespace = Some(namespace.clone());
+                    event.type_ = Some(if turn < 10 { "Normal" } else { "Warning" }.to_owned());
+                    Api::namespaced(self.client.clone(), &namespace).create(&Default::default(), &event).await?;
+                }
+                return Ok(());
+            }
+            "idles" => return call(&mut self.kept[0], 0).await,
+            "leaves-child" => return Ok(sleeper.spawn().map(drop)?),
+            "sends-only" => return Ok(self.kept[0].write_all(&[b' '; 100]).await?),
+            "sleeps" => sleep(Duration::from_millis(milliseconds)).await,
+            "blocks" => std::thread::sleep(Duration::from_millis(milliseconds)),
+            _ => {}
+        }
+        let result = ConfigMap { metadata: named("result"), ..ConfigMap::default() };
+        Ok(Api::namespaced(self.client.clone(), &namespace).create(&Default::default(), &result).await.map(drop)?)
+    }
+}
