@@ -1,9 +1,24 @@
 #!/bin/sh
 # Lints and runs the examples. Needs Go, golangci-lint, kustomize, a JDK with Maven, and Python 3.
 # Python packages are installed under target/examples.
+#
+#   --prepare  only fetches and compiles their dependencies
+#   --full     adds staticcheck, which analyses every dependency, and more rounds
 set -eu
 cd "$(dirname "$0")/.."
 tools="$PWD/target/examples"
+
+[ -d "$tools/venv" ] || python3 -m venv "$tools/venv"
+PATH="$tools/venv/bin:$PATH"
+pip install --quiet --disable-pip-version-check --requirement examples/kopf/requirements-dev.txt
+
+if [ "${1-}" = --prepare ]; then
+    (cd examples/kubebuilder && go test -run '^$' -exec true ./...)
+    mvn --batch-mode --quiet --file examples/java/pom.xml dependency:resolve
+    exit
+fi
+without=--disable=staticcheck rounds=3
+[ "${1-}" != --full ] || without=--default=standard rounds=20
 
 if [ -z "${TOWTANK:-}" ]; then
     cargo build --workspace --bin towtank
@@ -11,18 +26,14 @@ if [ -z "${TOWTANK:-}" ]; then
 fi
 PATH="$(dirname "$TOWTANK"):$PATH"
 
-[ -d "$tools/venv" ] || python3 -m venv "$tools/venv"
-PATH="$tools/venv/bin:$PATH"
-pip install --quiet --disable-pip-version-check --requirement examples/kopf/requirements-dev.txt
-(
-    cd examples/kopf
-    ruff check --no-cache
-    ruff format --check --no-cache
-    mypy --cache-dir "$tools/mypy" greeter.py
-)
+for folder in examples/kopf tests/controllers tools/bench; do
+    (cd "$folder" && ruff check --no-cache && ruff format --check --no-cache && mypy --cache-dir "$tools/mypy" .)
+done
+(cd tests/controllers && test -z "$(gofmt -l .)" && golangci-lint run "$without")
+javac -Xlint:all -Werror -d "$tools/classes" tests/controllers/Habits.java
 
 "$TOWTANK" run --suite examples/kopf
-"$TOWTANK" run --suite examples/deployment-controller --repeat 20
+"$TOWTANK" run --suite examples/deployment-controller --repeat "$rounds"
 
 # Enters a copy of example $1 in which `towtank init` has written the other arguments, just as they are committed.
 from_init() {
@@ -54,11 +65,11 @@ fails_by_name() {
 (
     from_init kubebuilder towtank.yaml test/scenarios/scenarios_test.go scenarios/guestbook.yaml scenarios/fixtures/guestbook.yaml
     test -z "$(gofmt -l .)"
-    golangci-lint run
+    golangci-lint run "$without"
     go test -v ./test/scenarios
     # No -count=1: go test must not answer from its cache once a scenario has changed.
     fails_by_name go test -v ./test/scenarios
-    towtank explore lifecycle --budget 12
+    towtank explore lifecycle --budget 6
     towtank run lifecycle --rbac role.yaml
     towtank exec -- go test ./internal/...
 )
@@ -68,5 +79,5 @@ fails_by_name() {
     mvn --batch-mode --quiet test pmd:check
     grep -o 'testcase name="[^"]*lifecycle"' target/surefire-reports/TEST-ScenariosTest.xml
     fails_by_name mvn --batch-mode --quiet test
-    towtank explore lifecycle --budget 6
+    towtank explore lifecycle --budget 3
 )

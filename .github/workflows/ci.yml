@@ -18,6 +18,8 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+        # The semver check needs the release's commit.
+        with: {fetch-depth: 0}
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       - uses: Swatinem/rust-cache@v2
       - uses: actions/cache@v4
@@ -34,7 +36,7 @@ jobs:
           java-version: "17"
       - uses: mamba-org/setup-micromamba@v2
       # The tests that change user or network namespace need root.
-      - run: sudo --preserve-env env "PATH=$PATH" "HOME=$HOME" .ci/run
+      - run: sudo --preserve-env env "PATH=$PATH" "HOME=$HOME" .ci/run --full
       - name: Hand the caches back to the runner's user
         run: sudo chown -R "$USER" . ~/.cargo ~/.cache
 
