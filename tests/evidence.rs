@@ -89,16 +89,26 @@ fn assert_failures(run: &Run, name: &str, start: &str) {
 #[case::java(json!({"command": ["java", "Habits.java"]}))]
 fn work_without_requests_is_waited_for(#[case] mut controller: Value) {
     controller["dir"] = json!(Path::new(ROOT).join("tests/controllers"));
+    let has_own_test = controller["command"][0] == SPECIMEN;
+    let habits: Vec<_> = SLOW_HABITS.into_iter().filter(|habit| !has_own_test || *habit != "unix-kept").collect();
     let suite = suite(controller);
-    SLOW_HABITS.iter().for_each(|habit| repeated(&suite, habit, &[&source(habit, 400), ABSENT]));
+    habits.iter().for_each(|habit| repeated(&suite, habit, &[&source(habit, 400), ABSENT]));
     let no_warning = r#"expect: events, cel: 'objects.all(e, e.type != "Warning")', timeout: 1ms"#;
     repeated(&suite, "warns", &[&source("warns", 0), no_warning]);
     repeated(&suite, "idles", &[&source("idles", 0), ABSENT]);
     let run = run_singly(&suite);
-    SLOW_HABITS.iter().for_each(|habit| assert_failures(&run, habit, EXISTS));
+    habits.iter().for_each(|habit| assert_failures(&run, habit, EXISTS));
     assert_failures(&run, "warns", "step 2 [check] events: `objects.all(e, e.type != \"Warning\")` is false");
     (0..rounds()).for_each(|round| _ = run.passed(&format!("idles-{round}")));
     assert_eq!(run.says("settling by evidence").test("idles-0")["settledBy"], "evidence");
+}
+
+/// Nothing shows tokio's calls on a Unix socket, so it is in doubt whenever the process at its other end has run.
+#[test]
+fn a_kept_unix_connection_of_an_event_loop_is_waited_for() {
+    let suite = rust("keeps-unix");
+    repeated(&suite, "kept", &[&source("unix-kept", 400), ABSENT]);
+    assert_failures(&run_singly(&suite), "kept", EXISTS);
 }
 
 #[test]

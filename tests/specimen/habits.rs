@@ -1,6 +1,7 @@
 //! `specimen MODE`: the Rust one of the controllers that `tests/controllers/README.md` describes.
 //!
 //! The mode says how it learns of ConfigMaps: `watches`, `watches-late`, `watches-default` or `polls`.
+//! Only `keeps-unix`, which also watches, opens a Unix connection at the start.
 //! With `METRICS_PORT` it serves the gauges of controller-runtime.
 
 use std::collections::HashSet;
@@ -59,7 +60,8 @@ struct Controller {
 }
 
 pub async fn run(mode: &str) -> Result {
-    let (client, kept) = (Client::try_default().await?, [connect("tcp").await?, connect("unix").await?]);
+    let network = if mode == "keeps-unix" { "unix" } else { "tcp" };
+    let (client, kept) = (Client::try_default().await?, [connect("tcp").await?, connect(network).await?]);
     let mut controller = Controller { client: client.clone(), kept, seen: HashSet::new() };
     if let Ok(port) = std::env::var("METRICS_PORT") {
         tokio::spawn(serve_metrics(port.parse()?));

@@ -208,6 +208,10 @@ impl Sockets {
         let all: Vec<_> =
             families.into_iter().flat_map(|family| self.diag.all_tcp(family).unwrap_or_default()).collect();
         self.classify_tcp(all);
+        if !self.calls.shows_reads && self.by_inode.values().any(|socket| matches!(socket.role, Role::Unix(_))) {
+            let to_tap = self.by_inode.values().filter(|socket| matches!(socket.role, Role::Tap(_)));
+            to_tap.for_each(|socket| self.calls.sample(&socket.path()));
+        }
     }
 
     fn classify_tcp(&mut self, all: Vec<InetResponseHeader>) {

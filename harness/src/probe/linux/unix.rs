@@ -76,7 +76,7 @@ impl Connection {
         };
         let last_call = self.watch.and_then(|watch| calls.last(watch)).map(|(wrote, at)| (wrote, now - at));
         let mut peer_ran = None;
-        if last_call.is_none() && has_event_loop {
+        if last_call.is_none() && has_event_loop && !calls.shows_reads {
             self.find_peer(diag);
             peer_ran = self.peer.iter_mut().flatten().find_map(|peer| peer.ran(now));
         }

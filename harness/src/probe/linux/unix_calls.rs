@@ -13,14 +13,25 @@ pub(super) struct UnixCalls {
     inotify: Option<OwnedFd>,
     /// By watch: whether the last call was a write, and when that was learnt.
     last: HashMap<i32, (bool, Instant)>,
+    /// A `read` has been seen on some socket, so the program is not one that uses `recv`.
+    pub(super) shows_reads: bool,
 }
 
 impl UnixCalls {
     pub(super) fn watch(&mut self, path: &str) -> Option<i32> {
+        self.add(path, WatchFlags::ACCESS | WatchFlags::MODIFY)
+    }
+
+    /// Learns from another socket of the program whether its reads can be seen.
+    pub(super) fn sample(&mut self, path: &str) {
+        self.add(path, WatchFlags::ACCESS | WatchFlags::ONESHOT);
+    }
+
+    fn add(&mut self, path: &str, calls: WatchFlags) -> Option<i32> {
         if self.inotify.is_none() {
             self.inotify = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok();
         }
-        inotify::add_watch(self.inotify.as_ref()?, path, WatchFlags::ACCESS | WatchFlags::MODIFY).ok()
+        inotify::add_watch(self.inotify.as_ref()?, path, calls).ok()
     }
 
     pub(super) fn forget(&mut self, watch: i32) {
@@ -32,6 +43,7 @@ impl UnixCalls {
         let (Some(inotify), mut buffer) = (&self.inotify, [MaybeUninit::uninit(); 1024]) else { return };
         let mut events = inotify::Reader::new(inotify, &mut buffer);
         while let Ok(event) = events.next() {
+            self.shows_reads |= event.events().contains(ReadFlags::ACCESS);
             if event.events().intersects(ReadFlags::ACCESS | ReadFlags::MODIFY) {
                 self.last.insert(event.wd(), (event.events().contains(ReadFlags::MODIFY), now));
             }
