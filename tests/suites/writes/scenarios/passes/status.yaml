@@ -1,4 +1,5 @@
 description: A status set by hand is left alone
+unwatched: true
 steps:
   - apply:
       apiVersion: apps/v1
