@@ -194,6 +194,12 @@ impl Api {
         self.send(call).await?.into_result()
     }
 
+    /// The revision that the cluster's store has reached.
+    pub(crate) async fn present_revision(&self) -> Result<u64, ApiError> {
+        let list = Call::get("/api/v1/namespaces").query("fieldSelector", "metadata.name=default");
+        Ok(self.call(list).await?.revision())
+    }
+
     /// Like `call`, with "not found" as `None`.
     pub(crate) async fn call_if_found(&self, call: Call) -> Result<Option<Value>, ApiError> {
         let reply = self.send(call).await?;

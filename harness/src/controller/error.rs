@@ -91,11 +91,13 @@ impl ControllerError {
         }
     }
 
-    pub(crate) fn log_mut(&mut self) -> Option<&mut String> {
+    /// What it quotes from the controller or the API server.
+    pub(crate) fn quotes_mut(&mut self) -> Vec<&mut String> {
         match self {
-            Self::Exited { log, .. } | Self::NotReady { log, .. } | Self::Deserted { log } => Some(log),
-            Self::Named { source, .. } => source.log_mut(),
-            _ => None,
+            Self::NotReady { why: NotReady::Trouble(trouble), log } => vec![trouble.message_mut(), log],
+            Self::Exited { log, .. } | Self::NotReady { log, .. } | Self::Deserted { log } => vec![log],
+            Self::Named { source, .. } => source.quotes_mut(),
+            _ => Vec::new(),
         }
     }
 }
@@ -105,5 +107,21 @@ fn with_log(log: &str) -> String {
         "; its log is empty".to_owned()
     } else {
         format!("; the end of its log:\n{}", log.trim_end())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn all_that_may_hold_a_secret_can_be_rewritten() {
+        let why = Trouble::Webhook("refused hunter2".to_owned()).into();
+        let mut error = ControllerError::NotReady { why, log: "read hunter2".to_owned() }.of(Some("core"));
+        error.quotes_mut().into_iter().for_each(|text| *text = text.replace("hunter2", "it"));
+        assert_eq!(
+            error.to_string(),
+            "core: the controller did not become ready: refused it; the end of its log:\nread it"
+        );
     }
 }

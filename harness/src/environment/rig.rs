@@ -90,7 +90,7 @@ impl Rig {
         };
         // A refused request explains an exit better than the exit does.
         let Err(mut error) = started.map_err(|error| scope.trouble().map_or(error, unfit)) else { return Ok(()) };
-        self.ledger.hide_secrets(error.log_mut());
+        self.ledger.hide_secrets(error.quotes_mut());
         Err(error.into())
     }
 

@@ -106,7 +106,6 @@ impl Scope {
     pub(crate) fn wrote(&self, key: &Key, answer: &Value, deleted_uid: Option<&str>) {
         let state = &mut *self.ledger.state();
         state.wrote(key, answer.revision(), deleted_uid);
-        state.scopes.get(self.id).map(|scope| scope.written.insert((key.resource.clone(), key.name.clone())));
         // A watch with a selector hears of an object that leaves it, and the answer may be a `Status` or a `Scale`.
         let known = state.scopes.get(self.id).map_or(&[][..], |scope| scope.objects.versions(key));
         let mut versions: Vec<_> = known.iter().rev().take(2).cloned().collect();
@@ -133,7 +132,7 @@ impl Scope {
 
     /// Whether a step has written an object of this kind and name.
     pub(crate) fn has_written(&self, resource: String, name: String) -> bool {
-        self.with(|scope| scope.written.contains(&(resource, name)))
+        self.with(|scope| scope.visibility.has_written(resource, name))
     }
 
     /// Says that a check reads this kind in this namespace, which makes even Events and Leases count as work.

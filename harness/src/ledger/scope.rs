@@ -32,6 +32,17 @@ pub(crate) enum Trouble {
     Tap(String),
 }
 
+impl Trouble {
+    pub(crate) fn message_mut(&mut self) -> &mut String {
+        let (Self::HotLoop(text)
+        | Self::Restless(text)
+        | Self::Forbidden(text)
+        | Self::Webhook(text)
+        | Self::Tap(text)) = self;
+        text
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Scopes {
     prefix: String,
@@ -108,8 +119,6 @@ pub(super) struct Record {
     pub(super) outside: HashSet<Key>,
     /// The objects outside its namespaces that the controller created for it.
     pub(super) made_outside: Vec<Value>,
-    /// The kind and name of each object that its steps have written.
-    pub(super) written: HashSet<(String, String)>,
     /// The kinds among Events and Leases that its checks read, each with the namespace.
     pub(super) background_read: HashSet<(&'static str, String)>,
     pub(super) objects: Objects,
@@ -134,7 +143,6 @@ impl Record {
             namespaces,
             outside: HashSet::new(),
             made_outside: Vec::new(),
-            written: HashSet::new(),
             background_read: HashSet::new(),
             objects: Objects::default(),
             version: 0,
@@ -151,10 +159,16 @@ impl Record {
 
     /// An event that is not the scenario's own, such as a list across all namespaces, can only show its writes.
     pub(super) fn consume(&mut self, now: Instant, event: &Event<'_>, is_own: bool) -> Vec<Finding> {
-        let consumers: [&mut dyn Consumer; 5] =
-            [&mut self.visibility, &mut self.timeline, &mut self.faults, &mut self.loops, &mut self.retries];
-        let concerned = if is_own { consumers.len() } else { 1 };
-        consumers.into_iter().take(concerned).filter_map(|consumer| consumer.consume(now, event)).collect()
+        let mut consumers: Vec<&mut dyn Consumer> = vec![&mut self.visibility];
+        if is_own {
+            consumers.extend::<[&mut dyn Consumer; 4]>([
+                &mut self.timeline,
+                &mut self.faults,
+                &mut self.loops,
+                &mut self.retries,
+            ]);
+        }
+        consumers.into_iter().filter_map(|consumer| consumer.consume(now, event)).collect()
     }
 
     /// Whether the object is the scenario's own, and not just there while it runs alone.

@@ -21,12 +21,18 @@ pub(super) struct Visibility {
     was_told: bool,
     /// The kinds that it has read since the last write to them. A controller that polls has to look again.
     was_read: HashSet<String>,
+    /// The kind and name of each object that a step has written, in this run of writes or an earlier one.
+    written: HashSet<(String, String)>,
 }
 
 impl Visibility {
     /// The writes, if the controller has seen none of them.
     pub(super) fn unseen(&self) -> Vec<&Key> {
         self.writes.iter().map(|(key, _)| key).filter(|_| !self.is_seen()).collect()
+    }
+
+    pub(super) fn has_written(&self, resource: String, name: String) -> bool {
+        self.written.contains(&(resource, name))
     }
 
     fn add(&mut self, key: &Key, versions: &[Arc<Value>], is_watched: bool) {
@@ -48,10 +54,15 @@ impl Consumer for Visibility {
     fn consume(&mut self, _: Instant, event: &Event<'_>) -> Option<Finding> {
         let was_unseen = !self.writes.is_empty() && !self.is_seen();
         match event {
-            Event::StepWriting if !self.is_growing => *self = Self { is_growing: true, ..Self::default() },
+            Event::StepWriting if !self.is_growing => {
+                *self = Self { is_growing: true, written: std::mem::take(&mut self.written), ..Self::default() };
+            }
             Event::StepChecked => self.is_growing = false,
             Event::StepRunsProgram => self.has_program = true,
-            Event::StepWrote { key, versions, is_watched } => self.add(key, versions, *is_watched),
+            Event::StepWrote { key, versions, is_watched } => {
+                self.written.insert((key.resource.clone(), key.name.clone()));
+                self.add(key, versions, *is_watched);
+            }
             Event::Changed { key, object, is_watched } if self.has_program && self.is_growing => {
                 self.add(key, std::slice::from_ref(object), *is_watched);
             }

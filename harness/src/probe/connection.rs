@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use crate::settle::Ages;
 use crate::settle::timing::DOUBT;
 
 /// Two sends that are this close may be a protocol's own. The kernel's clock ticks every 1 to 10 ms.
@@ -42,8 +43,7 @@ pub(super) struct Circumstances {
     /// Since the connection was first seen. `None` if it was open when the controller had started.
     pub(super) age: Option<Duration>,
     pub(super) since_last_reading: Duration,
-    pub(super) work_age: Duration,
-    pub(super) silence: Duration,
+    pub(super) ages: Ages,
     /// An event loop or a thread of its own reads from it, so no thread shows whether an answer is awaited.
     pub(super) may_be_multiplexed: bool,
     /// A thread is blocked reading from it, and that is not its only job.
@@ -103,7 +103,7 @@ impl TcpHistory {
         self.is_chained &= waits != Waits::No;
         self.was_waiting = waits == Waits::Yes && !tcp.is_sending;
         // A request from long before this work is not for it, and has not held it up.
-        if tcp.sent > circumstances.work_age.max(DOUBT) + REACTION { Waits::No } else { waits }
+        if tcp.sent > circumstances.ages.reach() + REACTION { Waits::No } else { waits }
     }
 
     fn note_send(&mut self, tcp: &Tcp, before: Option<u64>) {
@@ -129,8 +129,8 @@ impl TcpHistory {
         // Bounded by the silence, so that a heartbeat does not renew the doubt for ever.
         let may_have_more_open = self.had_handshake
             && circumstances.may_be_multiplexed
-            && circumstances.silence <= DOUBT
-            && tcp.sent <= circumstances.work_age + REACTION;
+            && circumstances.ages.silence <= DOUBT
+            && tcp.sent <= circumstances.ages.work + REACTION;
         if tcp.is_sending || (sent_last && is_request) {
             Waits::Yes
         } else if sent_last
@@ -160,9 +160,9 @@ pub(super) struct Unix {
 }
 
 pub(super) fn judge_unix(unix: &Unix, circumstances: &Circumstances) -> Waits {
-    let is_this_work = |ago: Duration| ago <= circumstances.work_age.max(DOUBT) + REACTION;
+    let is_this_work = |ago: Duration| ago <= circumstances.ages.reach() + REACTION;
     let may_have_been_asked =
-        circumstances.silence <= DOUBT && unix.peer_ran.is_some_and(|ago| ago <= circumstances.work_age);
+        circumstances.ages.silence <= DOUBT && unix.peer_ran.is_some_and(|ago| ago <= circumstances.ages.work);
     match (unix.blocked, unix.last_call) {
         _ if unix.is_sending => Waits::Yes,
         (Some(blocked), _) if circumstances.blocks_a_caller && is_this_work(blocked) => Waits::Yes,
@@ -201,8 +201,15 @@ mod tests {
                 ..Tcp::default()
             };
             let (age, since_last_reading) = (Some(ms(time - first)), ms(10));
-            waits = history
-                .judge(&tcp, &Circumstances { age, since_last_reading, work_age: ms(time), ..Default::default() });
+            waits = history.judge(
+                &tcp,
+                &Circumstances {
+                    age,
+                    since_last_reading,
+                    ages: Ages { work: ms(time), ..Ages::default() },
+                    ..Default::default()
+                },
+            );
         }
         waits
     }
@@ -240,14 +247,18 @@ mod tests {
     ) {
         let before = Tcp { segments_sent, bytes_sent: 900, received: Some(ms(300)), ..Tcp::default() };
         let now = Tcp { segments_sent: segments_sent + 1, bytes_sent: 1800, sent: ms(400), ..before };
-        let circumstances =
-            Circumstances { work_age: ms(work_age), silence: ms(silence), may_be_multiplexed, ..Default::default() };
+        let circumstances = Circumstances {
+            ages: Ages { work: ms(work_age), silence: ms(silence) },
+            may_be_multiplexed,
+            ..Default::default()
+        };
         assert_eq!(TcpHistory::at_start(&before).judge(&now, &circumstances), waits);
     }
 
     #[test]
     fn a_long_poll_and_a_stream_of_logs_from_start_up_are_no_work() {
-        let circumstances = Circumstances { work_age: ms(500), ..Circumstances::default() };
+        let circumstances =
+            Circumstances { ages: Ages { work: ms(500), ..Ages::default() }, ..Circumstances::default() };
         let poll = Tcp { bytes_sent: 90, received: Some(ms(2000)), ..Tcp::default() };
         assert_eq!(TcpHistory::at_start(&poll).judge(&poll, &circumstances), No);
         let logs = Tcp { bytes_sent: 90, ..Tcp::default() };
@@ -261,7 +272,10 @@ mod tests {
     fn a_unix_peer(#[case] ran: u64, #[case] work_age: u64, #[case] waits: Waits) {
         let unix = Unix { peer_ran: Some(ms(ran)), ..Unix::default() };
         assert_eq!(
-            judge_unix(&unix, &Circumstances { work_age: ms(work_age), silence: ms(work_age), ..Default::default() }),
+            judge_unix(
+                &unix,
+                &Circumstances { ages: Ages { work: ms(work_age), silence: ms(work_age) }, ..Default::default() }
+            ),
             waits
         );
     }
@@ -281,8 +295,12 @@ mod tests {
         #[case] blocks_a_caller: bool,
         #[case] waits: Waits,
     ) {
-        let circumstances =
-            Circumstances { age: age.map(ms), work_age: ms(9000), blocks_a_caller, ..Default::default() };
+        let circumstances = Circumstances {
+            age: age.map(ms),
+            ages: Ages { work: ms(9000), ..Ages::default() },
+            blocks_a_caller,
+            ..Default::default()
+        };
         assert_eq!(judge_unix(&unix, &circumstances), waits);
     }
 }

@@ -9,7 +9,7 @@ use super::namespaces::Namespaces;
 use super::query::Query;
 use super::versions::Versions;
 use super::{Cause, Failure};
-use crate::api::{Api, Call, Key, Object, Resource};
+use crate::api::{Api, Call, Key, Resource};
 use crate::environment::Rig;
 use crate::ledger::{Budget, Mark, Scope, Unseen};
 use crate::matcher::FieldPath;
@@ -125,9 +125,7 @@ impl Reader {
 
     /// Moves the anchor past changes whose revisions are not known.
     pub(super) async fn anchor_now(&mut self) -> Result<(), Failure> {
-        let list =
-            Call::get("/api/v1/namespaces").query("fieldSelector", format!("metadata.name={}", self.namespaces.own()));
-        self.anchor = self.anchor.max(self.api().call(list).await?.revision());
+        self.anchor = self.anchor.max(self.api().present_revision().await?);
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Reason;
+use super::timing::DOUBT;
 
 pub(crate) type ScenarioId = u64;
 pub(crate) type WorkId = u64;
@@ -92,4 +93,12 @@ pub(crate) struct Ages {
     pub(crate) work: Duration,
     /// Since its last request or event.
     pub(crate) silence: Duration,
+}
+
+impl Ages {
+    /// How long ago a request or a child can have been started for this work. A timer may have set it off just before.
+    #[cfg_attr(not(any(target_os = "linux", test)), expect(dead_code))]
+    pub(crate) fn reach(&self) -> Duration {
+        self.work.max(DOUBT)
+    }
 }

@@ -19,7 +19,7 @@ use super::relay::{Handshake, Watch};
 use super::serve::{Answer, Body, Cut, json_response, refusal, status, whole};
 use super::upstream::{Upstream, strip_hop_headers};
 use super::{Crash, Credential, grants, impersonation, parse, stream};
-use crate::api::{ApiError, Call, Frames, Object};
+use crate::api::{Frames, Object};
 use crate::ledger::{Decision, Outcome, Request, Tracker};
 use crate::scenario::Respond;
 
@@ -106,7 +106,10 @@ impl Proxy {
         let given = query.get("resourceVersion").parse().ok().filter(|revision| *revision > 0 && list.is_none());
         let from = match given {
             Some(revision) => revision,
-            None => self.present_revision().await.map_err(|error| self.cannot_carry(&request, &error))?,
+            // A watch that starts with the objects as they are owes no event for an earlier change, such as a deletion.
+            None => {
+                self.upstream.admin.present_revision().await.map_err(|error| self.cannot_carry(&request, &error))?
+            }
         };
         // The objects of a streaming list are awaited as that list.
         let replays = given.is_none() && query.get("sendInitialEvents").is_empty();
@@ -120,12 +123,6 @@ impl Proxy {
             Some(handshake) => handshake.answer(watch),
             None => Ok(respond(head, watch.into_body())),
         }
-    }
-
-    /// A watch that starts with the objects as they are owes no event for an earlier change, such as a deletion.
-    async fn present_revision(&self) -> Result<u64, ApiError> {
-        let list = Call::get("/api/v1/namespaces").query("fieldSelector", "metadata.name=default");
-        Ok(self.upstream.admin.call(list).await?.revision())
     }
 
     /// The tap's own answer, if the request is not to reach the API server.

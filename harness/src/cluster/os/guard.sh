@@ -6,12 +6,17 @@ read -r child
 read -r _
 
 # Descendants that moved to a group of their own can be found where there is a /proc.
+# `read` would make a system call for each byte.
+stats=$(cat /proc/[0-9]*/stat)
 tree=" ${child:+$child }"
 grown=yes
+set -f
 while [ "$grown" ]; do
     grown=
-    for stat in /proc/[0-9]*/stat; do
-        read -r line <"$stat" || continue
+    IFS='
+'
+    for line in $stats; do
+        IFS=' '
         pid=${line%% *}
         # shellcheck disable=SC2086 # splits into state, parent and group
         set -- ${line##*) }
@@ -20,6 +25,7 @@ while [ "$grown" ]; do
         *" $2 "* | *" $3 "*) tree="$tree$pid " grown=yes ;;
         esac
     done
+    IFS=' '
 done
 # shellcheck disable=SC2086 # a list of ids
 kill -s KILL -- $tree ${child:+"-$child"}

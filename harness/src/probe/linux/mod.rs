@@ -18,7 +18,7 @@ pub(crate) struct Probe {
     tree: Tree,
     sockets: Result<Sockets, NoEvidence>,
     /// A thread may have run after the sockets were last listed.
-    missed_run: bool,
+    sockets_are_stale: bool,
 }
 
 impl Probe {
@@ -27,12 +27,12 @@ impl Probe {
             tracing::warn!(%error, "the kernel does not report on sockets");
             NoEvidence::System
         });
-        Self { tree: Tree::of_process(pid.cast_signed(), exemptions.processes), sockets, missed_run: true }
+        Self { tree: Tree::of_process(pid.cast_signed(), exemptions.processes), sockets, sockets_are_stale: true }
     }
 
     /// A probe of this process's threads with this name. A thread that is given none takes its parent's.
     pub(crate) fn of_threads(name: &str) -> Self {
-        Self { tree: Tree::of_threads(name), sockets: Err(NoEvidence::InProcess), missed_run: true }
+        Self { tree: Tree::of_threads(name), sockets: Err(NoEvidence::InProcess), sockets_are_stale: true }
     }
 
     /// The children and connections that it has by now are part of the controller, and no scenario's work.
@@ -51,15 +51,16 @@ impl Probe {
         let mut servers = Vec::new();
         if let Ok(sockets) = &mut self.sockets {
             // Listing descriptors is the costly part, and only a thread that has run can have opened one.
-            let has_run = std::mem::take(&mut self.missed_run) || !reading.busy.is_zero() || !self.tree.has_run_times();
+            let has_run =
+                std::mem::take(&mut self.sockets_are_stale) || !reading.busy.is_zero() || !self.tree.has_run_times();
             sockets.read(&self.tree, has_run, ages, &mut reading);
             servers = sockets.listening_processes();
         }
-        reading.waits.extend(self.tree.children_at_work(ages.work, &servers));
+        reading.waits.extend(self.tree.children_at_work(ages, &servers));
         if reading.waits.is_empty() && self.calls_others() {
             // An answer may have woken a thread just before its socket was read.
             self.tree.read_threads(&mut reading);
-            self.missed_run = !reading.busy.is_zero();
+            self.sockets_are_stale = !reading.busy.is_zero();
         }
         reading
     }

@@ -11,7 +11,7 @@ use netlink_packet_sock_diag::{AF_INET, AF_INET6, TCP_ESTABLISHED, TCP_FIN_WAIT2
 use procfs::process::FDTarget;
 
 use super::diag::Diag;
-use super::tree::{Reader, Tree};
+use super::tree::{Blocked, Reader, Tree};
 use super::unix::{self, Connection};
 use super::unix_calls::UnixCalls;
 use crate::probe::Reading;
@@ -89,7 +89,7 @@ impl Sockets {
     pub(super) fn mark_started(&mut self, tree: &Tree) {
         self.refresh(tree, Instant::now());
         self.has_started = true;
-        let readers = tree.readers();
+        let readers = tree.blocked().readers;
         for socket in self.by_inode.values_mut().filter(|socket| !matches!(socket.role, Role::Unknown)) {
             socket.first_seen = None;
             socket.has_reader_thread = socket.reader(&readers).is_some();
@@ -123,16 +123,14 @@ impl Sockets {
             self.refresh(tree, now);
         }
         self.calls.catch_up(now);
-        let readers = if self.has_outgoing() { tree.readers() } else { Vec::new() };
-        let has_event_loop = self.has_outgoing() && tree.has_event_loop();
+        let Blocked { readers, has_event_loop } = if self.has_outgoing() { tree.blocked() } else { Blocked::default() };
         for (inode, socket) in &mut self.by_inode {
             let reader = socket.reader(&readers);
             socket.blocked_since = reader.map(|_| socket.blocked_since.unwrap_or(now));
             let circumstances = Circumstances {
                 age: socket.first_seen.map(|seen| now - seen),
                 since_last_reading,
-                work_age: ages.work,
-                silence: ages.silence,
+                ages,
                 may_be_multiplexed: has_event_loop || reader.is_some() || socket.has_reader_thread,
                 blocks_a_caller: reader.is_some_and(|reader| reader.was_there_at_start),
             };

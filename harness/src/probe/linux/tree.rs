@@ -8,8 +8,7 @@ use procfs::process::{FDTarget, Process, Stat, Syscall, Task};
 use procfs::{Current, LoadAverage, Uptime};
 
 use crate::probe::Reading;
-use crate::settle::Reason;
-use crate::settle::timing::DOUBT;
+use crate::settle::{Ages, Reason};
 
 /// The JVM compiles for seconds after new code has run, and no other thread waits for that.
 const COMPILER_THREADS: [&str; 3] = ["C1 CompilerThre", "C2 CompilerThre", "JVMCI"];
@@ -50,6 +49,14 @@ struct AtStart {
     threads: HashSet<i32>,
     /// A wrapper script runs the same commands over and over.
     commands: HashSet<Vec<String>>,
+}
+
+/// What the threads are waiting for.
+#[derive(Default)]
+pub(super) struct Blocked {
+    pub(super) readers: Vec<Reader>,
+    /// A thread waits on many descriptors at once, so that nothing shows on which.
+    pub(super) has_event_loop: bool,
 }
 
 /// A thread that is blocked reading from a descriptor.
@@ -151,21 +158,18 @@ impl Tree {
         self.times.values().any(|time| !time.is_zero())
     }
 
-    pub(super) fn readers(&self) -> Vec<Reader> {
-        let reader = |task: Task| {
-            let was_there_at_start = self.at_start.as_ref().is_some_and(|start| start.threads.contains(&task.tid));
-            Some(Reader { pid: task.pid, fd: blocked_on(&task)?, was_there_at_start })
-        };
-        self.threads().filter_map(reader).collect()
-    }
-
-    /// Whether a thread waits on many descriptors at once, so that nothing shows on which.
-    pub(super) fn has_event_loop(&self) -> bool {
-        self.threads().any(|task| arguments_of(&task, EPOLL).is_some())
+    pub(super) fn blocked(&self) -> Blocked {
+        let mut blocked = Blocked::default();
+        for call in self.threads().filter_map(|task| Call::of(&task)) {
+            let was_there_at_start = self.at_start.as_ref().is_some_and(|start| start.threads.contains(&call.tid));
+            blocked.readers.extend(call.descriptor().map(|fd| Reader { pid: call.pid, fd, was_there_at_start }));
+            blocked.has_event_loop |= call.arguments_of(EPOLL).is_some();
+        }
+        blocked
     }
 
     /// The children that were started for the present work, or just before it. `servers` are processes that listen.
-    pub(super) fn children_at_work(&self, work_age: Duration, servers: &[i32]) -> Vec<Reason> {
+    pub(super) fn children_at_work(&self, ages: Ages, servers: &[i32]) -> Vec<Reason> {
         let Some(at_start) = self.at_start.as_ref().filter(|_| self.thread_name.is_none()) else { return Vec::new() };
         let is_candidate =
             |process: &&Process| !at_start.threads.contains(&process.pid) && !servers.contains(&process.pid);
@@ -176,7 +180,7 @@ impl Tree {
             let parent = self.members.iter().find(|member| member.pid == stat.ppid);
             let is_fork = parent.and_then(|parent| parent.cmdline().ok()).is_some_and(|theirs| theirs == command);
             let is_idle = stat.state == 'Z'
-                || age > work_age.max(DOUBT) + CLOCK_ERROR
+                || age > ages.reach() + CLOCK_ERROR
                 || (!is_fork && at_start.commands.contains(&command))
                 || self.is_exempt(&stat)
                 || (stat.num_threads == 1 && waits_for_another(process));
@@ -197,12 +201,12 @@ impl Tree {
 
 /// A process of one thread that waits for its input, a lock or its own child has nothing to do until another has.
 fn waits_for_another(process: &Process) -> bool {
-    let Ok(task) = process.task_main_thread() else { return false };
-    let input = blocked_on(&task).and_then(|fd| process.fd_from_fd(fd.try_into().ok()?).ok());
+    let Some(call) = process.task_main_thread().ok().as_ref().and_then(Call::of) else { return false };
+    let input = call.descriptor().and_then(|fd| process.fd_from_fd(fd.try_into().ok()?).ok());
     // Node's pipes are sockets.
     input.is_some_and(|input| input.fd == 0 || matches!(input.target, FDTarget::Pipe(_)))
-        || arguments_of(&task, &[libc::SYS_wait4]).is_some()
-        || arguments_of(&task, &[libc::SYS_futex]).is_some_and(|[_, _, _, timeout, ..]| timeout == 0)
+        || call.arguments_of(&[libc::SYS_wait4]).is_some()
+        || call.arguments_of(&[libc::SYS_futex]).is_some_and(|[_, _, _, timeout, ..]| timeout == 0)
 }
 
 /// A thread's time on a CPU or in the queue for one.
@@ -210,19 +214,33 @@ pub(super) fn run_time(task: &Task) -> Duration {
     task.schedstat().map(|times| Duration::from_nanos(times.sum_exec_runtime + times.run_delay)).unwrap_or_default()
 }
 
-/// The one descriptor that a thread is waiting for.
-fn blocked_on(task: &Task) -> Option<u64> {
-    let polled = || {
-        // A read with a timeout is a poll of one descriptor, which is the first field of its argument.
-        let ([address, 1, ..], mut fd) = (arguments_of(task, POLL)?, [0; 4]) else { return None };
-        Process::new(task.pid).ok()?.mem().ok()?.read_exact_at(&mut fd, address).ok()?;
-        Some(u32::from_ne_bytes(fd).into())
-    };
-    arguments_of(task, READ).map(|[fd, ..]| fd).or_else(polled)
+/// The system call that a thread is blocked in.
+struct Call {
+    pid: i32,
+    tid: i32,
+    number: i64,
+    arguments: [u64; 6],
 }
 
-/// The arguments of the system call that the thread is blocked in, if it is one of these.
-fn arguments_of(task: &Task, calls: &[libc::c_long]) -> Option<[u64; 6]> {
-    let Syscall::Blocked { syscall_number, argument_registers, .. } = task.syscall().ok()? else { return None };
-    calls.iter().any(|call| i128::from(*call) == i128::from(syscall_number)).then_some(argument_registers)
+impl Call {
+    fn of(task: &Task) -> Option<Self> {
+        let Syscall::Blocked { syscall_number, argument_registers, .. } = task.syscall().ok()? else { return None };
+        Some(Self { pid: task.pid, tid: task.tid, number: syscall_number, arguments: argument_registers })
+    }
+
+    /// Its arguments, if it is one of these.
+    fn arguments_of(&self, calls: &[libc::c_long]) -> Option<[u64; 6]> {
+        calls.iter().any(|call| i128::from(*call) == i128::from(self.number)).then_some(self.arguments)
+    }
+
+    /// The one descriptor that it is waiting for.
+    fn descriptor(&self) -> Option<u64> {
+        let polled = || {
+            // A read with a timeout is a poll of one descriptor, which is the first field of its argument.
+            let ([address, 1, ..], mut fd) = (self.arguments_of(POLL)?, [0; 4]) else { return None };
+            Process::new(self.pid).ok()?.mem().ok()?.read_exact_at(&mut fd, address).ok()?;
+            Some(u32::from_ne_bytes(fd).into())
+        };
+        self.arguments_of(READ).map(|[fd, ..]| fd).or_else(polled)
+    }
 }
