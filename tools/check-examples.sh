@@ -26,13 +26,16 @@ if [ -z "${TOWTANK:-}" ]; then
 fi
 PATH="$(dirname "$TOWTANK"):$PATH"
 
-for folder in examples/kopf tests/controllers tools/bench; do
+for folder in clock/tests/programs examples/kopf tests/controllers tools/bench; do
     (cd "$folder" && ruff check --no-cache && ruff format --check --no-cache && mypy --cache-dir "$tools/mypy" .)
 done
-(cd tests/controllers && test -z "$(gofmt -l .)" && golangci-lint run "$without")
-javac -Xlint:all -Werror -d "$tools/classes" tests/controllers/Habits.java
+for folder in clock/tests/programs tests/controllers; do
+    (cd "$folder" && test -z "$(gofmt -l .)" && golangci-lint run "$without")
+done
+javac -Xlint:all -Werror -d "$tools/classes" tests/controllers/Habits.java clock/tests/programs/Sleeper.java
 
 "$TOWTANK" run --suite examples/kopf
+"$TOWTANK" run --suite examples/job-ttl
 "$TOWTANK" run --suite examples/deployment-controller --repeat "$rounds"
 
 # Enters a copy of example $1 in which `towtank init` has written the other arguments, just as they are committed.

@@ -72,7 +72,7 @@ impl Add for Offset {
 pub enum Error {
     /// The command could not be started, as it could not without the clock.
     #[error(transparent)]
-    Spawn(io::Error),
+    Spawn(#[from] io::Error),
     /// There is no implementation for this system.
     #[error("it works only on Linux on x86-64")]
     Unsupported,

@@ -2,6 +2,7 @@ install:
   - k8s/crd.yaml
   - k8s/operator.yaml
 controller:
+  clock: virtual
   build: [mvn, --batch-mode, --quiet, compile, "dependency:build-classpath", -DincludeScope=runtime, -Dmdep.outputFile=target/towtank.classpath]
   command:
     - sh

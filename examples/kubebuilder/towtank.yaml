@@ -1,6 +1,7 @@
 install:
   - kustomize: config/default
 controller:
+  clock: virtual
   build: [go, build, -o, bin/manager, ./cmd]
   command:
     - bin/manager

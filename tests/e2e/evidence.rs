@@ -15,10 +15,10 @@ use crate::support::{ROOT, Run, SPECIMEN, TempSuite};
 use serde_json::{Value, json};
 
 const SLOW_HABITS: [&str; 7] = ["computes", "tcp", "tcp-kept", "tcp-twice", "unix", "unix-kept", "child"];
-const ABSENT: &str = "absent: configmap/result, timeout: 1ms";
-const EXISTS: &str = "step 2 [check] ConfigMap/result exists";
+pub const ABSENT: &str = "absent: configmap/result, timeout: 1ms";
+pub const EXISTS: &str = "step 2 [check] ConfigMap/result exists";
 
-fn source(habit: &str, milliseconds: u32) -> String {
+pub fn source(habit: &str, milliseconds: u32) -> String {
     let metadata = "metadata: {name: src, labels: {role: source}}";
     format!("apply: {{apiVersion: v1, kind: ConfigMap, {metadata}, data: {{habit: {habit}, ms: '{milliseconds}'}}}}")
 }
@@ -39,7 +39,7 @@ where
 }
 
 /// A suite for this controller, with the service that it calls.
-fn suite(mut controller: Value) -> TempSuite {
+pub fn suite(mut controller: Value) -> TempSuite {
     let suite = TempSuite::empty();
     let socket = suite.path().join("service");
     let (tcp, unix) = (TcpListener::bind("127.0.0.1:0").unwrap(), UnixListener::bind(&socket).unwrap());
@@ -54,12 +54,12 @@ fn rust(mode: &str) -> TempSuite {
     suite(json!({"command": [SPECIMEN, mode]}))
 }
 
-fn rounds() -> usize {
+pub fn rounds() -> usize {
     std::env::var("ROUNDS").map_or(1, |rounds| rounds.parse().unwrap())
 }
 
 /// Writes the scenario once for each round.
-fn repeated(suite: &TempSuite, name: &str, steps: &[&str]) {
+pub fn repeated(suite: &TempSuite, name: &str, steps: &[&str]) {
     (0..rounds()).for_each(|round| _ = suite.steps(&format!("{name}-{round}"), steps));
 }
 
@@ -69,7 +69,7 @@ fn run_singly(suite: &TempSuite) -> Run {
 }
 
 #[track_caller]
-fn assert_failures(run: &Run, name: &str, start: &str) {
+pub fn assert_failures(run: &Run, name: &str, start: &str) {
     for round in 0..rounds() {
         let failure = run.failure(&format!("{name}-{round}"));
         assert!(failure.starts_with(start), "{name}: {failure}");

@@ -66,6 +66,17 @@ fn nothing_outlives_a_signal(#[case] signal: Signal, #[values("start-up", "mid-r
 }
 
 #[test]
+fn a_controller_on_a_virtual_clock_does_not_outlive_a_kill() {
+    let sandbox = Sandbox::new(&WITH_CONTROLLER.replace("controller:", "controller:\n  clock: virtual"), HELD);
+    let (mut run, _) = sandbox.hold(&mut sandbox.towtank());
+    let seen = family(&run);
+    member(&run, "specimen");
+    run.signal(Signal::KILL);
+    run.wait();
+    sandbox.assert_no_process_remains(&seen);
+}
+
+#[test]
 fn the_next_run_sweeps_the_folder_of_a_killed_one() {
     let (sandbox, mut run, _) = held();
     run.signal(Signal::KILL);

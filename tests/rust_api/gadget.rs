@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use k8s_openapi::jiff::Timestamp;
 use kube::api::{Patch, PatchParams};
 use kube::core::admission::{AdmissionRequest, AdmissionResponse};
 use kube::runtime::controller::{Action, Controller};
@@ -55,6 +56,13 @@ async fn reconcile(gadget: Arc<Gadget>, client: Arc<Client>) -> kube::Result<Act
             tokio::task::spawn_blocking(compute).await.unwrap();
         }
         "has-a-timer" if gadget.status.is_none() => tokio::time::sleep(Duration::from_millis(1200)).await,
+        "expires" => {
+            let created = gadget.creation_timestamp().map_or(0, |time| time.0.as_second());
+            return match u64::try_from(created + 3600 - Timestamp::now().as_second()) {
+                Ok(left @ 1..) => Ok(Action::requeue(Duration::from_secs(left))),
+                _ => gadgets.delete(&name, &Default::default()).await.map(|_| Action::await_change()),
+            };
+        }
         "passes-through" => {
             if gadget.status.is_none() {
                 report("Ready").await?;

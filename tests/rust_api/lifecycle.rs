@@ -50,6 +50,31 @@ fn a_mistake_stops_the_start(#[case] builder: Builder, #[case] message: &str) {
     assert!(error.contains(message), "{error}");
 }
 
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[tokio::test]
+async fn an_in_process_controller_has_a_virtual_clock_and_the_test_has_not() -> Result {
+    let (start, minutes) = (Instant::now(), |minutes: u64| Duration::from_secs(60 * minutes));
+    let env = Environment::builder().crd::<Gadget>().controller(gadget::run).virtual_clock().start()?;
+    let shared = env.namespace().await?;
+    create(&shared, "has-a-timer", 1).await?;
+    shared.settle().await?;
+    assert!(gadget::is_ready(&shared.api::<Gadget>().get("demo").await?));
+    assert!(shown(shared.advance(minutes(1)).await.unwrap_err()).contains("needs an exclusive namespace"));
+    shared.finish().await?;
+    // In the second round the Gadget would expire at once, were the controller still ahead.
+    for _ in 0..2 {
+        let ns = env.exclusive_namespace().await?;
+        create(&ns, "expires", 1).await?;
+        ns.advance(minutes(59)).await?;
+        ns.wait_for::<Gadget>("demo", |_| true).await?;
+        ns.advance(minutes(2)).await?;
+        ns.wait_absent::<Gadget>("demo").await?;
+        ns.finish().await?;
+    }
+    assert!(start.elapsed() < minutes(59));
+    Ok(())
+}
+
 #[tokio::test]
 async fn an_in_process_controller_takes_no_settings_and_its_panic_fails_every_test() -> Result {
     let suite = TempSuite::with_target(&json!({"settings": {"mode": "a"}, "controller": {"command": ["replaced"]}}));

@@ -8,17 +8,21 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::{Duration, Instant};
 
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt};
+use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::{ConfigMap, Event, Secret};
+use k8s_openapi::jiff::Timestamp;
 use kube::api::{ListParams, ObjectMeta};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, ResourceExt};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use crate::Result;
 
 const SOURCES: &str = "role=source";
+
+const PATIENCE: Duration = Duration::from_secs(2);
 
 static ACTIVE_WORKERS: AtomicU8 = AtomicU8::new(0);
 
@@ -83,8 +87,10 @@ pub async fn run(mode: &str) -> Result {
         },
         _ => {}
     }
-    let mut sources = std::pin::pin!(watcher(sources, watcher::Config::default().labels(SOURCES)).applied_objects());
-    while let Some(source) = sources.try_next().await? {
+    let sources = watcher(sources, watcher::Config::default().labels(SOURCES)).default_backoff().applied_objects();
+    let mut sources = std::pin::pin!(sources);
+    while let Some(source) = sources.next().await {
+        let Ok(source) = source else { continue };
         ACTIVE_WORKERS.store(1, Ordering::Relaxed);
         controller.react(source).await?;
         ACTIVE_WORKERS.store(0, Ordering::Relaxed);
@@ -100,12 +106,15 @@ impl Controller {
         let (namespace, data) = (source.namespace().unwrap_or_default(), source.data.unwrap_or_default());
         let (habit, milliseconds) = (data["habit"].as_str(), data["ms"].parse()?);
         let named = |name: &str| ObjectMeta { name: Some(name.to_owned()), ..ObjectMeta::default() };
+        let maps = Api::<ConfigMap>::namespaced(self.client.clone(), &namespace);
+        let map = |name: &str| ConfigMap { metadata: named(name), ..ConfigMap::default() };
+        let (mut result, length) = (map("result"), Duration::from_millis(milliseconds));
         let mut sleeper = std::process::Command::new("sleep");
         sleeper.arg((milliseconds as f64 / 1000.0).to_string());
         match habit {
             "computes" => {
                 let start = Instant::now();
-                while start.elapsed() < Duration::from_millis(milliseconds) {}
+                while start.elapsed() < length {}
             }
             "tcp" | "unix" => call(&mut connect(habit).await?, milliseconds).await?,
             "tcp-kept" => call(&mut self.kept[0], milliseconds).await?,
@@ -128,11 +137,41 @@ impl Controller {
             "idles" => return call(&mut self.kept[0], 0).await,
             "leaves-child" => return Ok(sleeper.spawn().map(drop)?),
             "sends-only" => return Ok(self.kept[0].write_all(&[b' '; 100]).await?),
-            "sleeps" => sleep(Duration::from_millis(milliseconds)).await,
-            "blocks" => std::thread::sleep(Duration::from_millis(milliseconds)),
+            "sleeps" => sleep(length).await,
+            "blocks" => std::thread::sleep(length),
+            "chain" => {
+                for link in 1..=5 {
+                    sleep(length).await;
+                    maps.create(&Default::default(), &map(&format!("link-{link}"))).await?;
+                }
+            }
+            "blinks" => {
+                sleep(length).await;
+                maps.create(&Default::default(), &result).await?;
+                sleep(Duration::from_millis(10)).await;
+                return Ok(maps.delete("result", &Default::default()).await.map(drop)?);
+            }
+            "stamps" => {
+                let (now, created) = (Timestamp::now(), source.metadata.creation_timestamp.ok_or("it has no age")?.0);
+                result.annotations_mut().insert("at".to_owned(), now.to_string());
+                result.data =
+                    Some([("hoursAhead".to_owned(), now.duration_since(created).as_hours().to_string())].into());
+            }
+            "calls-in-time" if timeout(PATIENCE, call(&mut self.kept[0], milliseconds)).await.is_ok() => return Ok(()),
+            "renews" if renews_in_time(Api::namespaced(self.client.clone(), &namespace), length).await => return Ok(()),
             _ => {}
         }
-        let result = ConfigMap { metadata: named("result"), ..ConfigMap::default() };
-        Ok(Api::namespaced(self.client.clone(), &namespace).create(&Default::default(), &result).await.map(drop)?)
+        Ok(maps.create(&Default::default(), &result).await.map(drop)?)
     }
+}
+
+/// Requests about Leases are no work, and so do not hold up settling.
+async fn renews_in_time(leases: Api<Lease>, every: Duration) -> bool {
+    for _ in 0..5 {
+        sleep(every).await;
+        if timeout(PATIENCE, leases.get_opt("leader")).await.is_err() {
+            return false;
+        }
+    }
+    true
 }

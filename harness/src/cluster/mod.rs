@@ -33,7 +33,7 @@ pub(crate) use self::{
     kubeconfig::{load_config, write_kubeconfig},
     os::{FolderGuard, REPLACES_RUNNING_PROGRAMS, foreground, pod_folder, socket, stop_requested},
     ports::free_port,
-    process::{Process, log_tail, run_to_end},
+    process::{Process, Wait, log_tail, run_to_end},
     releases::minor_version,
 };
 use crate::target::{Backend, ClusterSpec};

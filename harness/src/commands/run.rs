@@ -114,6 +114,7 @@ async fn execute(
         Some(warm) => warm.with_bundles_in(options.bundles.clone()).run(setup, &jobs, options.jobs, &interrupt).await,
         None => executor.run(jobs).await,
     });
+    summary.skipped = plan.skipped.iter().map(|scenario| scenario.name.clone()).collect();
     if let Some((backend, version)) = warm.and_then(|warm| warm.cluster) {
         summary.ran_on(backend, &version);
     }

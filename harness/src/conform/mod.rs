@@ -68,7 +68,8 @@ impl Conformance {
     pub(crate) fn new(plan: &Plan, sources: Sources, summary: Summary, command: String) -> Self {
         let result = |scenario: &Scenario| summary.tests.iter().find(|test| test.name == scenario.name);
         let ran = plan.jobs.iter().map(|job| Test::judged(&job.scenario, result(&job.scenario), &plan.target));
-        let mut tests: Vec<_> = ran.chain(plan.unclaimed.iter().map(Test::unclaimed)).collect();
+        let skipped = plan.skipped.iter().map(|scenario| Test::judged(scenario, None, &plan.target));
+        let mut tests: Vec<_> = ran.chain(skipped).chain(plan.unclaimed.iter().map(Test::unclaimed)).collect();
         tests.sort_by(|a, b| a.name.cmp(&b.name));
         let trouble = summary.problems.iter().map(|_| Verdict::NotRun);
         Self {
@@ -98,7 +99,7 @@ impl Conformance {
 }
 
 fn scenarios(plan: &Plan) -> impl Iterator<Item = &Scenario> {
-    plan.jobs.iter().map(|job| &*job.scenario).chain(&plan.unclaimed)
+    plan.jobs.iter().map(|job| &*job.scenario).chain(&plan.unclaimed).chain(&plan.skipped)
 }
 
 /// A claim or a deviation that nothing tests would read as if it had been tested.

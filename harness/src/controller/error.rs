@@ -9,6 +9,7 @@ use super::Ending;
 use crate::api::ApiError;
 use crate::cluster::pod_folder::PodFolderError;
 use crate::ledger::Trouble;
+use crate::probe::NoEvidence;
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub(crate) enum ControllerError {
@@ -27,6 +28,13 @@ pub(crate) enum ControllerError {
          let the operator read KUBECONFIG"
     )]
     NoPodFolder(#[source] Arc<PodFolderError>),
+    #[error(
+        "the controller cannot have a virtual clock: {0}. Take `clock` out of the target; or, for a system that has \
+         none, write `clock: virtual-or-skip`"
+    )]
+    NoClock(#[source] Arc<towtank_clock::Error>),
+    #[error("the controller cannot have a virtual clock, as {0}")]
+    ClockOutOfReach(#[source] NoEvidence),
     #[error("the controller exited by itself ({status}){}", with_log(.log))]
     Exited { status: Ending, log: String },
     #[error(

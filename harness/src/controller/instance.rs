@@ -7,12 +7,14 @@ use std::process::ExitStatus;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
-use super::Thread;
+use super::traced::Traced;
+use super::{ControllerError, Thread};
 use crate::cluster::Process;
+use crate::ledger::VirtualClock;
 use crate::probe::{Exemptions, Probe};
 
 pub(super) enum Instance {
-    Process(Process),
+    Process(Process, Option<Traced>),
     Thread(Thread),
 }
 
@@ -48,28 +50,41 @@ impl fmt::Display for Ending {
 impl Instance {
     pub(super) fn probe(&self, tap: SocketAddr, exemptions: &Exemptions) -> Probe {
         match self {
-            Self::Process(process) => Probe::of_process(process.id(), tap, exemptions.clone()),
-            Self::Thread(thread) => Probe::of_threads(thread.name()),
+            Self::Process(process, _) => Probe::of_process(process.id(), tap, exemptions.clone()),
+            Self::Thread(thread) => Probe::of_threads(thread.name(), tap),
         }
+    }
+
+    pub(super) fn clock(&self) -> Option<VirtualClock> {
+        match self {
+            Self::Process(_, traced) => traced.as_ref().map(Traced::clock),
+            Self::Thread(thread) => thread.clock(),
+        }
+    }
+
+    /// The error for an end that nobody asked for.
+    pub(super) fn death(&self, status: Ending, log_lines: usize) -> ControllerError {
+        let failure = if let Self::Process(_, Some(traced)) = self { traced.failure() } else { None };
+        failure.unwrap_or_else(|| ControllerError::Exited { status, log: self.log_tail(log_lines) })
     }
 
     pub(super) fn exited(&self) -> BoxFuture<'static, Ending> {
         match self {
-            Self::Process(process) => process.exited().map(Ending::Exited).boxed(),
+            Self::Process(process, _) => process.exited().map(Ending::Exited).boxed(),
             Self::Thread(thread) => thread.ended().boxed(),
         }
     }
 
     pub(super) async fn kill(&self) {
         match self {
-            Self::Process(process) => process.kill().await,
+            Self::Process(process, _) => process.kill().await,
             Self::Thread(thread) => thread.kill().await,
         }
     }
 
     pub(super) fn log_tail(&self, lines: usize) -> String {
         match self {
-            Self::Process(process) => process.log_tail(lines),
+            Self::Process(process, _) => process.log_tail(lines),
             Self::Thread(thread) => thread.log_tail(lines),
         }
     }

@@ -8,11 +8,13 @@ mod instance;
 mod ready;
 mod reset;
 mod thread;
+mod traced;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
@@ -21,10 +23,12 @@ pub(crate) use error::{ControllerError, NotReady};
 pub(crate) use group::Controllers;
 use instance::{Ending, Instance};
 use thread::Thread;
+use traced::Traced;
 
 use crate::api::{Api, Call};
 use crate::cluster::{Process, write_private};
 use crate::ledger::Tracker;
+use crate::probe::NoEvidence;
 use crate::tap::{Crash, Endpoint, Presence};
 use crate::target::{ControllerSpec, LaunchValues};
 
@@ -110,7 +114,7 @@ impl Controller {
         self.check_no_survivor().await?;
         let (process, ready_url) = self.launch(settings)?;
         let ready = tokio::select! {
-            status = process.exited() => Err(ControllerError::Exited { status, log: process.log_tail(LOG_LINES) }),
+            status = process.exited() => Err(process.death(status, LOG_LINES)),
             ready = self.await_ready(ready_url.as_deref(), &self.webhook_paths) => {
                 ready.map_err(|why| ControllerError::NotReady { why, log: process.log_tail(LOG_LINES) })
             }
@@ -122,7 +126,14 @@ impl Controller {
         self.latest().running = true;
         self.tap.presence.send_replace(Presence::Serving);
         let (controller, exited, deserted) = (Arc::downgrade(self), process.exited(), self.tracker.deserted());
-        self.tracker.ready(ready_url.is_none() && self.spec.in_process().is_none());
+        self.tracker.ready(ready_url.is_none() && self.spec.in_process().is_none(), process.clock());
+        // The clock of a client of Docker or ssh is not the operator's.
+        if let Some(why) =
+            self.tracker.limitation().filter(|why| process.clock().is_some() && *why != NoEvidence::InProcess)
+        {
+            self.stop().await;
+            return Err(ControllerError::ClockOutOfReach(why));
+        }
         tokio::spawn(async move {
             tokio::select! {
                 _ = exited => {}
@@ -147,7 +158,7 @@ impl Controller {
         let (kubeconfig, token) = self.tap.credential.issue(self.pod()).map_err(failed)?;
         let values = LaunchValues { settings: settings.clone(), kubeconfig, ..self.values.clone() };
         let (process, ready_url) = match self.spec.in_process() {
-            Some(code) => (Instance::Thread(Thread::spawn(code, &values).map_err(failed)?), None),
+            Some(code) => (Instance::Thread(Thread::spawn(code, &values, self.time_ahead())?), None),
             None => self.launch_command(&values, &token)?,
         };
         let process = Arc::new(process);
@@ -178,8 +189,21 @@ impl Controller {
         command.env_remove("HTTPS_PROXY").env_remove("https_proxy");
         // controller-runtime looks for its certificate under the temporary folder.
         command.args(arguments).env("TMPDIR", &values.work_dir).envs(&launch.env).env("KUBECONFIG", &values.kubeconfig);
-        let process = Process::spawn("controller", command, &values.kubeconfig.with_file_name("controller.log"));
-        Ok((Instance::Process(process.map_err(|error| failed(Path::new(program), error))?), launch.ready_http))
+        let log = values.kubeconfig.with_file_name("controller.log");
+        let started = match self.time_ahead() {
+            Some(ahead) => Traced::spawn(command, &log, ahead),
+            None => Process::spawn("controller", command, &log).map(|process| (process, None)).map_err(Into::into),
+        };
+        match started {
+            Ok((process, traced)) => Ok((Instance::Process(process, traced), launch.ready_http)),
+            Err(towtank_clock::Error::Spawn(error)) => Err(failed(Path::new(program), error)),
+            Err(error) => Err(ControllerError::NoClock(error.into())),
+        }
+    }
+
+    /// Where its clock starts, if that is virtual.
+    fn time_ahead(&self) -> Option<Duration> {
+        self.spec.clock.is_virtual().then(|| self.tracker.ledger.time_ahead())
     }
 
     /// Kills it, and clears its Leases so that the next one need not wait for them to expire.
@@ -209,13 +233,16 @@ impl Controller {
     /// Makes `died` resolve if it has ended by itself.
     fn check_alive(&self) {
         let latest = self.latest();
-        let ended = latest.process.as_ref().filter(|_| latest.running).and_then(|process| {
-            let log = || process.log_tail(LOG_LINES);
-            match futures::FutureExt::now_or_never(process.exited()) {
-                Some(status) => Some(ControllerError::Exited { status, log: log() }),
-                None => self.tracker.is_deserted().then(|| ControllerError::Deserted { log: log() }),
-            }
-        });
+        let ended =
+            latest.process.as_ref().filter(|_| latest.running).and_then(
+                |process| match futures::FutureExt::now_or_never(process.exited()) {
+                    Some(status) => Some(process.death(status, LOG_LINES)),
+                    None => self
+                        .tracker
+                        .is_deserted()
+                        .then(|| ControllerError::Deserted { log: process.log_tail(LOG_LINES) }),
+                },
+            );
         if let Some(error) = ended {
             self.death.send_replace(Some(error.of(self.spec.name.as_deref())));
         }

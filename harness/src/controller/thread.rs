@@ -8,16 +8,18 @@ use std::panic::AssertUnwindSafe;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
-use std::{fs, future, io};
+use std::{fs, future};
 
 use futures::FutureExt;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use kube::Client;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
+use towtank_clock::{Offset, ThreadClock};
 
-use super::Ending;
+use super::{ControllerError, Ending};
 use crate::cluster::{KeyPair, load_config};
+use crate::ledger::{TapWork, VirtualClock};
 use crate::tap::serve::{self, Answer, Cut, Server, json_response, refusal};
 use crate::target::{Admit, InProcess, LaunchValues};
 
@@ -30,6 +32,9 @@ pub(super) struct Thread {
     stop: watch::Sender<()>,
     ending: watch::Receiver<Option<Ending>>,
     log: Log,
+    clock: Option<ThreadClock>,
+    /// Makes its runtime look at the time again.
+    wake: Arc<Notify>,
 }
 
 /// What the harness saw of it. What it prints goes where the test's output goes.
@@ -43,41 +48,66 @@ impl Log {
 }
 
 impl Thread {
-    pub(super) fn spawn(code: &InProcess, values: &LaunchValues) -> io::Result<Self> {
+    /// It has a virtual clock if `ahead` is set.
+    pub(super) fn spawn(
+        code: &InProcess,
+        values: &LaunchValues,
+        ahead: Option<Duration>,
+    ) -> Result<Self, ControllerError> {
         static STARTED: AtomicUsize = AtomicUsize::new(0);
         // The name is how its threads are told from the tests'. Linux keeps 15 bytes of it.
         let name = format!("operator-{}", STARTED.fetch_add(1, Ordering::Relaxed) % 1_000_000);
         let ((stop, mut stopped), (report, ending)) = (watch::channel(()), watch::channel(None));
-        let thread = Self { name: name.clone(), stop, ending, log: Log::default() };
+        let clock = ahead.map(|ahead| ThreadClock::new(Offset::both(ahead))).transpose();
+        let (clock, wake) = (clock.map_err(|error| ControllerError::NoClock(error.into()))?, Arc::new(Notify::new()));
+        let thread = Self { name: name.clone(), stop, ending, log: Log::default(), clock, wake: Arc::clone(&wake) };
         let (code, values, log) = (code.clone(), values.clone(), thread.log.clone());
-        std::thread::Builder::new().name(name.clone()).spawn(move || {
-            // One thread for all of its tasks, but of the kind that allows `block_in_place`.
-            let runtime =
-                tokio::runtime::Builder::new_multi_thread().worker_threads(1).thread_name(name).enable_all().build();
-            let life = async {
-                tokio::select! {
-                    biased;
-                    _ = stopped.changed() => (Ending::Killed, String::new()),
-                    outcome = AssertUnwindSafe(live(code, &values, &log)).catch_unwind() => match outcome {
-                        Ok(Ok(value)) => (Ending::Returned, format!("returned {value}")),
-                        Ok(Err(error)) => (Ending::NotStarted, error.to_string()),
-                        Err(panic) => (Ending::Panicked, panic_text(&*panic)),
-                    },
-                }
-            };
-            let (ending, last_words) = match runtime {
-                Ok(runtime) => {
-                    let ended = runtime.block_on(life);
-                    // Its tasks must be gone, and its port free, before the next one starts.
-                    runtime.shutdown_timeout(STOP_PATIENCE / 2);
-                    ended
-                }
-                Err(error) => (Ending::NotStarted, error.to_string()),
-            };
-            log.add(&last_words);
-            report.send_replace(Some(ending));
-        })?;
+        std::thread::Builder::new()
+            .name(name.clone())
+            .spawn(move || {
+                let enter_clock = move || clock.into_iter().for_each(ThreadClock::enter);
+                enter_clock();
+                // One thread for all of its tasks, but of the kind that allows `block_in_place`.
+                let runtime = tokio::runtime::Builder::new_multi_thread()
+                    .worker_threads(1)
+                    .thread_name(name)
+                    .on_thread_start(enter_clock)
+                    .enable_all()
+                    .build();
+                let life = async {
+                    tokio::spawn(async move {
+                        loop {
+                            wake.notified().await;
+                        }
+                    });
+                    tokio::select! {
+                        biased;
+                        _ = stopped.changed() => (Ending::Killed, String::new()),
+                        outcome = AssertUnwindSafe(live(code, &values, &log)).catch_unwind() => match outcome {
+                            Ok(Ok(value)) => (Ending::Returned, format!("returned {value}")),
+                            Ok(Err(error)) => (Ending::NotStarted, error.to_string()),
+                            Err(panic) => (Ending::Panicked, panic_text(&*panic)),
+                        },
+                    }
+                };
+                let (ending, last_words) = match runtime {
+                    Ok(runtime) => {
+                        let ended = runtime.block_on(life);
+                        // Its tasks must be gone, and its port free, before the next one starts.
+                        runtime.shutdown_timeout(STOP_PATIENCE / 2);
+                        ended
+                    }
+                    Err(error) => (Ending::NotStarted, error.to_string()),
+                };
+                log.add(&last_words);
+                report.send_replace(Some(ending));
+            })
+            .map_err(ControllerError::launch)?;
         Ok(thread)
+    }
+
+    pub(super) fn clock(&self) -> Option<VirtualClock> {
+        self.clock.map(|clock| VirtualClock::OfThreads(clock, Arc::clone(&self.wake)))
     }
 
     pub(super) fn name(&self) -> &str {
@@ -123,7 +153,7 @@ fn serve_webhooks(webhooks: Webhooks, values: &LaunchValues) -> Result<Server, B
     let read = |name| fs::read_to_string(values.cert_dir.join(name));
     let tls = KeyPair { cert_pem: read("tls.crt")?, key_pem: read("tls.key")? }.server_config()?;
     let (listener, webhooks) = (TcpListener::bind((Ipv4Addr::LOCALHOST, values.webhook_port))?, Arc::new(webhooks));
-    Ok(serve::start(listener, tls, move |request| Arc::clone(&webhooks).handle(request))?)
+    Ok(serve::start(listener, tls, TapWork::default(), move |request| Arc::clone(&webhooks).handle(request))?)
 }
 
 impl Webhooks {

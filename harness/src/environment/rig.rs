@@ -64,13 +64,15 @@ impl Rig {
         format!("{}{:05}-", self.prefix, self.sequence.fetch_add(1, Ordering::Relaxed) + 1)
     }
 
-    /// Starts the controllers, or restarts them if their settings differ, and waits until they are settled.
+    /// Starts the controllers, or restarts them if their settings or their time differ, and waits until they are settled.
     pub(crate) async fn configure(&self, settings: &Settings) -> Result<(), StartError> {
         let Some(controllers) = self.controllers() else { return Ok(()) };
-        if controllers.stopped().is_none() && controllers.settings() == *settings {
+        if controllers.stopped().is_none() && controllers.settings() == *settings && self.ledger.time_ahead().is_zero()
+        {
             return Ok(());
         }
         controllers.stop().await;
+        self.ledger.return_to_real_time();
         let patience =
             self.blueprint.target.controllers.iter().map(|spec| spec.ready_timeout).max().unwrap_or_default();
         let scope = self.ledger.open(ScopeOptions { namespaces: Vec::new(), alone: true, patience });

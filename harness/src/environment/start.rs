@@ -123,12 +123,21 @@ impl Rig {
         let prefix = format!("tt-{}-", &cluster::random_token().to_lowercase().replace(['-', '_'], "")[..6]);
         let unseen_operator = specs.is_empty() && cluster.backend() == Backend::Existing;
         let window = specs.iter().filter_map(|spec| spec.quiet).max().or(unseen_operator.then_some(UNTAPPED_WINDOW));
-        let (ledger, authority) = (Ledger::start(api.clone(), &prefix, window, specs.len()), Authority::new()?);
+        let (ledger, authority) =
+            (Ledger::start(api.clone(), &prefix, window, target.skipping(), specs.len()), Authority::new()?);
         let wired =
             specs.iter().enumerate().map(|(index, spec)| Wiring::new(spec, work_dir.path(), ledger.tracker(index)));
         let (wirings, controllers) = wired.collect::<std::io::Result<_>>()?;
-        let tap =
-            Tap::start(&api, TapOptions { authority: &authority, callback, server: cluster.config(), controllers })?;
+        let tap = Tap::start(
+            &api,
+            TapOptions {
+                authority: &authority,
+                callback,
+                server: cluster.config(),
+                controllers,
+                work: ledger.tap_work.clone(),
+            },
+        )?;
         let services = specs.iter().map(|spec| spec.webhook_services.clone()).collect();
         let rig = Self {
             installer: Installer::new(api.clone(), tap.route.clone(), &prefix, services, cluster.is_throwaway()),

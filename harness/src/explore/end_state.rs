@@ -93,7 +93,9 @@ impl EndState {
     fn normalised(&self, scenario: &Scenario, run: &TestResult) -> Vec<Value> {
         let covered = left(scenario, run).into_iter().filter(|(collection, _)| self.of.contains(collection));
         let live_owners: HashSet<_> = run.objects.iter().map(|object| object.uid().to_owned()).collect();
-        Normaliser::new(Namespaces::of(scenario, run).aliases()).objects(&Request {
+        let mut normaliser = Normaliser::new(Namespaces::of(scenario, run).aliases());
+        normaliser.time_ahead = scenario.advances();
+        normaliser.objects(&Request {
             groups: vec![Group { objects: covered.map(|(_, object)| object.clone()).collect(), ..Group::default() }],
             context: &run.objects,
             live_owners: &live_owners,

@@ -19,7 +19,7 @@ use super::{Environment, Error, Result};
 use crate::environment::Blueprint;
 use crate::install::Bundle;
 use crate::suite::{Setup, snapshot_mode};
-use crate::target::{Admit, ControllerSpec, InProcess, InstallKind, InstallSource, Target};
+use crate::target::{Admit, ClockKind, ControllerSpec, InProcess, InstallKind, InstallSource, Target};
 use crate::yaml::{self, Manifest};
 
 /// What an [`Environment`] is made of. Mistakes are reported by [`start`](Self::start).
@@ -35,6 +35,7 @@ pub struct Builder {
     code: InProcess,
     service_account: Option<(String, String)>,
     quiet: Option<Duration>,
+    has_virtual_clock: bool,
     timeout: Option<Duration>,
     mistake: Option<Error>,
 }
@@ -150,6 +151,13 @@ impl Builder {
         Self { quiet: Some(quiet), ..self }
     }
 
+    /// Gives the controller a clock of its own, as `clock: virtual` does in a target file. Linux on x86-64 only.
+    ///
+    /// Checks then fire the timers of the next seconds first, and [`advance`](super::Namespace::advance) works.
+    pub fn virtual_clock(self) -> Self {
+        Self { has_virtual_clock: true, ..self }
+    }
+
     /// How long each check waits: 10 s, unless the target says otherwise. `TOWTANK_TIMEOUT` overrides it.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout: Some(timeout), ..self }
@@ -198,6 +206,13 @@ impl Builder {
                 return Err(Error::new("`service_account` and `quiet` are about a controller, and there is none"));
             }
             None => {}
+        }
+        if self.has_virtual_clock {
+            target
+                .controllers
+                .first()
+                .ok_or_else(|| Error::new("`virtual_clock` is about a controller, and there is none"))?;
+            target.controllers.iter_mut().for_each(|spec| spec.clock.kind = ClockKind::Virtual);
         }
         target.install.extend(self.sources);
         target.timeout = self.timeout.unwrap_or(target.timeout);

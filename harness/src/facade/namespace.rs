@@ -2,16 +2,17 @@
 
 use std::panic::Location;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 use std::{fmt, thread};
 
 use k8s_openapi::NamespaceResourceScope;
 use kube::{Api, Client, Resource};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::tenancy::{Caller, Tenancy};
+use super::tenancy::{Caller, Tenancy, place, scenario_of};
 use super::turns::Claim;
-use super::{Environment, Result, Snapshot, client};
+use super::{Environment, Error, Result, Snapshot, client};
 use crate::api::Object;
 use crate::run::Failure;
 use crate::scenario::Selector;
@@ -71,14 +72,35 @@ impl Namespace {
 
     /// Waits until the controller has been told of every write so far, has done its work and has gone quiet.
     ///
-    /// After that, what has not happened can be asserted too. A timer inside the controller is invisible: use
-    /// [`wait_for`](Self::wait_for) for what it brings about.
+    /// After that, what has not happened can be asserted too. Without a [virtual clock](super::Builder::virtual_clock),
+    /// a timer inside the controller is invisible: use [`wait_for`](Self::wait_for) for what it brings about.
     #[track_caller]
     pub fn settle(&self) -> impl Future<Output = Result> + Send {
         let (tenancy, caller) = (&self.tenancy, Location::caller());
         tenancy.shared.attend(async move {
             let mut session = tenancy.begin_check().await;
             let outcome = tenancy.settle(&mut session).await;
+            tenancy.verdict(&session, caller, outcome).await
+        })
+    }
+
+    /// Moves the controller's [virtual clock](super::Builder::virtual_clock), as the step `advance` does.
+    ///
+    /// It needs an [exclusive namespace](Environment::exclusive_namespace). The next test gets a controller at real time.
+    #[track_caller]
+    pub fn advance(&self, time: Duration) -> impl Future<Output = Result> + Send {
+        let (tenancy, caller) = (&self.tenancy, Location::caller());
+        tenancy.shared.attend(async move {
+            let misuse = |why: &str| Error::new(format!("{}: `advance` needs {why}", place(caller)));
+            tenancy.shared.rig.blueprint.target.skipping().ok_or_else(|| misuse("a virtual clock"))?;
+            tenancy
+                .alone
+                .then_some(())
+                .ok_or_else(|| misuse("an exclusive namespace, as all tests share the controller"))?;
+            let call = scenario_of(&json!({"advance": humantime::format_duration(time).to_string()}));
+            let call = call.map_err(|error| Error::in_call(place(caller), &error))?;
+            let mut session = tenancy.begin_check().await;
+            let outcome = tenancy.perform(&mut session, &call).await;
             tenancy.verdict(&session, caller, outcome).await
         })
     }

@@ -66,6 +66,7 @@ impl Tenancy {
             case: Map::new(),
             alone,
             unwatched: false,
+            clock_step: None,
             patience: timeout,
             snapshot_dir: PathBuf::new(),
             snapshot_mode: shared.snapshot_mode,
@@ -152,7 +153,10 @@ impl Tenancy {
             cleaned = session.clean_up(self.timeout) => cleaned,
         };
         let verdict = if verdict.is_ok() { self.verdict(&session, caller, cleaned).await } else { verdict };
+        let rig = &self.shared.rig;
+        let is_ahead = !rig.ledger.time_ahead().is_zero();
+        let restarted = if is_ahead { rig.configure(&rig.blueprint.target.settings).await } else { Ok(()) };
         self.notes().turn = None;
-        verdict
+        verdict.and(restarted.map_err(Error::new))
     }
 }

@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::target::no_virtual_clock;
 use crate::yaml::{InputError, Template, to_yaml};
 use sample::Sample;
 use survey::Survey;
@@ -54,6 +55,11 @@ impl Draft {
         } else {
             return Err(unknown());
         };
+        for (_, text) in
+            draft.files.iter_mut().filter(|(path, _)| path == Path::new(TARGET) && no_virtual_clock().is_none())
+        {
+            *text = text.replacen("\ncontroller:\n", "\ncontroller:\n  clock: virtual\n", 1);
+        }
         let sample = Sample::choose(&survey, &draft.objects)?;
         draft.files.extend(sample.files());
         draft.manual_steps.extend(sample.manual_step());

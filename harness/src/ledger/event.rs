@@ -1,7 +1,7 @@
 //! The one stream of events, and what its consumers can find in it.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -14,6 +14,8 @@ pub(super) enum Event<'a> {
     Caused,
     /// Something new was done for the scenario.
     Progressed,
+    /// A virtual clock was moved by this much, to fire its timers.
+    Skipped(Duration),
     /// A step is about to write.
     StepWriting,
     /// A step's write was accepted. `versions` are the object's around it, and `is_watched` says if a watch covers one.

@@ -45,8 +45,10 @@ pub(super) struct Faults {
 
 impl Consumer for Faults {
     fn consume(&mut self, _: Instant, event: &Event<'_>) -> Option<Finding> {
-        if matches!(event, Event::Requested { request, is_work: true } if request.is_write()) {
-            self.retry_due = None;
+        match event {
+            Event::Requested { request, is_work: true } if request.is_write() => self.retry_due = None,
+            Event::Skipped(time) => self.retry_due = self.retry_due.and_then(|due| due.checked_sub(*time)),
+            _ => {}
         }
         None
     }

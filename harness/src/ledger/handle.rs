@@ -99,7 +99,13 @@ impl Scope {
 
     /// Says that something the harness cannot see, such as a program, may have given the controller work.
     pub(crate) fn caused(&self) {
-        self.ledger.state().caused(self.id);
+        let mut state = self.ledger.state();
+        state.caused(self.id);
+        state.observe(Observation::CausedUnseen);
+    }
+
+    pub(crate) fn is_alone(&self) -> bool {
+        self.ledger.state().scopes.alone == Some(self.id)
     }
 
     /// Notes the server's answer to an accepted write of a step.

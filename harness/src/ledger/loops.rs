@@ -80,6 +80,8 @@ impl Consumer for Loops {
     fn consume(&mut self, now: Instant, event: &Event<'_>) -> Option<Finding> {
         match event {
             Event::Caused => *self = Self::default(),
+            // A write that needed a timer to be fired is no turn of a loop.
+            Event::Skipped(_) => (self.writes, self.next_write_due) = Default::default(),
             Event::Progressed => self.progress += 1,
             Event::Answered(Answer { request, fault: None, is_work: true, .. }) if request.is_write() => {
                 match self.writes.count(&request.key) {

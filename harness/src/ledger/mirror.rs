@@ -41,6 +41,11 @@ impl Ledger {
         };
         started.get_or_try_init(start).await.copied()
     }
+
+    /// The revision of the latest change to an object of a kind that is followed.
+    pub(crate) fn last_revision_of(&self, resource: &Resource) -> u64 {
+        self.state().mirrors.get(&resource.id()).map_or(0, |mirror| mirror.seen)
+    }
 }
 
 /// The version that needs no conversion webhook, so that the watch outlives the controller.

@@ -21,6 +21,8 @@ mod retries;
 mod scope;
 mod secrets;
 mod selection;
+mod skipping;
+mod tap_work;
 mod ticker;
 mod timeline;
 mod tracker;
@@ -44,6 +46,8 @@ pub(crate) use handle::{Mark, Scope, ScopeOptions};
 pub(crate) use rbac::Permission;
 pub(crate) use request::{Ignored, Request};
 pub(crate) use scope::Trouble;
+pub(crate) use skipping::VirtualClock;
+pub(crate) use tap_work::TapWork;
 pub(crate) use timeline::Entry;
 pub(crate) use tracker::Tracker;
 pub(crate) use traffic::{Decision, Outcome};
@@ -51,7 +55,7 @@ pub(crate) use workloads::{Chore, WORKLOAD_KINDS};
 
 use crate::api::{Api, Key};
 pub(crate) use crate::settle::Budget;
-use crate::settle::{Actor, Observation, Owner, Reason, ScenarioId, Settler, WorkId};
+use crate::settle::{Actor, Observation, Owner, Reason, ScenarioId, Settler, Skipping, WorkId};
 
 /// A controller's place in the target.
 type ControllerId = usize;
@@ -64,6 +68,7 @@ pub(crate) struct Ledger {
     /// Sent when steps may be allowed to write again.
     gate: watch::Sender<()>,
     pace: pace::Pace,
+    pub(crate) tap_work: TapWork,
 }
 
 struct State {
@@ -75,14 +80,22 @@ struct State {
     rbac: rbac::Rbac,
     leftovers: leftovers::Leftovers,
     secrets: secrets::Secrets,
+    /// How far the controllers' wall clocks have been advanced.
+    ahead: Duration,
     last_id: u64,
 }
 
 impl Ledger {
     /// The ledger keeps its own time until it is dropped. Every namespace of the run starts with `prefix`.
-    pub(crate) fn start(api: Api, prefix: &str, window: Option<Duration>, controllers: usize) -> Arc<Self> {
+    pub(crate) fn start(
+        api: Api,
+        prefix: &str,
+        window: Option<Duration>,
+        skipping: Option<Skipping>,
+        controllers: usize,
+    ) -> Arc<Self> {
         let state = State {
-            settler: Settler::new(Instant::now(), window),
+            settler: Settler::new(Instant::now(), window, skipping),
             scopes: scope::Scopes::new(prefix),
             controllers: (0..controllers).map(|_| Default::default()).collect(),
             watches: Default::default(),
@@ -90,6 +103,7 @@ impl Ledger {
             rbac: Default::default(),
             leftovers: Default::default(),
             secrets: secrets::Secrets::new(prefix),
+            ahead: Duration::ZERO,
             last_id: 0,
         };
         let ledger = Arc::new(Self {
@@ -98,6 +112,7 @@ impl Ledger {
             instruments: (0..controllers).map(|_| Default::default()).collect(),
             gate: watch::Sender::new(()),
             pace: pace::Pace::default(),
+            tap_work: TapWork::default(),
         });
         tokio::spawn(ticker::keep_time(Arc::downgrade(&ledger)));
         ledger
@@ -151,6 +166,7 @@ impl State {
                     Finding::FirstRefusal => self.observe(Observation::FirstRefusal(id)),
                     Finding::FirstSight => {
                         is_first_sight = true;
+                        self.observe(Observation::Surprised);
                         self.observe(Observation::Activity(Owner::Scenario(id)));
                         self.scopes.get(id).inspect(|scope| scope.notify());
                     }

@@ -62,6 +62,9 @@ impl Consumer for Retries {
     fn consume(&mut self, now: Instant, event: &Event<'_>) -> Option<Finding> {
         match event {
             Event::Caused | Event::Progressed => self.refused.clear(),
+            Event::Skipped(time) => {
+                self.refused.values_mut().for_each(|(first, _)| *first = first.checked_sub(*time).unwrap_or(*first));
+            }
             Event::Answered(Answer { request, status, fault: None, is_work: true, .. })
                 if request.is_write() && is_final(*status) =>
             {

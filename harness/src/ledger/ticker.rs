@@ -10,9 +10,15 @@ use crate::settle::{Observation, Owner, Reason, Sample, Verdict};
 
 pub(super) async fn keep_time(ledger: Weak<Ledger>) {
     loop {
-        tokio::time::sleep(TICK).await;
+        let next = Instant::now() + TICK;
+        let obstacle = match ledger.upgrade() {
+            Some(ledger) => ledger.skip_until(next).await,
+            None => return,
+        };
+        tokio::time::sleep_until(next.into()).await;
         let Some(ledger) = ledger.upgrade() else { return };
-        let sample = ledger.sample().await;
+        let mut sample = ledger.sample().await;
+        sample.waits.extend(obstacle.filter(|_| sample.waits.is_empty()));
         let mut state = ledger.state();
         let was_holding = state.holds_writes();
         state.tick(sample);

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use tokio::sync::watch;
 
 use super::attendance::Attendance;
-use super::{ControllerId, Ignored, Ledger};
+use super::{ControllerId, Ignored, Ledger, VirtualClock};
 use crate::api::Key;
 use crate::probe::{Metrics, NoEvidence, Probe};
 use crate::settle::{Observation, Owner};
@@ -30,6 +30,8 @@ pub(super) struct Status {
 pub(super) struct Instruments {
     probe: Mutex<Option<Probe>>,
     metrics: OnceLock<Metrics>,
+    /// Set while a controller that has one is ready.
+    clock: Mutex<Option<VirtualClock>>,
     /// Sent while the controller has closed all of its watches for good.
     pub(super) desertions: watch::Sender<()>,
 }
@@ -37,6 +39,14 @@ pub(super) struct Instruments {
 impl Instruments {
     pub(super) fn probe(&self) -> MutexGuard<'_, Option<Probe>> {
         self.probe.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn clock(&self) -> MutexGuard<'_, Option<VirtualClock>> {
+        self.clock.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn calls_others(&self) -> bool {
+        self.probe().as_ref().is_some_and(Probe::calls_others)
     }
 
     /// Only while the controller runs.
@@ -91,6 +101,7 @@ impl Tracker {
     /// Forgets the controller's process, which has been killed or is about to be started.
     pub(crate) fn detach(&self) {
         *self.instruments().probe() = None;
+        *self.instruments().clock() = None;
         self.instruments().metrics.get().inspect(|metrics| metrics.forget());
         let mut state = self.ledger.state();
         state.watches.forget(self.id);
@@ -100,8 +111,9 @@ impl Tracker {
     }
 
     /// The controller is ready. If only a watch has shown that, it has to have one from now on.
-    pub(crate) fn ready(&self, shown_by_watch: bool) {
+    pub(crate) fn ready(&self, shown_by_watch: bool, clock: Option<VirtualClock>) {
         self.mark_started();
+        *self.instruments().clock() = clock;
         let limitation = self.instruments().probe().as_ref().and_then(Probe::limitation);
         let state = &mut *self.ledger.state();
         let is_due =
@@ -112,6 +124,11 @@ impl Tracker {
         if state.watches.of(self.id).all(|(_, is_open)| !is_open) {
             status.attendance.closed_last_watch();
         }
+    }
+
+    /// Why its processes give no evidence, if they do not.
+    pub(crate) fn limitation(&self) -> Option<NoEvidence> {
+        self.ledger.state().controllers[self.id].limitation
     }
 
     /// While a controller is being started again after a crash, nothing is settled and no step writes.

@@ -80,6 +80,9 @@ impl Tracker {
                 repetitions = scope.loops.repetitions(request);
             }
         }
+        if matches!(decision, Decision::Fault(_)) {
+            state.observe(Observation::Surprised);
+        }
         // A retry after a fault follows a timer, and a repeated request may.
         if repetitions.is_none() && !has_faults {
             state.observe(Observation::Resumed);

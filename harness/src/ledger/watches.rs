@@ -172,6 +172,10 @@ impl Watches {
         self.0.iter().find_map(Watch::pending).cloned().map(Reason::Undelivered)
     }
 
+    pub(super) fn undelivered_on_open_watch(&self) -> Option<Reason> {
+        self.0.iter().filter(|watch| watch.closed.is_none()).find_map(Watch::pending).cloned().map(Reason::Undelivered)
+    }
+
     pub(super) fn expire_withheld(&mut self) {
         for watch in self.0.iter_mut().filter(|watch| watch.withheld) {
             (watch.withheld, watch.expired) = (false, true);

@@ -12,13 +12,25 @@ impl Probe {
         Self
     }
 
-    pub(crate) fn of_threads(_name: &str) -> Self {
+    pub(crate) fn of_threads(_name: &str, _tap: SocketAddr) -> Self {
         Self
     }
 
     pub(crate) fn mark_started(&mut self) {}
 
     pub(crate) fn read(&mut self, _ages: Ages) -> Reading {
+        Reading::default()
+    }
+
+    pub(crate) fn awake_thread(&mut self) -> Option<Reason> {
+        None
+    }
+
+    pub(crate) fn thread_at_work(&self, _running: &[i32]) -> Option<Reason> {
+        None
+    }
+
+    pub(crate) fn read_sockets(&mut self, _ages: Ages) -> Reading {
         Reading::default()
     }
 

@@ -29,6 +29,7 @@ pub(super) fn render(summary: &Summary, rerun: &Rerun) -> Result<String, quick_j
         case.set_time(Duration::from_secs_f64(test.seconds));
         suite.add_test_case(case);
     }
+    suite.add_test_cases(summary.skipped.iter().map(|name| TestCase::new(name, TestCaseStatus::skipped())));
     if let Some(first) = summary.problems.first() {
         suite.add_test_case(TestCase::new("(the run)", failed("run", first, &summary.problems.join("\n"))));
     }

@@ -22,6 +22,9 @@ pub(crate) struct Summary {
     pub(crate) errors: usize,
     /// What went wrong outside any test.
     pub(crate) problems: Vec<String>,
+    /// The names of the tests that need a virtual clock, where there is none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) skipped: Vec<String>,
     pub(crate) tests: Vec<TestResult>,
 }
 

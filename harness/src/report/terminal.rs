@@ -117,7 +117,9 @@ impl Terminal {
         let each = if repeat > 1 { format!(", {repeat} times each,") } else { String::new() };
         say(format!("{}{each} in {:.1}s", count(summary.tests.len(), "test"), summary.seconds));
         let errors = if summary.errors > 0 { format!(", {} not run", summary.errors) } else { String::new() };
-        say(format!("{} passed, {} failed{errors}", summary.passed, summary.failed));
+        let skipped =
+            if summary.skipped.is_empty() { String::new() } else { format!(", {} skipped", summary.skipped.len()) };
+        say(format!("{} passed, {} failed{errors}{skipped}", summary.passed, summary.failed));
     }
 }
 

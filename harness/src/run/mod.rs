@@ -57,6 +57,7 @@ pub(crate) async fn run(rig: &Arc<Rig>, job: &Job, alone: bool) -> TestResult {
         case: scenario.case.clone(),
         alone,
         unwatched: scenario.unwatched,
+        clock_step: scenario.clock_step,
         patience: timeouts.fold(job.timeout, Duration::max),
         snapshot_dir: job.snapshot_dir.clone(),
         snapshot_mode: job.snapshot_mode,

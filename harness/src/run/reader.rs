@@ -46,6 +46,7 @@ pub(super) struct Reader {
     wrote_since_settled: bool,
     /// The controller is not meant to see the scenario's writes.
     unwatched: bool,
+    pub(super) clock_step: Option<Duration>,
 }
 
 impl Reader {
@@ -55,9 +56,20 @@ impl Reader {
         namespaces: Namespaces,
         anchor: u64,
         unwatched: bool,
+        clock_step: Option<Duration>,
     ) -> Self {
         let (rig, scope, moments) = (Arc::clone(rig), Arc::clone(scope), vec![anchor]);
-        Self { rig, scope, namespaces, has_new_kinds: false, anchor, moments, wrote_since_settled: false, unwatched }
+        Self {
+            rig,
+            scope,
+            namespaces,
+            has_new_kinds: false,
+            anchor,
+            moments,
+            wrote_since_settled: false,
+            unwatched,
+            clock_step,
+        }
     }
 
     pub(super) fn api(&self) -> &Api {
@@ -121,6 +133,10 @@ impl Reader {
     /// Notes that the controller has been given work, at this revision if it is known.
     pub(super) fn wrote(&mut self, revision: Option<u64>) {
         (self.anchor, self.wrote_since_settled) = (self.anchor.max(revision.unwrap_or(0)), true);
+    }
+
+    pub(super) fn anchor(&self) -> u64 {
+        self.anchor
     }
 
     /// Moves the anchor past changes whose revisions are not known.

@@ -13,7 +13,7 @@ use super::namespaces::Namespaces;
 use super::reader::{Expectation, Reader};
 use super::steps::snapshot::Snapshots;
 use super::steps::write::Writer;
-use super::steps::{capture, controller, exec, expect, fault, settle, write};
+use super::steps::{advance, capture, controller, exec, expect, fault, settle, write};
 use super::{Failure, TestResult, explain};
 use crate::api::{Key, Object, Resource};
 use crate::environment::Rig;
@@ -28,6 +28,7 @@ pub(crate) struct SessionOptions {
     pub(crate) alone: bool,
     /// The controller is not meant to see its writes.
     pub(crate) unwatched: bool,
+    pub(crate) clock_step: Option<Duration>,
     /// How long the controller may work for it without progress.
     pub(crate) patience: Duration,
     pub(crate) snapshot_dir: PathBuf,
@@ -47,7 +48,17 @@ pub(crate) struct Session {
 impl Session {
     /// Makes the scenario's namespaces.
     pub(crate) async fn open(rig: &Arc<Rig>, options: SessionOptions) -> Result<Self, Failure> {
-        let SessionOptions { aliases, case, alone, unwatched, patience, snapshot_dir, snapshot_mode, source } = options;
+        let SessionOptions {
+            aliases,
+            case,
+            alone,
+            unwatched,
+            clock_step,
+            patience,
+            snapshot_dir,
+            snapshot_mode,
+            source,
+        } = options;
         let namespaces = Namespaces::new(rig.next_namespace_stem(), &aliases);
         let names = namespaces.aliases.keys().cloned().collect();
         let (scope, mut anchor) = (Arc::new(rig.ledger.open(ScopeOptions { namespaces: names, alone, patience })), 0);
@@ -61,7 +72,7 @@ impl Session {
             bindings: Bindings { namespace: namespaces.own(), namespaces: by_alias, case, vars: Map::new() },
             snapshots: Snapshots { dir: snapshot_dir, mode: snapshot_mode, source, normaliser, written: Vec::new() },
             journal: Journal::new(alone, patience),
-            reader: Reader::new(rig, &scope, namespaces, anchor, unwatched),
+            reader: Reader::new(rig, &scope, namespaces, anchor, unwatched, clock_step),
             scope,
         })
     }
@@ -70,7 +81,10 @@ impl Session {
     pub(crate) async fn perform(&mut self, step: &Step, number: usize, timeout: Duration) -> Result<(), Failure> {
         let (rig, scope, budget) = (Arc::clone(&self.reader.rig), Arc::clone(&self.scope), &mut Budget::new(timeout));
         let outcome = guarded(&rig, &scope, Box::pin(self.dispatch(step, number, budget))).await;
-        if !matches!(step.action, Action::Write(_) | Action::Exec(_) | Action::Controller(_) | Action::Fault(_)) {
+        if !matches!(
+            step.action,
+            Action::Write(_) | Action::Exec(_) | Action::Controller(_) | Action::Fault(_) | Action::Advance(_)
+        ) {
             scope.checked();
         }
         self.reader.end_step(matches!(
@@ -92,6 +106,7 @@ impl Session {
             Action::Controller(step) => controller::run(reader, step, budget).await,
             Action::Fault(step) => fault::arm(reader, step, number, budget).await,
             Action::Settle(step) => settle::run(reader, step, budget).await,
+            Action::Advance(length) => advance::run(reader, *length).await,
         }
     }
 

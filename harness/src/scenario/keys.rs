@@ -19,13 +19,14 @@ pub(super) const SCENARIO: &[Key] = &[
     key("serial", Bool, "Run it alone."),
     key("unwatched", Bool, "The controller is not meant to see its writes, so negative checks do not wait for that."),
     key("timeout", Duration, "The default for each waiting step."),
+    key("clockStep", Duration, "The steps in which advance and for move a virtual clock."),
     key("cases", Named(&Named(&Any)), "Rows of values by name. Each row is a test of its own."),
     required("steps", List(&STEP), "What to do and check, in order."),
 ];
 
 /// Each action's keys. The first is the action itself.
-pub(super) const ACTIONS: [&[Key]; 12] =
-    [APPLY, CREATE, PATCH, DELETE, EXPECT, ABSENT, SNAPSHOT, CAPTURE, EXEC, CONTROLLER, FAULT, SETTLE];
+pub(super) const ACTIONS: [&[Key]; 13] =
+    [APPLY, CREATE, PATCH, DELETE, EXPECT, ABSENT, SNAPSHOT, CAPTURE, EXEC, CONTROLLER, FAULT, SETTLE, ADVANCE];
 
 pub(super) const STEP: Shape = Either(&{
     let mut shapes = [Any; ACTIONS.len()];
@@ -161,6 +162,9 @@ const FAULT: &[Key] = &[
 
 const SETTLE: &[Key] =
     &[required("settle", Either(&[Record(SETTLING), Null]), "Wait until settled."), MAX_WRITES, NAME, TIMEOUT];
+
+const ADVANCE: &[Key] =
+    &[required("advance", Duration, "Move the controller's virtual clock by this much."), NAME, TIMEOUT];
 
 pub(super) const SETTLING: &[Key] = &[MAX_WRITES];
 pub(super) const FIELDS: &[Key] = &[KEEP, DROP];

@@ -136,6 +136,7 @@ fn load(
         unwatched: header.optional("unwatched", Field::boolean)?.unwrap_or(false),
         serial: header.optional("serial", Field::boolean)?.unwrap_or(false) || steps.iter().any(disturbs_controller),
         timeout: header.optional("timeout", Field::duration)?,
+        clock_step: header.optional("clockStep", Field::long_duration)?,
         case,
         steps,
         notes: Vec::new(),

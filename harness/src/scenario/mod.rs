@@ -13,6 +13,7 @@ mod substitute;
 mod template;
 #[cfg(test)]
 mod tests;
+pub(crate) mod time;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -60,6 +61,7 @@ pub(crate) struct Scenario {
     /// The controller is not meant to see its writes.
     pub(crate) unwatched: bool,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) clock_step: Option<Duration>,
     pub(crate) case: Map<String, Value>,
     pub(crate) steps: Vec<StepTemplate>,
     /// What is doubtful in its file, but no error.

@@ -32,6 +32,7 @@ pub(crate) enum Action {
     Controller(ControllerStep),
     Fault(Fault),
     Settle(Settle),
+    Advance(Duration),
 }
 
 #[derive(Clone, Debug)]

@@ -6,6 +6,7 @@ mod clock;
 mod observation;
 mod quiet;
 mod reason;
+mod skip;
 #[cfg(test)]
 mod tests;
 pub(crate) mod timing;
@@ -17,12 +18,16 @@ pub(crate) use clock::{Budget, Clock};
 pub(crate) use observation::{Actor, Ages, Observation, Owner, Sample, ScenarioId, Verdict, WorkId};
 use quiet::Quiet;
 pub(crate) use reason::Reason;
+use skip::Skipper;
+pub(crate) use skip::{Purpose, Skip, Skipping};
 use timing::{FAIR_WAIT, LEAST_PATIENCE, LONGEST_TICK, SHARED_WORK};
 
 pub(crate) struct Settler {
     scenarios: BTreeMap<ScenarioId, Scenario>,
     in_flight: BTreeMap<WorkId, Work>,
     quiet: Quiet,
+    /// Set if the controllers have a virtual clock.
+    skipper: Option<Skipper>,
     last_tick: Instant,
     /// When the controller was first given work after it was last quiet.
     work_began: Option<Instant>,
@@ -55,11 +60,12 @@ struct Work {
 }
 
 impl Settler {
-    pub(crate) fn new(now: Instant, window: Option<Duration>) -> Self {
+    pub(crate) fn new(now: Instant, window: Option<Duration>, skipping: Option<Skipping>) -> Self {
         Self {
             scenarios: BTreeMap::new(),
             in_flight: BTreeMap::new(),
             quiet: Quiet::new(window),
+            skipper: skipping.map(Skipper::new),
             last_tick: now,
             work_began: None,
             last_activity: now,
@@ -71,6 +77,7 @@ impl Settler {
     }
 
     pub(crate) fn observe(&mut self, now: Instant, observation: Observation) {
+        self.skipper.iter_mut().for_each(|skipper| skipper.observe(&observation));
         match observation {
             Observation::Opened { scenario, patience } => {
                 let patience = patience.max(LEAST_PATIENCE);
@@ -105,8 +112,17 @@ impl Settler {
                 self.expect_work(id);
             }
             Observation::FirstRefusal(id) => self.change(id, |scenario| scenario.clock.stalled = Duration::ZERO),
-            Observation::Resumed if self.work().next().is_none() => self.quiet.learn_gap(now),
-            Observation::Resumed => {}
+            Observation::Resumed
+                if self.work().next().is_none() && !self.skipper.as_ref().is_some_and(Skipper::covers_gaps) =>
+            {
+                self.quiet.learn_gap(now);
+            }
+            Observation::Resumed | Observation::CausedUnseen | Observation::Surprised | Observation::AdvanceEnded => {}
+            Observation::AdvanceBegan { scenario, .. } => self.change(scenario, |scenario| scenario.is_settled = false),
+            Observation::Skipped(time) => {
+                self.quiet.skip(time);
+                self.advancing().into_iter().for_each(|id| self.change(id, |scenario| scenario.clock.end_burst()));
+            }
             Observation::Repeated { by_timer: true } => self.quiet.timer_fired(),
             Observation::Repeated { by_timer: false } => self.quiet.expect_more(),
         }
@@ -174,7 +190,26 @@ impl Settler {
 
     /// Whether the whole controller has finished.
     pub(crate) fn is_quiet(&self) -> bool {
-        self.reasons.is_empty() && self.quiet.is_quiet()
+        self.reasons.is_empty() && self.quiet.is_quiet() && !self.has_to_skip()
+    }
+
+    /// Whether nothing can settle before the virtual clock has been moved.
+    pub(crate) fn has_to_skip(&self) -> bool {
+        self.skipper.as_ref().is_some_and(|skipper| !skipper.is_done())
+    }
+
+    /// How far to move the virtual clock now, for controllers whose first timer is `timer` away.
+    pub(crate) fn next_skip(&self, timer: Duration) -> Option<Skip> {
+        self.skipper.as_ref()?.next(timer, self.quiet.left())
+    }
+
+    pub(crate) fn advancing(&self) -> Option<ScenarioId> {
+        self.skipper.as_ref()?.advancing()
+    }
+
+    /// A request or a write that is under way, whether it counts as work or not.
+    pub(crate) fn any_in_flight(&self) -> Option<Reason> {
+        self.in_flight.values().next().map(|work| work.what.clone())
     }
 
     /// Whether steps must hold back their writes, for a scenario that has long waited for quiet.
@@ -190,7 +225,7 @@ impl Settler {
 
     /// Whether the next sample should have an `inspection`.
     pub(crate) fn wants_inspection(&self) -> bool {
-        self.quiet.is_due_for_inspection()
+        self.quiet.is_due_for_inspection() && !self.has_to_skip()
     }
 
     pub(crate) fn ages(&self, now: Instant) -> Ages {

@@ -58,6 +58,18 @@ pub(crate) enum Observation {
     FirstRefusal(ScenarioId),
     /// The controller goes on with new work. If it was silent before, it may pause as long again.
     Resumed,
+    /// It was given work by writes that the harness cannot follow, such as a program's.
+    CausedUnseen,
+    /// The controller has made no progress, but has met something that it may answer after a timer.
+    Surprised,
+    AdvanceBegan {
+        scenario: ScenarioId,
+        length: Duration,
+        step: Option<Duration>,
+    },
+    AdvanceEnded,
+    /// The virtual clock was moved as the settler wanted.
+    Skipped(Duration),
     /// The controller sent a request again. `by_timer` once it has done so several times without progress.
     Repeated {
         by_timer: bool,

@@ -69,6 +69,13 @@ impl Quiet {
         self.inspected_at.take_if(|_| is_surely_at_work);
     }
 
+    /// The controller's clock has jumped while it was idle. What that has woken is yet to be seen.
+    pub(super) fn skip(&mut self, time: Duration) {
+        self.idle += time;
+        self.only_timers = self.only_timers.map(|idle| idle + time);
+        (self.inspected_at, self.fresh, self.is_paused) = (None, false, false);
+    }
+
     pub(super) fn inspected(&mut self, found_nothing: bool) {
         if found_nothing { self.inspected_at = Some(self.idle) } else { self.interrupt() }
     }
@@ -77,7 +84,7 @@ impl Quiet {
         self.gaps.iter().map(|(_, gap)| *gap * 2).fold(self.least, Duration::max)
     }
 
-    fn left(&self) -> Duration {
+    pub(super) fn left(&self) -> Duration {
         let stretched = self.window().saturating_sub(self.idle.max(self.only_timers.unwrap_or_default()));
         stretched.max(self.least.saturating_sub(self.idle))
     }

@@ -50,6 +50,9 @@ pub(crate) enum Reason {
         workers: u64,
     },
     MetricsUnanswered,
+    /// Time cannot be skipped while the tap has a request in hand, even one that is no work.
+    TapAtWork,
+    Unstoppable,
 
     Deletion(Key),
     Collector(Key),
@@ -98,6 +101,8 @@ impl fmt::Display for Reason {
                 write!(f, "its metrics show work in the queue `{name}` ({workers} being reconciled, {depth} waiting)")
             }
             Self::MetricsUnanswered => f.write_str("its metrics endpoint does not answer"),
+            Self::TapAtWork => f.write_str("its clock cannot be moved, as it always has a request in flight"),
+            Self::Unstoppable => f.write_str("its clock cannot be moved, as one of its threads cannot be stopped"),
             Self::Deletion(key) => write!(f, "{key} was deleted but is still there"),
             Self::Collector(key) => write!(f, "the garbage collector has not finished with {key}"),
             Self::Workload(key) => write!(f, "the simulated workload {key} has not come to rest"),

@@ -41,3 +41,12 @@ pub(crate) const WATCH_STALL: Duration = Duration::from_secs(2);
 pub(crate) const WATCH_GIVEN_UP: Duration = Duration::from_secs(2);
 /// How long an event may take to be delivered, and a controller to open any watch again.
 pub(crate) const DELIVERY: Duration = Duration::from_secs(10);
+
+/// How far a virtual clock looks ahead, unless the target says. Many operators retry after 5 s.
+pub(crate) const LOOK_AHEAD: Duration = Duration::from_secs(6);
+/// The first step of a look-ahead, and of an advance.
+pub(super) const FIRST_LOOK: Duration = Duration::from_millis(100);
+pub(super) const FIRST_ADVANCE_STEP: Duration = Duration::from_secs(1);
+/// An advance has so many steps of full length, and at most so many shorter ones.
+pub(super) const ADVANCE_STEPS: u32 = 32;
+pub(super) const SHORTER_STEPS: u32 = 64;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
+use std::time::Duration;
 
 use regex::Regex;
 use serde_json::Value;
@@ -41,6 +42,8 @@ pub(crate) struct Normaliser {
     aliases: Aliases,
     names: GeneratedNames,
     numbering: Numbering,
+    /// How far the controller's clock has been advanced.
+    pub(crate) time_ahead: Duration,
 }
 
 /// The numbering remembers the values of Secrets.
@@ -53,7 +56,12 @@ impl fmt::Debug for Normaliser {
 impl Normaliser {
     /// `aliases` maps each real namespace of the scenario to its alias.
     pub(crate) fn new(aliases: BTreeMap<String, String>) -> Self {
-        Self { aliases: Aliases::new(aliases), names: GeneratedNames::default(), numbering: Numbering::default() }
+        Self {
+            aliases: Aliases::new(aliases),
+            names: GeneratedNames::default(),
+            numbering: Numbering::default(),
+            time_ahead: Duration::ZERO,
+        }
     }
 
     pub(crate) fn render(&mut self, request: &Request) -> String {
@@ -74,8 +82,9 @@ impl Normaliser {
         let mut groups = Vec::new();
         for (index, group) in request.groups.iter().enumerate() {
             let title = self.aliases.text(&group.title).into_owned();
-            let recorded =
-                |object| self.aliases.object(group.fields.apply(without_volatile(object, request.live_owners)));
+            let recorded = |object| {
+                self.aliases.object(group.fields.apply(without_volatile(object, request.live_owners, self.time_ahead)))
+            };
             let objects: Vec<_> = group.objects.iter().map(recorded).collect();
             for value in [Value::from(title.as_str())].iter().chain(&objects) {
                 self.numbering.record(&self.names, index, value);

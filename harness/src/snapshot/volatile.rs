@@ -1,7 +1,9 @@
 //! Removes from one object what the server or the clock decides.
 
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::{SignedDuration, Timestamp};
@@ -32,13 +34,13 @@ static RFC_3339: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A Secret comes out decoded, so that names inside its values are normalised before they are digested.
-pub(super) fn without_volatile(original: &Value, live_owners: &HashSet<String>) -> Value {
+pub(super) fn without_volatile(original: &Value, live_owners: &HashSet<String>, time_ahead: Duration) -> Value {
     let mut object = original.clone();
     let created = original["metadata"]["creationTimestamp"].as_str().and_then(|text| text.parse().ok());
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
         clean_metadata(metadata, live_owners);
     }
-    clean_embedded_metadata(&mut object, created);
+    clean_embedded_metadata(&mut object, created.and_then(|created| times_of_run(created, time_ahead)).as_ref());
     match (original["apiVersion"].as_str().unwrap_or_default(), original["kind"].as_str().unwrap_or_default()) {
         ("v1", "Service") => clean_service(&mut object, &original["metadata"]["managedFields"]),
         ("v1", "Pod") => clean_pod(&mut object),
@@ -76,27 +78,33 @@ fn clean_metadata(metadata: &mut Map<String, Value>, live_owners: &HashSet<Strin
 }
 
 /// For the object's own metadata and that of any template in it.
-fn clean_embedded_metadata(value: &mut Value, created: Option<Timestamp>) {
+fn clean_embedded_metadata(value: &mut Value, run: Option<&RangeInclusive<Timestamp>>) {
     if let Some(metadata) = value.get_mut("metadata").and_then(Value::as_object_mut) {
         // Servers before 1.34 write `creationTimestamp: null` into templates.
         metadata.retain(|key, value| key != "creationTimestamp" || !value.is_null());
         let annotations = metadata.get_mut("annotations").and_then(Value::as_object_mut);
         for annotation in annotations.into_iter().flat_map(Map::values_mut) {
-            if annotation.as_str().zip(created).is_some_and(|(text, created)| is_of_this_run(text, created)) {
+            if annotation
+                .as_str()
+                .and_then(|text| text.parse().ok())
+                .zip(run)
+                .is_some_and(|(time, run)| run.contains(&time))
+            {
                 *annotation = TIMESTAMP.into();
             }
         }
     }
     match value {
-        Value::Object(map) => map.values_mut().for_each(|value| clean_embedded_metadata(value, created)),
-        Value::Array(items) => items.iter_mut().for_each(|value| clean_embedded_metadata(value, created)),
+        Value::Object(map) => map.values_mut().for_each(|value| clean_embedded_metadata(value, run)),
+        Value::Array(items) => items.iter_mut().for_each(|value| clean_embedded_metadata(value, run)),
         _ => {}
     }
 }
 
 /// Tells a time that a controller stamped from a date that a fixture spells out.
-fn is_of_this_run(text: &str, created: Timestamp) -> bool {
-    text.parse::<Timestamp>().is_ok_and(|time| time.duration_since(created).abs() <= SignedDuration::from_hours(1))
+fn times_of_run(created: Timestamp, time_ahead: Duration) -> Option<RangeInclusive<Timestamp>> {
+    let hour = SignedDuration::from_hours(1);
+    Some(created.checked_sub(hour).ok()?..=created.checked_add(hour).ok()?.checked_add(time_ahead).ok()?)
 }
 
 fn clean_status(value: &mut Value, generation: Option<&Value>) {

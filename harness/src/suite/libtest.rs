@@ -11,6 +11,7 @@ use super::warm::{self, Test, Warm};
 use super::{Bundles, DEFAULT_JOBS, Executor, Interrupt, Limits, Plan, Selection, Setup};
 use crate::report::{self, Exit, Rerun, Terminal};
 use crate::run::{Job, TestResult};
+use crate::scenario::Scenario;
 use crate::snapshot::Mode;
 use crate::yaml::InputError;
 
@@ -82,9 +83,14 @@ impl Suite {
             }
             trials.push(trial);
         }
-        let unclaimed =
-            |name| Trial::test(name, || Err("the target does not claim this behaviour".into())).with_ignored_flag(true);
-        trials.extend(plan.unclaimed.iter().map(|scenario| unclaimed(&scenario.name)));
+        let ignored = |scenario: &Scenario, why: &'static str| {
+            Trial::test(&scenario.name, move || Err(why.into())).with_ignored_flag(true)
+        };
+        trials.extend(plan.unclaimed.iter().map(|one| ignored(one, "the target does not claim this behaviour")));
+        trials.extend(plan.skipped.iter().map(|one| ignored(one, "this system has no virtual clock")));
+        if let Some(why) = plan.target.skips_clock().filter(|_| !arguments.list) {
+            report::warn(format!("note: there is no virtual clock, as {why}; checks do not look ahead"));
+        }
         if selected.is_empty() {
             return Ok(libtest_mimic::run(arguments, trials).exit_code());
         }

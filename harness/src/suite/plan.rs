@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::options::undeclared_setting;
 use super::{Selection, Setup};
 use crate::environment::Blueprint;
 use crate::install::Bundle;
 use crate::run::Job;
-use crate::scenario::{self, Action, Scenario};
+use crate::scenario::{self, Action, Scenario, time};
 use crate::snapshot::Mode;
 use crate::target::Target;
-use crate::yaml::InputError;
+use crate::yaml::{InputError, MAX_DURATION};
 
 pub(crate) struct Plan {
     pub(crate) dir: PathBuf,
@@ -20,6 +21,8 @@ pub(crate) struct Plan {
     pub(crate) jobs: Vec<Job>,
     /// Selected, but of a behaviour that the target does not claim.
     pub(crate) unclaimed: Vec<Scenario>,
+    /// Selected, but in need of a virtual clock that this system does not have.
+    pub(crate) skipped: Vec<Scenario>,
     pub(crate) notes: Vec<String>,
 }
 
@@ -54,6 +57,12 @@ impl Plan {
                 crate::report::count(unclaimed.len(), "test")
             ));
         }
+        let (skipped, claimed): (Vec<_>, Vec<_>) =
+            claimed.into_iter().partition(|scenario| !scenario.advances().is_zero() && target.skips_clock().is_some());
+        if let Some(why) = target.skips_clock() {
+            notes.extend(skipped.iter().map(|scenario| format!("SKIPPED {}: it needs a virtual clock", scenario.name)));
+            notes.push(format!("there is no virtual clock, as {why}; checks do not look ahead"));
+        }
         let unsharded = claimed.len();
         let shared = claimed
             .into_iter()
@@ -65,12 +74,15 @@ impl Plan {
             return Err(vec![InputError::plain(format!("no test is selected: {tests} cannot fill so many shards"))]);
         }
         if jobs.is_empty() {
-            let why =
-                notes.last().filter(|_| !unclaimed.is_empty()).map(|note| format!(": {note}")).unwrap_or_default();
+            let why = notes
+                .last()
+                .filter(|_| !unclaimed.is_empty() || !skipped.is_empty())
+                .map(|note| format!(": {note}"))
+                .unwrap_or_default();
             return Err(vec![InputError::plain(format!("no test is selected{why}"))]);
         }
         notes.extend(jobs.iter().flat_map(|job| job.scenario.notes.clone()).collect::<BTreeSet<_>>());
-        Ok(Self { dir, target, jobs, unclaimed, notes })
+        Ok(Self { dir, target, jobs, unclaimed, skipped, notes })
     }
 
     /// The job that runs a scenario of the suite in `dir` against the target.
@@ -101,6 +113,7 @@ impl Plan {
             };
             return Err(InputError::at(&step.location, problem));
         }
+        let moves_clock = check_time(target, &scenario)?;
         let misses_events = |step: &scenario::StepTemplate| matches!(&step.outline().action, Action::Fault(fault) if fault.verb == "watch");
         Ok(Job {
             settings,
@@ -108,7 +121,7 @@ impl Plan {
             snapshot_dir: scenario.snapshot_dir(dir),
             snapshot_mode: Mode::Review,
             // Ending a watch makes the controller read every scenario's objects again.
-            serial: scenario.serial || scenario.steps.iter().any(misses_events),
+            serial: scenario.serial || moves_clock || scenario.steps.iter().any(misses_events),
             detailed: false,
             keep_on_failure: false,
             scenario: Arc::new(scenario),
@@ -120,6 +133,25 @@ impl Plan {
         let bundle = Bundle::load(&self.target).map_err(|error| vec![error])?;
         Ok(Arc::new(Blueprint { target: self.target.clone(), bundle }))
     }
+}
+
+/// Tells whether the scenario moves the controllers' clock.
+fn check_time(target: &Target, scenario: &Scenario) -> Result<bool, InputError> {
+    let (is_virtual, mut ahead) = (target.skipping().is_some(), Duration::ZERO);
+    for step in scenario.steps.iter().map(|step| step.outline()) {
+        let Some(length) = step.action.advances() else { continue };
+        if is_virtual {
+            time::check(ahead, length, scenario.clock_step)
+                .map_err(|error| InputError::wrap_at(&step.location, error))?;
+            ahead += length;
+        } else if matches!(step.action, Action::Advance(_)) || length > MAX_DURATION {
+            return Err(InputError::at(
+                &step.location,
+                "this step needs `clock: virtual` in the target's `controller`",
+            ));
+        }
+    }
+    Ok(!ahead.is_zero())
 }
 
 fn is_claimed(target: &Target, scenario: &Scenario) -> bool {

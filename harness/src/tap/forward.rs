@@ -120,7 +120,7 @@ impl Proxy {
         let listing = listing.filter(|_| query.is_on("allowWatchBookmarks"));
         let watch = Watch { frames: Frames::new(body, encoding.framing()), encoding, delivery, listing };
         match handshake {
-            Some(handshake) => handshake.answer(watch),
+            Some(handshake) => handshake.answer(watch, self.tracker.ledger.tap_work.clone()),
             None => Ok(respond(head, watch.into_body())),
         }
     }

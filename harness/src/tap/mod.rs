@@ -28,7 +28,7 @@ pub(crate) use webhook::{CANARY_LABEL, WebhookRoute, loopback_client};
 use self::credential::Credential;
 use crate::api::{Api, ApiError};
 use crate::cluster::{self, Authority, Callback, ClusterError};
-use crate::ledger::Tracker;
+use crate::ledger::{TapWork, Tracker};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum TapError {
@@ -59,6 +59,7 @@ pub(crate) struct TapOptions<'a> {
     /// How to reach the API server.
     pub(crate) server: kube::Config,
     pub(crate) controllers: Vec<EndpointOptions>,
+    pub(crate) work: TapWork,
 }
 
 pub(crate) struct EndpointOptions {
@@ -90,7 +91,7 @@ pub(crate) struct Endpoint {
 
 impl Tap {
     pub(crate) fn start(api: &Api, options: TapOptions<'_>) -> Result<Self, TapError> {
-        let TapOptions { authority, callback, mut server, controllers } = options;
+        let TapOptions { authority, callback, mut server, controllers, work } = options;
         let tls = authority.server(&["127.0.0.1", "localhost", &callback.host])?.server_config()?;
 
         // The API server has no credential for us, so the secret is part of the URL.
@@ -117,14 +118,16 @@ impl Tap {
                 credential: Arc::clone(&credential),
                 crashes,
             });
-            let outbound = serve::start(listener, Arc::clone(&tls), move |request| Arc::clone(&proxy).handle(request))?;
+            let outbound = serve::start(listener, Arc::clone(&tls), work.clone(), move |request| {
+                Arc::clone(&proxy).handle(request)
+            })?;
             let presence = watch::Sender::new(Presence::Starting);
             let webhooks = loopback_client(&format!("https://127.0.0.1:{webhook_port}"), authority.ca_pem())?;
             backends.push(webhook::Backend { controller: webhooks.clone(), presence: presence.subscribe(), tracker });
             endpoints.push(Arc::new(Endpoint { credential, presence, webhooks, _outbound: outbound }));
         }
         let relay = Arc::new(webhook::Relay { secret, backends });
-        let inbound = serve::start(callback.listener, tls, move |request| Arc::clone(&relay).handle(request))?;
+        let inbound = serve::start(callback.listener, tls, work, move |request| Arc::clone(&relay).handle(request))?;
         Ok(Self { route, endpoints, _inbound: inbound })
     }
 }

@@ -16,7 +16,7 @@ use tokio_tungstenite::tungstenite::protocol::Role;
 use super::encoding::Encoding;
 use super::serve::{Answer, Body, Cut, status, whole};
 use crate::api::Frames;
-use crate::ledger::{Delivery, InFlight};
+use crate::ledger::{Delivery, InFlight, TapWork};
 
 pub(super) struct Watch {
     pub(super) frames: Frames,
@@ -89,7 +89,7 @@ impl Handshake {
         })
     }
 
-    pub(super) fn answer(self, watch: Watch) -> Answer {
+    pub(super) fn answer(self, watch: Watch, work: TapWork) -> Answer {
         let mut response = Response::builder()
             .status(StatusCode::SWITCHING_PROTOCOLS)
             .header(header::CONNECTION, "Upgrade")
@@ -98,7 +98,7 @@ impl Handshake {
         if let Some(protocol) = self.protocol {
             response = response.header(header::SEC_WEBSOCKET_PROTOCOL, protocol);
         }
-        tokio::spawn(send_messages(self.upgrade, watch));
+        tokio::spawn(work.while_polled(send_messages(self.upgrade, watch)));
         response.body(whole("")).map_err(|_| Cut)
     }
 }

@@ -11,6 +11,8 @@ use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use tokio::task::{JoinHandle, JoinSet};
 
+use crate::ledger::TapWork;
+
 pub(crate) type Body = UnsyncBoxBody<Bytes, Cut>;
 
 /// Closes the connection with no answer.
@@ -32,6 +34,7 @@ impl Drop for Server {
 pub(crate) fn start<H, F>(
     listener: std::net::TcpListener,
     tls: Arc<rustls::ServerConfig>,
+    work: TapWork,
     handle: H,
 ) -> std::io::Result<Server>
 where
@@ -41,7 +44,7 @@ where
     listener.set_nonblocking(true)?;
     let listener = tokio::net::TcpListener::from_std(listener)?;
     let acceptor = tokio_rustls::TlsAcceptor::from(tls);
-    Ok(Server(tokio::spawn(async move {
+    let accept = work.clone().while_polled(async move {
         let mut connections = JoinSet::new();
         loop {
             let Ok((socket, _)) = listener.accept().await else {
@@ -49,15 +52,17 @@ where
                 continue;
             };
             while connections.try_join_next().is_some() {}
-            let (acceptor, service) = (acceptor.clone(), hyper::service::service_fn(handle.clone()));
-            connections.spawn(async move {
+            let (acceptor, handle, requests) = (acceptor.clone(), handle.clone(), work.clone());
+            let service = hyper::service::service_fn(move |request| requests.until_done(handle(request)));
+            connections.spawn(work.clone().while_polled(async move {
                 // Otherwise small watch events wait for an acknowledgement.
                 socket.set_nodelay(true).ok()?;
                 let stream = TokioIo::new(acceptor.accept(socket).await.ok()?);
                 hyper::server::conn::http1::Builder::new().serve_connection(stream, service).with_upgrades().await.ok()
-            });
+            }));
         }
-    })))
+    });
+    Ok(Server(tokio::spawn(accept)))
 }
 
 pub(crate) fn whole(bytes: impl Into<Bytes>) -> Body {

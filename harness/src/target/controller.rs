@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::clock::{self, ClockSpec};
 use super::launch::{Launch, LaunchTemplate, LaunchValues};
 use super::{InProcess, keys, variables};
 use crate::probe::Exemptions;
@@ -21,6 +22,7 @@ pub(crate) struct ControllerSpec {
     pub(crate) service_account: Option<(String, String)>,
     /// It gets the service account folder and the variables of a Pod.
     pub(crate) in_cluster: bool,
+    pub(crate) clock: ClockSpec,
     pub(crate) quiet: Option<Duration>,
     pub(crate) ignore: Vec<Ignore>,
     pub(crate) exemptions: Exemptions,
@@ -64,7 +66,10 @@ pub(super) fn parse_all(
     };
     match (target.get("controller"), target.get("controllers")) {
         (Some(_), Some(several)) => Err(several.error("a target has `controller` or `controllers`, not both")),
-        (_, Some(several)) => several.non_empty(several.named()?)?.into_iter().map(named).collect(),
+        (_, Some(several)) => {
+            let specs = several.non_empty(several.named()?)?.into_iter().map(named).collect::<Result<Vec<_>, _>>()?;
+            clock::check_all_agree(&specs, several).map(|()| specs)
+        }
         (one, None) => one.into_iter().map(|one| ControllerSpec::parse(one, settings)).collect(),
     }
 }
@@ -90,6 +95,7 @@ impl ControllerSpec {
             build: controller.optional("build", build)?,
             service_account: controller.optional("serviceAccount", service_account)?,
             in_cluster: controller.optional("inCluster", Field::boolean)?.unwrap_or_default(),
+            clock: ClockSpec::parse(controller)?,
             quiet: controller.optional("quiet", Field::duration)?,
             ignore,
             exemptions,
@@ -109,6 +115,7 @@ impl ControllerSpec {
             build: None,
             service_account: None,
             in_cluster: false,
+            clock: ClockSpec::default(),
             quiet: None,
             ignore: Vec::new(),
             exemptions: Exemptions::default(),

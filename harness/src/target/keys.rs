@@ -5,6 +5,7 @@ use crate::yaml::Shape::{Bool, Choice, Duration, Either, Integer, List, Named, O
 use crate::yaml::{Key, Shape, key, required};
 
 pub(super) const WORKLOADS: &[&str] = &["none", "simulated"];
+pub(super) const CLOCKS: &[&str] = &["real", "virtual", "virtual-or-skip"];
 pub(super) const VERBS: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
 
 /// The causes of failure that are not the verdict of a step.
@@ -66,6 +67,12 @@ pub(super) const CONTROLLER: &[Key] = &[
     key("serviceAccount", Text, "NAMESPACE/NAME: run with this account's permissions, not as admin."),
     key("inCluster", Bool, "Give it a Pod's service account folder and KUBERNETES_SERVICE_* variables. Linux only."),
     key("ready", Record(READY), "When the controller counts as started."),
+    key(
+        "clock",
+        Choice(CLOCKS),
+        "virtual lets settling fire its timers, and scenarios advance its time. Default: real.",
+    ),
+    key("lookAhead", Duration, "With a virtual clock: the timers due within this fire before a check. Default: 6s."),
     key("quiet", Duration, "The least silence that counts as settled."),
     key("ignore", List(&Record(IGNORE)), "Periodic requests, helper processes and connections that are no work."),
     key("webhookPort", Integer, "The webhook port of an operator that cannot be told which to use."),

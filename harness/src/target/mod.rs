@@ -1,5 +1,6 @@
 //! The target file: which operator is under test, and on which cluster.
 
+mod clock;
 mod cluster;
 mod controller;
 mod deviation;
@@ -17,6 +18,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+pub(crate) use clock::{ClockKind, no_virtual_clock};
 pub use cluster::Backend;
 pub(crate) use cluster::ClusterSpec;
 pub(crate) use controller::{ControllerSpec, Ignore};

@@ -30,7 +30,7 @@ pub(crate) use manifest::{
 };
 pub(crate) use node::{Content, Entry, Node, STAND_IN};
 pub(crate) use parse::{only_document, parse, parse_one};
-pub(crate) use record::{Field, Record};
+pub(crate) use record::{Field, MAX_DURATION, Record};
 pub(crate) use shape::{Key, Shape, key, required};
 pub(crate) use template::{Part, Reference, Template};
 

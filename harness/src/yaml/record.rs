@@ -11,7 +11,8 @@ use serde_json::Value;
 use super::{Content, Entry, InputError, Key, Location, Node, display_path, listed, unknown};
 
 /// Far more than any test waits, and far less than would overflow a clock.
-const MAX_DURATION: Duration = Duration::from_secs(24 * 60 * 60);
+pub(crate) const MAX_DURATION: Duration = Duration::from_secs(24 * 60 * 60);
+const MAX_LONG_DURATION: Duration = Duration::from_secs(10 * 31_557_600);
 
 /// A value, and the key that it is under.
 #[derive(Clone, Copy, Debug)]
@@ -93,12 +94,21 @@ impl<'a> Field<'a> {
     }
 
     pub(crate) fn duration(self) -> Result<Duration, InputError> {
+        self.duration_up_to(MAX_DURATION, "24h, such as `500ms` or `10s`")
+    }
+
+    /// One that a virtual clock may skip.
+    pub(crate) fn long_duration(self) -> Result<Duration, InputError> {
+        self.duration_up_to(MAX_LONG_DURATION, "10 years, such as `2s`, `59m` or `30d`")
+    }
+
+    fn duration_up_to(self, most: Duration, limit: &str) -> Result<Duration, InputError> {
         if self.node.is_pending() {
             return Ok(Duration::from_secs(1));
         }
         let duration = self.node.as_str().and_then(|text| humantime::parse_duration(text).ok());
-        let duration = duration.filter(|duration| !duration.is_zero() && *duration <= MAX_DURATION);
-        duration.ok_or_else(|| self.expected("a duration above zero and up to 24h, such as `500ms` or `10s`"))
+        let duration = duration.filter(|duration| !duration.is_zero() && *duration <= most);
+        duration.ok_or_else(|| self.expected(format!("a duration above zero and up to {limit}")))
     }
 
     /// One of `choices`, in any letter case.

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -10,11 +11,16 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	webappv1 "towtank.test/guestbook/api/v1"
 )
 
-const finalizer = "webapp.towtank.test/archive"
+const (
+	finalizer = "webapp.towtank.test/archive"
+	// A Guestbook with this annotation is deleted when it has reached that age.
+	ttlAnnotation = "webapp.towtank.test/ttl"
+)
 
 // GuestbookReconciler reconciles a Guestbook object
 type GuestbookReconciler struct {
@@ -41,7 +47,25 @@ func (r *GuestbookReconciler) Reconcile(ctx context.Context, req ctrl.Request) (
 			return ctrl.Result{}, err
 		}
 	}
-	return ctrl.Result{}, r.publish(ctx, guestbook)
+	if err := r.publish(ctx, guestbook); err != nil {
+		return ctrl.Result{}, err
+	}
+	return r.expire(ctx, guestbook)
+}
+
+func (r *GuestbookReconciler) expire(ctx context.Context, guestbook *webappv1.Guestbook) (ctrl.Result, error) {
+	text, expires := guestbook.Annotations[ttlAnnotation]
+	if !expires {
+		return ctrl.Result{}, nil
+	}
+	ttl, err := time.ParseDuration(text)
+	if err != nil {
+		return ctrl.Result{}, reconcile.TerminalError(err)
+	}
+	if left := time.Until(guestbook.CreationTimestamp.Add(ttl)); left > 0 {
+		return ctrl.Result{RequeueAfter: left}, nil
+	}
+	return ctrl.Result{}, client.IgnoreNotFound(r.Delete(ctx, guestbook))
 }
 
 func (r *GuestbookReconciler) publish(ctx context.Context, guestbook *webappv1.Guestbook) error {

@@ -53,21 +53,19 @@ struct Running {
 }
 
 impl ProcessGroup {
-    pub(crate) fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
+    /// `start` starts the command, and gives its process id.
+    pub(crate) fn spawn<C, E: From<io::Error>>(
+        mut command: Command,
+        start: impl FnOnce(Command) -> Result<(u32, C), E>,
+    ) -> Result<(u32, C, Self), E> {
         // The guard comes first, so that there is no moment at which the child is unguarded.
         let mut guard = shell(include_str!("guard.sh")).env_clear().spawn()?;
-        let child = match command.process_group(guard.id().cast_signed()).spawn() {
-            Ok(child) => child,
-            Err(error) => {
-                let _ = guard.kill().and_then(|()| guard.wait());
-                return Err(error);
-            }
-        };
+        command.process_group(guard.id().cast_signed());
+        let (id, child) = start(command).inspect_err(|_| drop(guard.kill().and_then(|()| guard.wait())))?;
         if let Some(pipe) = &mut guard.stdin {
-            let _its_group_is_still_guarded = pipe.write_all(format!("{}\n", child.id()).as_bytes());
+            let _its_group_is_still_guarded = pipe.write_all(format!("{id}\n").as_bytes());
         }
-        let group = Self { child: child.id(), running: Mutex::new(Some(Running { guard, killed: Vec::new() })) };
-        Ok((child, group))
+        Ok((id, child, Self { child: id, running: Mutex::new(Some(Running { guard, killed: Vec::new() })) }))
     }
 
     /// Sends SIGKILL to them all.

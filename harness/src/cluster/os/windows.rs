@@ -2,7 +2,7 @@ use std::{
     fs::{DirBuilder, OpenOptions},
     io,
     os::windows::process::{CommandExt, ExitStatusExt},
-    process::{Child, Command, ExitStatus, Stdio},
+    process::{Command, ExitStatus, Stdio},
     sync::atomic::{AtomicBool, Ordering},
 };
 
@@ -32,10 +32,13 @@ pub(crate) struct ProcessGroup {
 }
 
 impl ProcessGroup {
-    pub(crate) fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
-        let child = command.spawn()?;
-        let group = Self { child: child.id(), reaped: AtomicBool::new(false) };
-        Ok((child, group))
+    /// `start` starts the command, and gives its process id.
+    pub(crate) fn spawn<C, E: From<io::Error>>(
+        command: Command,
+        start: impl FnOnce(Command) -> Result<(u32, C), E>,
+    ) -> Result<(u32, C, Self), E> {
+        let (id, child) = start(command)?;
+        Ok((id, child, Self { child: id, reaped: AtomicBool::new(false) }))
     }
 
     pub(crate) fn kill(&self) {

@@ -35,11 +35,21 @@ pub(crate) struct Process {
 
 impl Process {
     /// Starts `command` with its output appended to `log`.
-    pub(crate) fn spawn(label: &str, mut command: Command, log: &Path) -> io::Result<Self> {
+    pub(crate) fn spawn(label: &str, command: Command, log: &Path) -> io::Result<Self> {
+        Self::spawn_by(label, command, log, start_plainly)
+    }
+
+    /// `start` starts the command. It gives the process id, and what waits for the end.
+    pub(crate) fn spawn_by<E: From<io::Error>>(
+        label: &str,
+        mut command: Command,
+        log: &Path,
+        start: impl FnOnce(Command) -> Result<(u32, Wait), E>,
+    ) -> Result<Self, E> {
         let output = os::private_file().append(true).open(log)?;
         let log_start = output.metadata()?.len();
         command.stdout(output.try_clone()?).stderr(output);
-        Ok(Self { label: label.to_owned(), child: Supervised::spawn(command)?, log: log.to_owned(), log_start })
+        Ok(Self { label: label.to_owned(), child: Supervised::spawn(command, start)?, log: log.to_owned(), log_start })
     }
 
     pub(crate) fn id(&self) -> u32 {
@@ -91,7 +101,7 @@ pub(crate) fn log_tail(log: &Path, start: u64, lines: usize) -> String {
 pub(crate) async fn run_to_end(mut command: Command) -> io::Result<Output> {
     let ((stdout, stdout_end), (stderr, stderr_end)) = (Capture::start()?, Capture::start()?);
     command.stdout(stdout_end).stderr(stderr_end);
-    let child = Supervised::spawn(command)?;
+    let child = Supervised::spawn(command, start_plainly)?;
     let status = child.exited().await;
     let (stdout, stderr) = tokio::join!(stdout.finish(), stderr.finish());
     Ok(Output { status, stdout, stderr })
@@ -128,6 +138,14 @@ impl Capture {
     }
 }
 
+/// Blocks until a child has ended. `None` if it has no status.
+pub(crate) type Wait = Box<dyn FnOnce() -> Option<ExitStatus> + Send>;
+
+fn start_plainly(mut command: Command) -> io::Result<(u32, Wait)> {
+    let mut child = command.spawn()?;
+    Ok((child.id(), Box::new(move || child.wait().ok())))
+}
+
 /// A child with a thread that waits for it, so that it needs no particular runtime.
 #[derive(Debug)]
 struct Supervised {
@@ -137,14 +155,17 @@ struct Supervised {
 }
 
 impl Supervised {
-    fn spawn(mut command: Command) -> io::Result<Self> {
+    fn spawn<E: From<io::Error>>(
+        mut command: Command,
+        start: impl FnOnce(Command) -> Result<(u32, Wait), E>,
+    ) -> Result<Self, E> {
         command.stdin(Stdio::null());
-        let (mut child, group) = os::ProcessGroup::spawn(&mut command)?;
+        let (id, wait, group) = os::ProcessGroup::spawn(command, start)?;
         let (report, status) = watch::channel(None);
-        let supervised = Self { id: child.id(), group: Arc::new(group), status };
+        let supervised = Self { id, group: Arc::new(group), status };
         let group = Arc::clone(&supervised.group);
         thread::Builder::new().name("towtank-wait".to_owned()).spawn(move || {
-            let status = child.wait().unwrap_or_else(|_| os::unknown_failure());
+            let status = wait().unwrap_or_else(os::unknown_failure);
             group.reap();
             report.send_replace(Some(status));
         })?;

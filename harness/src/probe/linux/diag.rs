@@ -6,7 +6,7 @@ use netlink_packet_core::{NLM_F_DUMP, NLM_F_REQUEST, NetlinkHeader, NetlinkMessa
 use netlink_packet_sock_diag::inet::nlas::{Nla, TcpInfo};
 use netlink_packet_sock_diag::inet::{self, ExtensionFlags, InetRequest, InetResponse, InetResponseHeader, SocketId};
 use netlink_packet_sock_diag::unix::{self, ShowFlags, UnixRequest, UnixResponse};
-use netlink_packet_sock_diag::{AF_INET, IPPROTO_TCP, SockDiagMessage};
+use netlink_packet_sock_diag::{AF_INET, IPPROTO_TCP, SockDiagMessage, TCP_ESTABLISHED, TCP_LISTEN};
 use netlink_sys::protocols::NETLINK_SOCK_DIAG;
 use netlink_sys::{Socket, SocketAddr};
 
@@ -15,9 +15,25 @@ pub(super) struct Diag(Socket);
 impl Diag {
     /// Fails where the kernel or a sandbox has no such interface.
     pub(super) fn open() -> io::Result<Self> {
-        let diag = Self(Socket::new(NETLINK_SOCK_DIAG)?);
-        diag.0.connect(&SocketAddr::new(0, 0))?;
+        let diag = Self::new()?;
         diag.all_tcp(AF_INET).map(|_| diag)
+    }
+
+    pub(super) fn new() -> io::Result<Self> {
+        let diag = Self(Socket::new(NETLINK_SOCK_DIAG)?);
+        diag.0.connect(&SocketAddr::new(0, 0)).map(|()| diag)
+    }
+
+    /// Whether a connection to this IPv4 address is yet to be accepted, or has bytes waiting at either end.
+    pub(super) fn has_unread_at(&self, server: std::net::SocketAddr) -> bool {
+        let is_behind = |socket: &InetResponseHeader| {
+            let id = &socket.socket_id;
+            let ends = [(id.source_address, id.source_port), (id.destination_address, id.destination_port)];
+            matches!(socket.state, TCP_ESTABLISHED | TCP_LISTEN)
+                && socket.recv_queue > 0
+                && ends.contains(&(server.ip(), server.port()))
+        };
+        self.all_tcp(AF_INET).is_ok_and(|all| all.iter().any(is_behind))
     }
 
     pub(super) fn all_tcp(&self, family: u8) -> io::Result<Vec<InetResponseHeader>> {

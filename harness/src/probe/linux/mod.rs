@@ -9,6 +9,7 @@ mod unix_calls;
 
 use std::net::SocketAddr;
 
+use self::diag::Diag;
 use self::sockets::Sockets;
 use self::tree::Tree;
 use super::{Exemptions, NoEvidence, Reading};
@@ -16,6 +17,7 @@ use crate::settle::{Ages, Reason};
 
 pub(crate) struct Probe {
     tree: Tree,
+    tap: SocketAddr,
     sockets: Result<Sockets, NoEvidence>,
     /// A thread may have run after the sockets were last listed.
     sockets_are_stale: bool,
@@ -27,12 +29,12 @@ impl Probe {
             tracing::warn!(%error, "the kernel does not report on sockets");
             NoEvidence::System
         });
-        Self { tree: Tree::of_process(pid.cast_signed(), exemptions.processes), sockets, sockets_are_stale: true }
+        Self { tree: Tree::of_process(pid.cast_signed(), exemptions.processes), tap, sockets, sockets_are_stale: true }
     }
 
     /// A probe of this process's threads with this name. A thread that is given none takes its parent's.
-    pub(crate) fn of_threads(name: &str) -> Self {
-        Self { tree: Tree::of_threads(name), sockets: Err(NoEvidence::InProcess), sockets_are_stale: true }
+    pub(crate) fn of_threads(name: &str, tap: SocketAddr) -> Self {
+        Self { tree: Tree::of_threads(name), tap, sockets: Err(NoEvidence::InProcess), sockets_are_stale: true }
     }
 
     /// The children and connections that it has by now are part of the controller, and no scenario's work.
@@ -62,6 +64,36 @@ impl Probe {
             self.tree.read_threads(&mut reading);
             self.sockets_are_stale = !reading.busy.is_zero();
         }
+        reading
+    }
+
+    /// `None` if there was a moment at which all threads were asleep. One look would miss two that wake each other.
+    pub(crate) fn awake_thread(&mut self) -> Option<Reason> {
+        self.tree.refresh();
+        let mut first = Reading::default();
+        self.tree.read_threads(&mut first);
+        self.sockets_are_stale |= !first.busy.is_zero();
+        first.waits.pop().or_else(|| {
+            let mut second = Reading::default();
+            let ran = self.tree.read_threads(&mut second);
+            self.sockets_are_stale |= ran.is_some();
+            second.waits.pop().or(ran)
+        })
+    }
+
+    /// The first of these threads that is not a runtime's own business.
+    pub(crate) fn thread_at_work(&self, running: &[i32]) -> Option<Reason> {
+        running.iter().find_map(|tid| tree::at_work(*tid))
+    }
+
+    /// What is under way on its sockets, in either direction. For a controller that has been paused.
+    pub(crate) fn read_sockets(&mut self, ages: Ages) -> Reading {
+        let mut reading = Reading::default();
+        if let Ok(sockets) = &mut self.sockets {
+            sockets.read(&self.tree, true, ages, &mut reading);
+        }
+        let is_tap_behind = Diag::new().is_ok_and(|diag| diag.has_unread_at(self.tap));
+        reading.waits.extend(self.unread().or(is_tap_behind.then_some(Reason::TapAtWork)));
         reading
     }
 

@@ -132,25 +132,27 @@ impl Tree {
         self.members.iter().filter_map(|process| process.tasks().ok()).flatten().flatten()
     }
 
-    pub(super) fn read_threads(&mut self, reading: &mut Reading) {
-        let mut times = HashMap::with_capacity(self.times.len());
+    /// Gives a thread that has run since the last reading.
+    pub(super) fn read_threads(&mut self, reading: &mut Reading) -> Option<Reason> {
+        let (mut times, mut ran) = (HashMap::with_capacity(self.times.len()), None);
         for task in self.threads() {
             let Ok(Stat { comm: thread, state, .. }) = task.stat() else { continue };
-            if self.thread_name.as_ref().is_some_and(|name| *name != thread)
-                || COMPILER_THREADS.iter().any(|name| thread.starts_with(name))
-            {
+            if self.thread_name.as_ref().is_some_and(|name| *name != thread) || is_compiler(&thread) {
                 continue;
             }
             let time = run_time(&task);
-            reading.busy += time.saturating_sub(self.times.get(&task.tid).copied().unwrap_or_default());
+            let busy = time.saturating_sub(self.times.get(&task.tid).copied().unwrap_or_default());
+            reading.busy += busy;
             times.insert(task.tid, time);
             match state {
                 'R' | 'D' => reading.waits.push(Reason::Running { thread, pid: task.pid }),
                 'T' | 't' => reading.waits.push(Reason::Stopped { thread, pid: task.pid }),
+                _ if !busy.is_zero() => ran = Some(Reason::Running { thread, pid: task.pid }),
                 _ => {}
             }
         }
         self.times = times;
+        ran
     }
 
     /// Some kernels are built without them.
@@ -197,6 +199,16 @@ impl Tree {
         let is_named = |stat: Stat| self.exempt_names.iter().any(|name| name.bytes().take(15).eq(stat.comm.bytes()));
         std::iter::successors(Some(stat.clone()), parent).any(is_named)
     }
+}
+
+fn is_compiler(thread: &str) -> bool {
+    COMPILER_THREADS.iter().any(|name| thread.starts_with(name))
+}
+
+/// Names a thread that is known to run, unless that is no work.
+pub(super) fn at_work(tid: i32) -> Option<Reason> {
+    let status = Process::new(tid).and_then(|thread| thread.status()).ok()?;
+    (!is_compiler(&status.name)).then_some(Reason::Running { thread: status.name, pid: status.tgid })
 }
 
 /// A process of one thread that waits for its input, a lock or its own child has nothing to do until another has.

@@ -11,7 +11,7 @@ use crate::matcher::{Cel, FieldPath, Mismatch, Pattern};
 use crate::run::Failure;
 use crate::run::query::{Query, found};
 use crate::run::reader::{Check, Expectation, Reader};
-use crate::scenario::{Absent, Bindings, Expect, case_for_cel};
+use crate::scenario::{Absent, Bindings, Expect, case_for_cel, time};
 
 pub(in crate::run) async fn expect(
     reader: &mut Reader,
@@ -67,6 +67,9 @@ async fn wait_and_hold(
         reader.wait_unsettled(query, budget, &check).await?;
     }
     match hold {
+        Some(length) if time::is_skipped(length) && reader.rig.blueprint.target.skipping().is_some() => {
+            super::advance::hold(reader, query, already, length, &check).await
+        }
         Some(duration) => reader.hold(query, already, duration, &check).await,
         None => Ok(()),
     }

@@ -1,5 +1,6 @@
 //! One file per kind of step. Each is a function of the step, and of the few parts of the session that it needs.
 
+pub(super) mod advance;
 pub(super) mod capture;
 pub(super) mod controller;
 mod delete;

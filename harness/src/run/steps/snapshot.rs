@@ -142,6 +142,7 @@ async fn render(
     let others = reader.scope.objects().into_values().filter(|object| !shown.contains(object.uid()));
     let context: Vec<_> = others.map(|object| Value::clone(&object)).collect();
     let live_owners = live_owners(reader, &groups, &context).await?;
+    normaliser.time_ahead = reader.rig.ledger.time_ahead();
     Ok(normaliser.render(&Request { groups, context: &context, live_owners: &live_owners, generated: &step.generated }))
 }
 

@@ -32,7 +32,7 @@ pub(super) fn expect(step: Record, values: &Node) -> Parsed {
         all: step.optional("all", pattern)?,
         any: step.optional("any", pattern)?,
         cel: expressions.into_iter().map(|field| cel(field, named, values)).collect::<Result<_, _>>()?,
-        hold: step.optional("for", Field::duration)?,
+        hold: step.optional("for", Field::long_duration)?,
         settle: step.optional("settle", Field::boolean)?.unwrap_or(true),
         selector,
     };
@@ -43,7 +43,7 @@ pub(super) fn expect(step: Record, values: &Node) -> Parsed {
 pub(super) fn absent(step: Record) -> Parsed {
     let selector = Selector::parse(step.required("absent")?)?;
     let subject = selector.to_string();
-    Ok((Action::Absent(Absent { selector, hold: step.optional("for", Field::duration)? }), subject))
+    Ok((Action::Absent(Absent { selector, hold: step.optional("for", Field::long_duration)? }), subject))
 }
 
 pub(super) fn capture(step: Record) -> Parsed {

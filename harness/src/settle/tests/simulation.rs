@@ -90,7 +90,7 @@ impl Simulation {
         let start = Instant::now();
         let mut simulation = Self {
             hidden,
-            settler: Settler::new(start, None),
+            settler: Settler::new(start, None, None),
             turns: vec![(0, false); world.scenarios.len()],
             undelivered: Vec::new(),
             queue: VecDeque::new(),

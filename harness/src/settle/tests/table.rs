@@ -17,7 +17,7 @@ struct Bench {
 impl Bench {
     fn with_scenarios(count: u64) -> Self {
         let now = Instant::now();
-        let mut bench = Self { settler: Settler::new(now, None), start: now, now };
+        let mut bench = Self { settler: Settler::new(now, None, None), start: now, now };
         for scenario in 1..=count {
             bench.observe(Observation::Opened { scenario, patience: Duration::ZERO });
             bench.observe(Observation::Caused(scenario));
