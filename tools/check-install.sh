@@ -125,18 +125,19 @@ check_git() {
 
 check_package() {
     (cd "$repository" &&
-        cargo package "${profile[@]}" --locked --package towtank --package towtank-cli --features k8s-openapi/earliest)
+        cargo package "${profile[@]}" --locked --package={towtank-clock,towtank,towtank-cli} --features k8s-openapi/earliest)
     local name version
     version=$(sed -n 's/^version = "\(.*\)"$/\1/p' "$root/Cargo.toml")
-    for name in towtank towtank-cli; do
+    for name in towtank-clock towtank towtank-cli; do
         mkdir "$work/$name"
         tar -xzf "$CARGO_TARGET_DIR/package/$name-$version.crate" --strip-components=1 -C "$work/$name"
         cmp "$root/LICENSE" "$work/$name/LICENSE"
-        cmp "$root/README.md" "$work/$name/README.md"
+        [[ $name == towtank-clock ]] || cmp "$root/README.md" "$work/$name/README.md"
     done
     # The packaged command asks the registry for the library, which is not there before a release.
     local patch=(--config "patch.crates-io.towtank.path='$work/towtank'")
-    (cd "$work/towtank-cli" && cargo metadata "${patch[@]}" --format-version 1 >/dev/null)
+    printf '[patch.crates-io]\ntowtank-clock.path = "%s"\n' "$work/towtank-clock" >>"$work/profile.toml"
+    (cd "$work/towtank-cli" && cargo metadata "${profile[@]}" "${patch[@]}" --format-version 1 >/dev/null)
     cargo install "${profile[@]}" "${patch[@]}" --path "$work/towtank-cli" --locked --debug --root "$work/installed"
     check_command
     check_crate "path = '$work/towtank'" earliest
