@@ -41,5 +41,5 @@ controller:
   serviceAccount: capi-system/capi-manager
   inCluster: true
   ready: {http: "http://127.0.0.1:${{ ports.health }}/readyz"}
-  # It reconciles an object at most once a second, so a shorter silence does not mean that it has finished.
-  quiet: 1200ms
+  # It reconciles an object at most once a second, so without the clock it needs `quiet: 1200ms`.
+  clock: virtual

@@ -28,6 +28,7 @@ controller:
     GROVE_OPERATOR_SERVICE_ACCOUNT_NAME: grove-operator
   serviceAccount: grove-system/grove-operator
   inCluster: true
+  clock: virtual
   ready: {http: "http://127.0.0.1:${{ ports.health }}/readyz"}
   files:
     # As text, so that the setting is read as a boolean.

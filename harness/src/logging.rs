@@ -11,7 +11,7 @@ pub(crate) fn start() {
     if let Some(wanted) = crate::caller::text("TOWTANK_LOG") {
         let subscriber = tracing_subscriber::fmt().with_env_filter(EnvFilter::new(directives(&wanted)));
         // A test's own subscriber stays, and gets the same events.
-        let _already_set = subscriber.with_writer(std::io::stderr).try_init();
+        let _already_set = subscriber.log_internal_errors(false).with_writer(std::io::stderr).try_init();
     }
 }
 

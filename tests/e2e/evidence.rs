@@ -196,3 +196,10 @@ fn without_a_controller_the_report_says_that_the_window_was_used() {
     run.exits(0).says("settling by a quiet window, as towtank runs no controller").says("verdict=Settled");
     assert_eq!(run.test("a")["settledBy"], "window");
 }
+
+#[test]
+fn a_log_that_nobody_reads_does_not_stop_the_run() {
+    let (suite, (_, closed)) = (TempSuite::empty(), std::io::pipe().unwrap());
+    let mut command = suite.steps("a", &[&source("plain", 0), ABSENT]).command();
+    Run::of(command.arg("run").env("TOWTANK_LOG", "debug").stderr(closed)).exits(0);
+}

@@ -220,7 +220,8 @@ impl Settler {
 
     /// Whether the next sample's `waits` and `busy` can change a decision.
     pub(crate) fn wants_evidence(&self) -> bool {
-        !self.quiet.is_interrupted() && (self.quiet.is_measuring() || !self.is_quiet())
+        let is_skipping = self.has_to_skip() && self.next_skip(Duration::ZERO).is_some();
+        !self.quiet.is_interrupted() && !is_skipping && (self.quiet.is_measuring() || !self.is_quiet())
     }
 
     /// Whether the next sample should have an `inspection`.

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::timing::{ADVANCE_STEPS, FIRST_ADVANCE_STEP, FIRST_LOOK, LONGEST_GAP, MOST_TIMEOUTS, SHORTER_STEPS};
+use super::timing::{
+    ADVANCE_STEPS, FIRST_LOOK, FIRST_STEP_PART, LEAST_ADVANCE_STEP, LONGEST_GAP, MOST_TIMEOUTS, SHORTER_STEPS,
+};
 use super::{Observation, ScenarioId};
 
 /// How the controllers' time is skipped.
@@ -79,7 +81,7 @@ impl Skipper {
 
     fn begin_advance(&mut self, scenario: ScenarioId, length: Duration, step: Option<Duration>) {
         let shorter = if step.is_some() { 0 } else { SHORTER_STEPS };
-        let step = step.unwrap_or((length / ADVANCE_STEPS).max(FIRST_LOOK));
+        let step = step.unwrap_or((length / ADVANCE_STEPS).max(LEAST_ADVANCE_STEP));
         (self.advance, self.since_progress) = (Some(Advance { scenario, left: length, step, shorter }), Duration::ZERO);
     }
 
@@ -109,7 +111,7 @@ impl Skipper {
             _ if self.awaits_window && !window.is_zero() => return None,
             // The last step is of no length: it shows that the controller has finished with the one before.
             Some(Advance { scenario, left, step, shorter }) => {
-                let growing = self.since_progress.max(FIRST_ADVANCE_STEP).min(*step);
+                let growing = self.since_progress.max(*step / FIRST_STEP_PART).min(*step);
                 (timer.max(if *shorter > 0 { growing } else { *step }).min(*left), Purpose::Advance(*scenario))
             }
             None if !self.left.is_zero() => {
@@ -177,8 +179,8 @@ mod tests {
     }
 
     #[rstest::rstest]
-    #[case::idle(ms(500), false, None, 45, DAY / 32)]
-    #[case::always_at_work(ms(500), true, None, 97, DAY / 32)]
+    #[case::idle(ms(500), false, None, 29, DAY / 24)]
+    #[case::always_at_work(ms(500), true, None, 85, DAY / 24)]
     #[case::from_timer_to_timer(DAY / 48, true, None, 49, DAY / 48)]
     #[case::no_timer(Duration::MAX, false, None, 2, DAY)]
     #[case::a_given_step(ms(500), true, Some(DAY / 24), 25, DAY / 24)]

@@ -44,9 +44,11 @@ pub(crate) const DELIVERY: Duration = Duration::from_secs(10);
 
 /// How far a virtual clock looks ahead, unless the target says. Many operators retry after 5 s.
 pub(crate) const LOOK_AHEAD: Duration = Duration::from_secs(6);
-/// The first step of a look-ahead, and of an advance.
+/// The first step of a look-ahead.
 pub(super) const FIRST_LOOK: Duration = Duration::from_millis(100);
-pub(super) const FIRST_ADVANCE_STEP: Duration = Duration::from_secs(1);
-/// An advance has so many steps of full length, and at most so many shorter ones.
-pub(super) const ADVANCE_STEPS: u32 = 32;
+/// An advance has so many steps of full length, unless they would be shorter than this.
+pub(super) const ADVANCE_STEPS: u32 = 24;
+pub(super) const LEAST_ADVANCE_STEP: Duration = Duration::from_secs(16);
+/// At its start and after progress, steps begin at this part of the full length, until there have been so many.
+pub(super) const FIRST_STEP_PART: u32 = 16;
 pub(super) const SHORTER_STEPS: u32 = 64;

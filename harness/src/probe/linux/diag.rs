@@ -10,6 +10,8 @@ use netlink_packet_sock_diag::{AF_INET, IPPROTO_TCP, SockDiagMessage, TCP_ESTABL
 use netlink_sys::protocols::NETLINK_SOCK_DIAG;
 use netlink_sys::{Socket, SocketAddr};
 
+const ANY_COOKIE: [u8; 8] = [0xff; 8];
+
 pub(super) struct Diag(Socket);
 
 impl Diag {
@@ -54,9 +56,23 @@ impl Diag {
         Some((header, nlas.into_iter().find_map(|nla| if let Nla::TcpInfo(info) = nla { Some(info) } else { None })))
     }
 
+    /// The bytes that wait at the other end of a connection to an IPv4 address of this machine.
+    pub(super) fn unread_at_peer(&self, InetResponseHeader { socket_id: own, .. }: &InetResponseHeader) -> u32 {
+        let peer = SocketId {
+            source_address: own.destination_address.to_canonical(),
+            source_port: own.destination_port,
+            destination_address: own.source_address.to_canonical(),
+            destination_port: own.source_port,
+            interface_id: 0,
+            cookie: ANY_COOKIE,
+        };
+        let found = self.tcp(AF_INET, peer, ExtensionFlags::empty(), 0).unwrap_or_default();
+        found.iter().filter(|one| one.header.state == TCP_ESTABLISHED).map(|one| one.header.recv_queue).sum()
+    }
+
     pub(super) fn one_unix(&self, inode: u32) -> Option<UnixResponse> {
         let show_flags = ShowFlags::NAME | ShowFlags::PEER | ShowFlags::MEMINFO;
-        let request = UnixRequest { state_flags: unix::StateFlags::all(), inode, show_flags, cookie: [0xff; 8] };
+        let request = UnixRequest { state_flags: unix::StateFlags::all(), inode, show_flags, cookie: ANY_COOKIE };
         match self.ask(SockDiagMessage::UnixRequest(request), 0).ok()?.pop()? {
             SockDiagMessage::UnixResponse(response) => Some(*response),
             _ => None,
@@ -106,5 +122,26 @@ impl Diag {
                 return Ok(answers);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::net::{TcpListener, TcpStream};
+
+    use super::*;
+
+    #[test]
+    fn what_a_server_has_not_read_shows_before_it_accepts() {
+        let (diag, listener) = (Diag::open().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+        let server = listener.local_addr().unwrap();
+        assert!(!diag.has_unread_at(server));
+        let mut client = TcpStream::connect(server).unwrap();
+        let is_client = |one: &InetResponseHeader| one.socket_id.destination_port == server.port();
+        let own = diag.all_tcp(AF_INET).unwrap().into_iter().find(is_client).unwrap();
+        assert_eq!(diag.unread_at_peer(&own), 0);
+        client.write_all(b"hello").unwrap();
+        assert_eq!((diag.unread_at_peer(&own), diag.has_unread_at(server)), (5, true));
     }
 }

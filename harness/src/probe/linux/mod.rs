@@ -70,15 +70,8 @@ impl Probe {
     /// `None` if there was a moment at which all threads were asleep. One look would miss two that wake each other.
     pub(crate) fn awake_thread(&mut self) -> Option<Reason> {
         self.tree.refresh();
-        let mut first = Reading::default();
-        self.tree.read_threads(&mut first);
-        self.sockets_are_stale |= !first.busy.is_zero();
-        first.waits.pop().or_else(|| {
-            let mut second = Reading::default();
-            let ran = self.tree.read_threads(&mut second);
-            self.sockets_are_stale |= ran.is_some();
-            second.waits.pop().or(ran)
-        })
+        self.sockets_are_stale = true;
+        self.tree.awake_thread()
     }
 
     /// The first of these threads that is not a runtime's own business.
@@ -89,10 +82,14 @@ impl Probe {
     /// What is under way on its sockets, in either direction. For a controller that has been paused.
     pub(crate) fn read_sockets(&mut self, ages: Ages) -> Reading {
         let mut reading = Reading::default();
-        if let Ok(sockets) = &mut self.sockets {
-            sockets.read(&self.tree, true, ages, &mut reading);
-        }
-        let is_tap_behind = Diag::new().is_ok_and(|diag| diag.has_unread_at(self.tap));
+        let is_tap_behind = match &mut self.sockets {
+            Ok(sockets) => {
+                sockets.read(&self.tree, true, ages, &mut reading);
+                sockets.is_tap_behind()
+            }
+            // This takes milliseconds, as the kernel goes through all of its table.
+            Err(_) => Diag::new().is_ok_and(|diag| diag.has_unread_at(self.tap)),
+        };
         reading.waits.extend(self.unread().or(is_tap_behind.then_some(Reason::TapAtWork)));
         reading
     }

@@ -113,6 +113,12 @@ impl Sockets {
         open.map(|(now, _)| now.recv_queue).sum()
     }
 
+    /// Whether the tap has yet to read something, also on a connection that it has not accepted.
+    pub(super) fn is_tap_behind(&self) -> bool {
+        let is_behind = |socket: &Socket| matches!(&socket.role, Role::Tap(own) if self.diag.unread_at_peer(own) > 0);
+        self.by_inode.values().any(is_behind)
+    }
+
     pub(super) fn read(&mut self, tree: &Tree, has_run: bool, ages: Ages, reading: &mut Reading) {
         let now = Instant::now();
         let since_last_reading = now - std::mem::replace(&mut self.last_reading, now);

@@ -132,27 +132,43 @@ impl Tree {
         self.members.iter().filter_map(|process| process.tasks().ok()).flatten().flatten()
     }
 
-    /// Gives a thread that has run since the last reading.
-    pub(super) fn read_threads(&mut self, reading: &mut Reading) -> Option<Reason> {
-        let (mut times, mut ran) = (HashMap::with_capacity(self.times.len()), None);
+    pub(super) fn read_threads(&mut self, reading: &mut Reading) {
+        let mut times = HashMap::with_capacity(self.times.len());
         for task in self.threads() {
             let Ok(Stat { comm: thread, state, .. }) = task.stat() else { continue };
-            if self.thread_name.as_ref().is_some_and(|name| *name != thread) || is_compiler(&thread) {
+            if !self.counts(&thread) {
                 continue;
             }
             let time = run_time(&task);
-            let busy = time.saturating_sub(self.times.get(&task.tid).copied().unwrap_or_default());
-            reading.busy += busy;
+            reading.busy += time.saturating_sub(self.times.get(&task.tid).copied().unwrap_or_default());
             times.insert(task.tid, time);
             match state {
                 'R' | 'D' => reading.waits.push(Reason::Running { thread, pid: task.pid }),
                 'T' | 't' => reading.waits.push(Reason::Stopped { thread, pid: task.pid }),
-                _ if !busy.is_zero() => ran = Some(Reason::Running { thread, pid: task.pid }),
                 _ => {}
             }
         }
         self.times = times;
-        ran
+    }
+
+    fn counts(&self, thread: &str) -> bool {
+        self.thread_name.as_ref().is_none_or(|name| name == thread) && !is_compiler(thread)
+    }
+
+    pub(super) fn awake_thread(&self) -> Option<Reason> {
+        let mut asleep = Vec::new();
+        for task in self.threads() {
+            let time = run_time(&task);
+            let Some(Stat { comm: thread, state, .. }) = task.stat().ok().filter(|stat| self.counts(&stat.comm)) else {
+                continue;
+            };
+            let awake = Reason::Running { thread, pid: task.pid };
+            if !matches!(state, 'S' | 'Z') {
+                return Some(awake);
+            }
+            asleep.push((task, time, awake));
+        }
+        asleep.into_iter().find(|(task, time, _)| run_time(task) != *time).map(|(.., awake)| awake)
     }
 
     /// Some kernels are built without them.

@@ -6,7 +6,7 @@ use rstest::rstest;
 
 use crate::api::Key;
 use crate::settle::timing::TICK;
-use crate::settle::{Actor, Observation, Owner, Reason, Sample, Settler, Verdict};
+use crate::settle::{Actor, Observation, Owner, Reason, Sample, Settler, Skipping, Verdict};
 
 struct Bench {
     settler: Settler,
@@ -157,4 +157,21 @@ fn a_closed_scenario_is_forgotten_at_the_next_rest() {
     assert!(bench.settler.counts(Owner::Scenario(1)));
     assert_eq!(bench.run(None, 0).0, Verdict::Finished);
     assert!(!bench.settler.counts(Owner::Scenario(1)));
+}
+
+#[test]
+fn with_a_virtual_clock_it_settles_only_after_the_look_ahead_and_then_sooner_than_the_window() {
+    let mut bench = Bench::with_scenarios(0);
+    bench.settler =
+        Settler::new(bench.now, None, Some(Skipping { look_ahead: Duration::from_secs(6), keeps_window: false }));
+    bench.observe(Observation::Opened { scenario: 1, patience: Duration::ZERO });
+    bench.observe(Observation::Caused(1));
+    for _ in 0..100 {
+        bench.now += TICK;
+        let sample = Sample { inspection: Some(Vec::new()), ..Sample::default() };
+        assert_eq!(bench.settler.tick(bench.now, sample, |_| None), []);
+    }
+    bench.observe(Observation::Activity(Owner::Scenario(1)));
+    bench.observe(Observation::Skipped(bench.settler.next_skip(Duration::MAX).unwrap().time));
+    assert_eq!(bench.run(None, 0), (Verdict::Settled, 1030));
 }
