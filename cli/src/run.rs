@@ -16,6 +16,9 @@ pub struct Arguments {
     /// Run each test N times; it passes if every run does
     #[arg(long, value_name = "N", default_value = "1")]
     repeat: NonZero<u16>,
+    /// Start the tests in a random order, or in the one that a seed gives
+    #[arg(long, value_name = "SEED", conflicts_with = "watch")]
+    shuffle: Option<Option<u64>>,
     /// Write snapshots that are missing or differ
     #[arg(long, conflicts_with = "repeat")]
     update: bool,
@@ -65,7 +68,11 @@ impl Arguments {
             pause_on_failure: self.pause_on_failure,
             cold: self.cold,
         };
-        let command = if self.watch { commands::watch } else { commands::run };
-        command(&self.tests.setup(), &self.tests.selection(), &options)
+        let (setup, selection) = (self.tests.setup(), self.tests.selection());
+        match self.shuffle {
+            Some(seed) => commands::run_shuffled(&setup, &selection, &options, seed),
+            None if self.watch => commands::watch(&setup, &selection, &options),
+            None => commands::run(&setup, &selection, &options),
+        }
     }
 }

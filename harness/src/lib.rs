@@ -156,6 +156,7 @@
 #![cfg_attr(test, allow(clippy::disallowed_methods, reason = "a test acts for no other process"))]
 
 mod api;
+mod baseline;
 mod caller;
 mod cluster;
 #[doc(hidden)]
@@ -183,6 +184,7 @@ mod snapshot;
 mod suite;
 mod tap;
 mod target;
+mod workloads;
 mod yaml;
 
 pub use facade::{Builder, Environment, Error, Namespace, Result, Snapshot};

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::Value;
 
-use super::{Api, ApiError, Call, KindError, Object, Resource};
+use super::{Api, ApiError, Call, KindError, Object, Resource, crd_path};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
@@ -31,7 +31,9 @@ impl Kinds {
                         aliases: aliases.map(text).collect(),
                         namespaced: found["scope"] == "Namespaced",
                         watchable: found["verbs"].items().iter().any(|verb| verb == "watch"),
-                        subresources: found["subresources"].items().iter().map(|s| text(&s["subresource"])).collect(),
+                        subresources: (found["subresources"].items().iter())
+                            .map(|one| (text(&one["subresource"]), text(&one["responseKind"]["kind"])))
+                            .collect(),
                     }));
                 }
             }
@@ -112,6 +114,25 @@ impl Kinds {
         })
     }
 
+    /// Where to post an object: its own resource, or the subresource that takes it, as a Pod's does an Eviction.
+    pub(crate) fn receiving(
+        &self,
+        object: &Value,
+        subresource: Option<&str>,
+    ) -> Result<(Arc<Resource>, Option<String>), KindError> {
+        let takers = self.0.iter().flat_map(|resource| resource.subresources.iter().map(move |one| (resource, one)));
+        let takers: Vec<_> = takers
+            .filter(|(resource, (_, kind))| kind == object.kind() && resource.kind != *kind)
+            .filter(|(_, (name, _))| subresource.is_none_or(|wanted| wanted == name))
+            .collect();
+        match (self.typed(object.api_version(), object.kind()), &takers[..]) {
+            (own, [(resource, (name, _))]) if own.is_err() || subresource.is_some() => {
+                Ok((Arc::clone(resource), Some(name.clone())))
+            }
+            (own, _) => Ok((own?, subresource.map(str::to_owned))),
+        }
+    }
+
     /// The kind that `name` is most likely a misspelling of.
     fn nearest(&self, name: &str) -> Option<String> {
         let distance = |resource: &&Arc<Resource>| {
@@ -143,7 +164,22 @@ impl Api {
         self.find(|kinds| kinds.typed(object.api_version(), object.kind())).await
     }
 
-    async fn find(&self, look: impl Fn(&Kinds) -> Result<Arc<Resource>, KindError>) -> Result<Arc<Resource>, ApiError> {
+    /// The version that needs no conversion webhook, and so can be read without the controller.
+    pub(crate) async fn stored_version(&self, resource: &Arc<Resource>) -> Result<Arc<Resource>, ApiError> {
+        let kinds = self.known_kinds();
+        let versions: Vec<_> = kinds.all().iter().filter(|other| other.id() == resource.id()).collect();
+        if versions.len() > 1 {
+            let crd = self.call_if_found(Call::get(crd_path(&resource.id()))).await?.unwrap_or_default();
+            let stored = crd["spec"]["versions"].items().iter().find(|version| version["storage"] == true);
+            if let Some(found) = versions.iter().find(|one| stored.is_some_and(|stored| stored["name"] == *one.version))
+            {
+                return Ok(Arc::clone(found));
+            }
+        }
+        Ok(Arc::clone(resource))
+    }
+
+    pub(crate) async fn find<T>(&self, look: impl Fn(&Kinds) -> Result<T, KindError>) -> Result<T, ApiError> {
         match look(&self.known_kinds()) {
             Ok(resource) => Ok(resource),
             Err(_) => look(&*self.discover().await?).map_err(ApiError::Kind),

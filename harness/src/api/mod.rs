@@ -161,11 +161,22 @@ fn warning_text(header: &[u8]) -> String {
 pub(crate) struct Api {
     client: kube::Client,
     kinds: Arc<kinds::Cache>,
+    fully_started: Arc<tokio::sync::OnceCell<()>>,
 }
 
 impl Api {
     pub(crate) fn new(config: kube::Config) -> Result<Self, ApiError> {
-        Ok(Self { client: kube::Client::try_from(config).map_err(ApiError::unreachable)?, kinds: Arc::default() })
+        let client = kube::Client::try_from(config).map_err(ApiError::unreachable)?;
+        Ok(Self { client, kinds: Arc::default(), fully_started: Arc::default() })
+    }
+
+    /// Waits for the built-in roles and namespaces, which a new server creates only after it has begun to serve.
+    pub(crate) async fn await_ready(&self) -> Result<(), ApiError> {
+        let ready = || async { Ok::<_, ApiError>(self.send(Call::get("/readyz")).await?.accepted().then_some(())) };
+        let wait = || async {
+            poll(Duration::from_secs(60), ready).await?.ok_or(ApiError::unreachable("it never became ready"))
+        };
+        self.fully_started.get_or_try_init(wait).await.copied()
     }
 
     /// Sends somebody else's request, once.
@@ -231,6 +242,16 @@ impl Api {
         }
         let reply = self.send(Call::delete(self.path_of(object).await?, &options)).await?;
         if matches!(reply.code, 404 | 409) { Ok(()) } else { reply.into_result().map(drop) }
+    }
+
+    /// Takes finalizers off an object, unless it has changed or gone since it was read.
+    pub(crate) async fn release(&self, object: &Value, goes: impl Fn(&str) -> bool) -> Result<(), ApiError> {
+        if object.finalizers().any(&goes) {
+            let kept: Vec<_> = object.finalizers().filter(|finalizer| !goes(finalizer)).collect();
+            let metadata = serde_json::json!({"resourceVersion": object.revision().to_string(), "finalizers": kept});
+            self.send(Call::merge(self.path_of(object).await?, &serde_json::json!({"metadata": metadata}))).await?;
+        }
+        Ok(())
     }
 
     pub(crate) async fn path_of(&self, object: &Value) -> Result<String, ApiError> {

@@ -12,7 +12,8 @@ pub(crate) struct Resource {
     pub(crate) aliases: Vec<String>,
     pub(crate) namespaced: bool,
     pub(crate) watchable: bool,
-    pub(crate) subresources: Vec<String>,
+    /// Each with the kind that it takes.
+    pub(crate) subresources: Vec<(String, String)>,
 }
 
 impl Resource {
@@ -30,7 +31,12 @@ impl Resource {
     }
 
     pub(crate) fn has_subresource(&self, name: &str) -> bool {
-        self.subresources.iter().any(|subresource| subresource == name)
+        self.subresources.iter().any(|(subresource, _)| subresource == name)
+    }
+
+    /// A question to the server, whose answer is not stored.
+    pub(crate) fn is_review(&self) -> bool {
+        !self.watchable && self.kind.ends_with("Review")
     }
 
     /// `/api/v1` or `/apis/<group>/<version>`.

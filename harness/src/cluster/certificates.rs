@@ -58,12 +58,28 @@ impl Authority {
     /// A serving certificate for these host names and IP addresses.
     pub(crate) fn server(&self, names: &[&str]) -> Result<KeyPair, ClusterError> {
         let names: Vec<_> = names.iter().map(|&name| name.to_owned()).collect();
-        let mut params = CertificateParams::new(names).map_err(failed)?;
-        params.distinguished_name.push(DnType::CommonName, "towtank server");
+        self.issue(
+            CertificateParams::new(names).map_err(failed)?,
+            "towtank server",
+            ExtendedKeyUsagePurpose::ServerAuth,
+        )
+    }
+
+    pub(super) fn client(&self, name: &str) -> Result<KeyPair, ClusterError> {
+        self.issue(CertificateParams::default(), name, ExtendedKeyUsagePurpose::ClientAuth)
+    }
+
+    fn issue(
+        &self,
+        mut params: CertificateParams,
+        name: &str,
+        usage: ExtendedKeyUsagePurpose,
+    ) -> Result<KeyPair, ClusterError> {
+        params.distinguished_name.push(DnType::CommonName, name);
         params.is_ca = IsCa::ExplicitNoCa;
         params.use_authority_key_identifier_extension = true;
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
-        params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+        params.extended_key_usages = vec![usage];
         let key = new_key().map_err(failed)?;
         let certificate = params.signed_by(&key, &self.issuer).map_err(failed)?;
         Ok(KeyPair { cert_pem: certificate.pem(), key_pem: key.serialize_pem() })

@@ -20,6 +20,10 @@ pub(super) fn api_server(spec: &ClusterSpec) -> Vec<String> {
     if !spec.agent && !spec.api_server_args.iter().any(enables_accounts) {
         flags.push("--disable-admission-plugins=ServiceAccount".to_owned());
     }
+    // No controller would take its `not-ready` taint off a Node again.
+    if spec.simulated_workloads && !spec.agent {
+        add(&mut flags, "--disable-admission-plugins=TaintNodesByCondition");
+    }
     flags.extend(feature_gates(spec));
     for arg in &spec.api_server_args {
         add(&mut flags, arg);
@@ -54,11 +58,16 @@ pub(super) fn controller_manager(spec: &ClusterSpec) -> Vec<String> {
                            pvc-protection,pv-protection"
         .to_owned();
     if spec.simulated_workloads {
-        controllers.push_str(",deployment,replicaset,statefulset,job");
+        controllers.push_str(
+            ",deployment,replicaset,statefulset,daemonset,job,cronjob,disruption,resourcequota,endpoint,endpointslice,\
+             persistentvolume-binder",
+        );
     }
     let controllers = (!spec.agent).then(|| format!("--controllers={controllers}"));
     let limits = ["--kube-api-qps=2000", "--kube-api-burst=4000"].map(String::from);
-    controllers.into_iter().chain(limits).chain(feature_gates(spec)).collect()
+    // A claim meets a volume that was made after it only at the next of these.
+    let binding = spec.simulated_workloads.then(|| "--pvclaimbinder-sync-period=1s".to_owned());
+    controllers.into_iter().chain(limits).chain(binding).chain(feature_gates(spec)).collect()
 }
 
 #[cfg(test)]

@@ -26,7 +26,7 @@ pub use init::init;
 pub use lint::{LintOptions, lint};
 pub use list::list;
 pub use repro::{ReproOptions, ShrinkOptions, repro, shrink};
-pub use run::{RunOptions, run};
+pub use run::{RunOptions, run, run_shuffled};
 pub use schema::{scenario_schema, target_schema};
 pub use up::up;
 pub use watch::watch;

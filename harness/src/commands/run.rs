@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -42,7 +42,18 @@ pub struct RunOptions {
 
 /// Runs the selected tests.
 pub fn run(setup: &Setup, selection: &Selection, options: &RunOptions) -> ExitCode {
-    let code = block_on(run_some(setup, selection, options, |_| true, &mut BTreeSet::new()));
+    run_in_order(setup, selection, options, None)
+}
+
+/// Runs the selected tests in the order that the seed gives, or a new seed that it prints.
+pub fn run_shuffled(setup: &Setup, selection: &Selection, options: &RunOptions, seed: Option<u64>) -> ExitCode {
+    let seed = seed.unwrap_or_else(|| fastrand::u64(..1_000_000));
+    warn(format!("note: shuffled; `--shuffle {seed}` gives this order again"));
+    run_in_order(setup, selection, options, Some(seed))
+}
+
+fn run_in_order(setup: &Setup, selection: &Selection, options: &RunOptions, seed: Option<u64>) -> ExitCode {
+    let code = block_on(run_some(setup, selection, (options, seed), |_| true, &mut BTreeSet::new()));
     // Git takes any other code for a bad commit. An old one may lack a file or a setting that the target names.
     let untested = [Exit::Input, Exit::Environment].map(ExitCode::from).contains(&code);
     if options.bisect && untested { Exit::Skip.into() } else { code }
@@ -69,7 +80,7 @@ pub(super) fn report_errors(setup: &Setup, options: &RunOptions, errors: &[Input
 pub(super) async fn run_some(
     setup: &Setup,
     selection: &Selection,
-    options: &RunOptions,
+    (options, seed): (&RunOptions, Option<u64>),
     wanted: impl Fn(&Job) -> bool,
     failing: &mut BTreeSet<String>,
 ) -> Outcome {
@@ -82,14 +93,14 @@ pub(super) async fn run_some(
     show_notes(&plan.notes);
     failing.retain(|name| plan.jobs.iter().any(|job| job.scenario.name == *name && !wanted(job)));
     plan.jobs.retain(wanted);
-    execute(setup, &plan, &blueprint, options, &files, failing).await
+    execute(setup, &plan, &blueprint, (options, seed), &files, failing).await
 }
 
 async fn execute(
     setup: &Setup,
     plan: &Plan,
     blueprint: &Arc<Blueprint>,
-    options: &RunOptions,
+    (options, seed): (&RunOptions, Option<u64>),
     files: &ReportFiles,
     failing: &mut BTreeSet<String>,
 ) -> Outcome {
@@ -101,7 +112,9 @@ async fn execute(
         keep_on_failure: options.pause_on_failure,
         ..job.clone()
     };
-    let jobs: Vec<_> = (0..options.repeat).flat_map(|_| plan.jobs.iter().map(job)).collect();
+    let mut jobs: Vec<_> = (0..options.repeat).flat_map(|_| plan.jobs.iter().map(job)).enumerate().collect();
+    seed.inspect(|seed| fastrand::Rng::with_seed(*seed).shuffle(&mut jobs));
+    let (positions, jobs): (Vec<_>, Vec<_>) = jobs.into_iter().unzip();
     let (terminal, interrupt) = (Terminal::new(jobs.len(), Some(rerun.clone())), Interrupt::listen());
     let mut executor =
         Executor::new(Arc::clone(blueprint), Limits::jobs(options.jobs), terminal.emit(), interrupt.clone())
@@ -110,10 +123,12 @@ async fn execute(
     // A pause and the record of the controller's rights need the environment in this process.
     let cold = options.cold || options.pause_on_failure || options.rbac.is_some();
     let mut warm = if cold { None } else { Warm::find(&plan.target, terminal.emit()).await };
-    let mut summary = Summary::new(match &mut warm {
+    let results = match &mut warm {
         Some(warm) => warm.with_bundles_in(options.bundles.clone()).run(setup, &jobs, options.jobs, &interrupt).await,
         None => executor.run(jobs).await,
-    });
+    };
+    let in_order: BTreeMap<_, _> = positions.into_iter().zip(results).collect();
+    let mut summary = Summary::new(in_order.into_values().collect());
     summary.skipped = plan.skipped.iter().map(|scenario| scenario.name.clone()).collect();
     if let Some((backend, version)) = warm.and_then(|warm| warm.cluster) {
         summary.ran_on(backend, &version);

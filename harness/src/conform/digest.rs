@@ -46,7 +46,7 @@ fn files_read(scenario: &Scenario) -> Vec<&Path> {
     for step in &scenario.steps {
         match &step.outline().action {
             Action::Write(Write {
-                operation: Operation::Apply { objects, .. } | Operation::Create { objects },
+                operation: Operation::Apply { objects, .. } | Operation::Create { objects, .. },
                 ..
             }) => {
                 files.extend(objects.iter().map(|manifest| manifest.location.file()));

@@ -61,6 +61,8 @@ pub(crate) enum ControllerError {
 /// What a controller never did.
 #[derive(Debug, Clone, thiserror::Error)]
 pub(crate) enum NotReady {
+    #[error("the APIService {name} is not served on `webhook.port`, or on `ports.apiService` if it uses that: {why}")]
+    NoApiService { name: String, why: String },
     #[error("`ready.http` is not a URL: {0}")]
     Url(#[source] Arc<http::uri::InvalidUri>),
     #[error(transparent)]

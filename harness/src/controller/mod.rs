@@ -27,6 +27,7 @@ use traced::Traced;
 
 use crate::api::{Api, Call};
 use crate::cluster::{Process, write_private};
+use crate::install::ApiService;
 use crate::ledger::Tracker;
 use crate::probe::NoEvidence;
 use crate::tap::{Crash, Endpoint, Presence};
@@ -42,6 +43,7 @@ pub(crate) struct ControllerOptions {
     pub(crate) dir: PathBuf,
     pub(crate) values: LaunchValues,
     pub(crate) webhook_paths: BTreeSet<String>,
+    pub(crate) api_services: Vec<ApiService>,
     pub(crate) ca_pem: String,
     pub(crate) crashes: mpsc::UnboundedReceiver<Crash>,
 }
@@ -51,6 +53,7 @@ pub(crate) struct Controller {
     dir: PathBuf,
     values: LaunchValues,
     webhook_paths: BTreeSet<String>,
+    api_services: Vec<ApiService>,
     ca_pem: String,
     api: Api,
     tap: Arc<Endpoint>,
@@ -72,11 +75,23 @@ struct Latest {
 
 impl Controller {
     pub(crate) fn new(api: &Api, tap: &Arc<Endpoint>, tracker: Tracker, options: ControllerOptions) -> Arc<Self> {
-        let ControllerOptions { spec, dir, values, webhook_paths, ca_pem, crashes } = options;
+        let ControllerOptions { spec, dir, values, webhook_paths, api_services, ca_pem, crashes } = options;
         let (api, tap) = (api.clone(), Arc::clone(tap));
         let (latest, pod_wrapper, death) = (Mutex::default(), OnceLock::new(), watch::Sender::new(None));
-        let controller =
-            Arc::new(Self { spec, dir, values, webhook_paths, ca_pem, api, tap, tracker, latest, pod_wrapper, death });
+        let controller = Arc::new(Self {
+            spec,
+            dir,
+            values,
+            webhook_paths,
+            api_services,
+            ca_pem,
+            api,
+            tap,
+            tracker,
+            latest,
+            pod_wrapper,
+            death,
+        });
         tokio::spawn(crash_on_demand(Arc::downgrade(&controller), crashes));
         controller
     }
@@ -126,7 +141,8 @@ impl Controller {
         self.latest().running = true;
         self.tap.presence.send_replace(Presence::Serving);
         let (controller, exited, deserted) = (Arc::downgrade(self), process.exited(), self.tracker.deserted());
-        self.tracker.ready(ready_url.is_none() && self.spec.in_process().is_none(), process.clock());
+        let shown_by_watch = ready_url.is_none() && self.spec.in_process().is_none() && self.api_services.is_empty();
+        self.tracker.ready(shown_by_watch, process.clock());
         // The clock of a client of Docker or ssh is not the operator's.
         if let Some(why) =
             self.tracker.limitation().filter(|why| process.clock().is_some() && *why != NoEvidence::InProcess)

@@ -51,7 +51,7 @@ impl Controller {
             if code.controller.is_some() && !self.opens_a_watch(left()).await {
                 return Err(NotReady::ClientUnused);
             }
-        } else if !self.starts_watching(deadline).await {
+        } else if self.api_services.is_empty() && !self.starts_watching(deadline).await {
             return Err(NotReady::NoWatch);
         }
         for path in webhook_paths {
@@ -64,6 +64,10 @@ impl Controller {
             if !self.any_is_served(&probes, left().min(WATCH_GRACE)).await {
                 return Err(NotReady::NoWebhook(path.to_owned()));
             }
+        }
+        for api in &self.api_services {
+            let served = api.await_served(&self.api, left()).await?;
+            served.map_err(|why| NotReady::NoApiService { name: api.name.clone(), why })?;
         }
         Ok(())
     }

@@ -1,7 +1,6 @@
 //! Every object of a new cluster before its controller first ran, to tell later whether it is still as new.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
 use futures::future::try_join_all;
@@ -9,15 +8,10 @@ use serde_json::Value;
 
 use super::Rig;
 use crate::api::{ApiError, Call, Key, Object, Resource};
-use crate::install::is_crd;
-use crate::tap::CANARY_LABEL;
+use crate::baseline::{METADATA, WHOLE, content, every_object, is_made_by_control_plane};
 
-/// Each scenario leaves an empty namespace, which makes the comparison slower.
-const MOST_SCENARIOS: usize = 1000;
-const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
-/// How the names of the control plane's own field managers begin.
-const CONTROL_PLANE: [&str; 5] =
-    ["kube-apiserver", "kube-controller-manager", "api-priority-and-fairness-", "k3s", "deploy@"];
+/// A scenario's number has five digits.
+const MOST_SCENARIOS: usize = 50_000;
 
 pub(super) struct Census(BTreeMap<Key, Value>);
 
@@ -36,8 +30,8 @@ pub(crate) enum Worn {
 
 impl Rig {
     pub(super) async fn take_census(&self) -> Result<(), ApiError> {
-        self.await_built_in_roles().await?;
-        let objects = self.every_object("application/json").await?;
+        self.api.await_ready().await?;
+        let objects = every_object(&self.api, WHOLE).await?;
         self.census.get_or_init(|| Census(objects.into_iter().map(|(key, (_, object))| (key, object)).collect()));
         Ok(())
     }
@@ -49,7 +43,7 @@ impl Rig {
         if self.sequence.load(Ordering::Relaxed) > MOST_SCENARIOS {
             return Err(Worn::Full);
         }
-        let now = self.every_object(METADATA_LIST).await?;
+        let now = every_object(&self.api, METADATA).await?;
         if let Some((_, gone)) = first.iter().find(|(key, _)| !now.contains_key(key) && !is_event(key)) {
             return Err(Worn::Object(gone.title(), "deleted"));
         }
@@ -72,44 +66,15 @@ impl Rig {
         Ok(())
     }
 
-    async fn every_object(&self, format: &str) -> Result<BTreeMap<Key, (Arc<Resource>, Value)>, ApiError> {
-        let (kinds, mut seen) = (self.api.discover().await?, BTreeSet::new());
-        let listed = kinds.all().iter().filter(|kind| kind.watchable && kind.group != "events.k8s.io");
-        let lists = listed.filter(|kind| seen.insert(kind.id())).cloned().collect::<Vec<_>>().into_iter().map(
-            |kind| async move {
-                let (objects, _) =
-                    self.api.list(&kind, Call::get(kind.path(None, None)).header("accept", format)).await?;
-                let keyed =
-                    objects.into_iter().map(|object| (Key::of(&kind.id(), &object), (Arc::clone(&kind), object)));
-                Ok::<_, ApiError>(keyed.collect::<Vec<_>>())
-            },
-        );
-        Ok(try_join_all(lists).await?.into_iter().flatten().filter(|(key, _)| !is_transient(key)).collect())
-    }
-
-    /// Whether a new cluster comes to have it too, or it is the shell of a finished scenario.
+    /// Whether a new cluster comes to have it too, or it is an Event that no later scenario is shown.
     fn is_harmless(&self, key: &Key, object: &Value) -> bool {
-        let managers = object["metadata"]["managedFields"].items();
-        let is_built_in = |entry: &Value| {
-            entry["manager"].as_str().is_some_and(|name| CONTROL_PLANE.iter().any(|start| name.starts_with(start)))
-        };
         let in_scenario = key.namespace.starts_with(&self.prefix);
-        object.is_namespace_default()
-            || (key.resource == "namespaces" && key.name.starts_with(&self.prefix))
-            || (in_scenario && is_event(key))
-            || (!in_scenario && !managers.is_empty() && managers.iter().all(is_built_in))
+        object.is_namespace_default() || if in_scenario { is_event(key) } else { is_made_by_control_plane(object) }
     }
 }
 
 fn is_event(key: &Key) -> bool {
     key.resource == "events"
-}
-
-/// Heartbeats of the control plane, and the canaries that may be in use while the census is taken.
-fn is_transient(key: &Key) -> bool {
-    let is_lease = key.resource == "leases.coordination.k8s.io";
-    key.name.contains(CANARY_LABEL)
-        || (is_lease && (key.namespace == "kube-node-lease" || key.name.starts_with("apiserver-")))
 }
 
 /// Whether deleting it leaves no trace. The API server caches roles, policies, quotas and the like.
@@ -120,20 +85,4 @@ fn goes_at_once(resource: &Resource, object: &Value) -> bool {
         group => group.contains('.') && !group.ends_with(".k8s.io"),
     };
     is_plain && !object.is_terminating() && object.finalizers().next().is_none()
-}
-
-/// An object without what differs when a scenario's clean-up has put it back, or what the control plane keeps up.
-fn content(mut object: Value) -> Value {
-    let reports_on_itself =
-        is_crd(&object) || matches!(object.kind(), "Node" | "FlowSchema" | "APIService" | "ValidatingAdmissionPolicy");
-    let is_aggregated = !object["aggregationRule"].is_null();
-    if let Some(fields) = object.as_object_mut() {
-        fields.retain(|name, _| !((name == "status" && reports_on_itself) || (name == "rules" && is_aggregated)));
-    }
-    if let Some(metadata) = object["metadata"].as_object_mut() {
-        for name in ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"] {
-            metadata.remove(name);
-        }
-    }
-    object
 }

@@ -10,15 +10,22 @@ use super::start::downloads;
 use super::{Progress, Rig, StartError};
 use crate::cluster::{self, Authority};
 use crate::controller::{Controller, ControllerOptions};
+use crate::install::ApiService;
 use crate::ledger::{Ignored, Tracker};
 use crate::probe::Metrics;
 use crate::tap::{Crash, EndpointOptions, loopback_client};
 use crate::target::{ControllerSpec, Ignore, LaunchValues};
 
+/// The name under `ports` of an extension server that does not share the webhooks' port.
+const API_PORT: &str = "apiService";
+
 /// What a controller needs from the first half of the start.
 pub(super) struct Wiring {
     folder: PathBuf,
     webhook_port: u16,
+    /// Where it serves its APIServices.
+    pub(super) api_port: u16,
+    pub(super) api_services: Vec<ApiService>,
     crashes: mpsc::UnboundedReceiver<Crash>,
 }
 
@@ -36,7 +43,8 @@ impl Wiring {
         let user =
             spec.service_account.as_ref().map(|(namespace, name)| format!("system:serviceaccount:{namespace}:{name}"));
         let options = EndpointOptions { tracker, folder: folder.clone(), webhook_port, user, crashes: demands };
-        Ok((Self { folder, webhook_port, crashes }, options))
+        let api_port = if spec.port_names().contains(API_PORT) { cluster::free_port()? } else { webhook_port };
+        Ok((Self { folder, webhook_port, api_port, api_services: Vec::new(), crashes }, options))
     }
 }
 
@@ -65,11 +73,16 @@ impl Rig {
         let work_dir = wiring.folder.join("controller");
         let cert_dir = work_dir.join("k8s-webhook-server").join("serving-certs");
         std::fs::create_dir_all(&cert_dir)?;
-        let (ca_pem, pair) = (authority.ca_pem().to_owned(), authority.server(&["127.0.0.1", "localhost"])?);
+        let services: Vec<_> = wiring.api_services.iter().map(ApiService::server_name).collect();
+        let names: Vec<_> = ["127.0.0.1", "localhost"].into_iter().chain(services.iter().map(String::as_str)).collect();
+        let (ca_pem, pair) = (authority.ca_pem().to_owned(), authority.server(&names)?);
         for (name, content) in [("tls.crt", &pair.cert_pem), ("tls.key", &pair.key_pem), ("ca.crt", &ca_pem)] {
             cluster::write_private(cert_dir.join(name), content.as_bytes())?;
         }
-        let ports = spec.port_names().into_iter().map(|name| Ok((name, cluster::free_port()?)));
+        let ports = spec.port_names().into_iter().map(|name| {
+            let port = if name == API_PORT { wiring.api_port } else { cluster::free_port()? };
+            Ok((name, port))
+        });
         let ports = ports.collect::<std::io::Result<BTreeMap<_, _>>>()?;
         if let Some(port) = ports.get("metrics") {
             tracker.read_metrics(Metrics::new(loopback_client(&format!("http://127.0.0.1:{port}"), &ca_pem)?));
@@ -93,6 +106,7 @@ impl Rig {
             dir: target.dir_of(spec).to_owned(),
             values,
             webhook_paths: self.installer.webhook_paths(index),
+            api_services: wiring.api_services,
             ca_pem,
             crashes: wiring.crashes,
         };

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Rig, StartError};
-use crate::api::{ApiError, Call, Object, crd_path, poll};
+use super::{Contents, Rig, StartError};
+use crate::api::{Call, Object, crd_path};
 use crate::install::is_crd;
 
 const NAMESPACE_PATIENCE: Duration = Duration::from_secs(10);
@@ -27,22 +27,11 @@ impl Rig {
             if is_crd(object) {
                 self.installer.await_removal(object).await?;
             } else if object.kind() == "Namespace" {
-                self.finish_namespace(object.name()).await?;
+                self.remove_namespace(object.name(), Contents::Unknown, NAMESPACE_PATIENCE).await?;
             }
         }
         // A collector that is still waiting to list a kind that has gone collects nothing.
         Ok(self.cluster.kinds_changed().await?)
-    }
-
-    /// The namespace controller would wait 5 s before it looked at the namespace, which is empty by now.
-    async fn finish_namespace(&self, name: &str) -> Result<(), ApiError> {
-        let path = format!("/api/v1/namespaces/{name}");
-        let gone = || async {
-            let Some(mut namespace) = self.api.call_if_found(Call::get(&path)).await? else { return Ok(Some(())) };
-            namespace["spec"] = json!({"finalizers": []});
-            self.api.send(Call::put(format!("{path}/finalize"), &namespace)).await.map(|_| None)
-        };
-        poll(NAMESPACE_PATIENCE, gone).await?.ok_or(ApiError::unreachable(format!("the namespace {name} does not go")))
     }
 
     /// Looks after the cluster while the program runs. Resolves, with the reason, only if it breaks.

@@ -3,12 +3,14 @@
 mod blueprint;
 mod census;
 mod controllers;
-mod kubelet;
 mod lend;
+mod namespace;
+mod restore;
 mod rig;
 mod schemas;
 mod start;
 
 pub(crate) use blueprint::Blueprint;
+pub(crate) use namespace::Contents;
 pub(crate) use rig::{Fatal, Rig};
 pub(crate) use start::{Progress, StartError, Update};

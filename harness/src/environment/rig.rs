@@ -9,7 +9,8 @@ use tokio::sync::{OnceCell, Semaphore};
 
 use super::schemas::Schemas;
 use super::{Blueprint, StartError};
-use crate::api::{Api, ApiError, Call, poll};
+use crate::api::Api;
+use crate::baseline::Since;
 use crate::cluster::{Cluster, ClusterError, WorkDir};
 use crate::controller::{ControllerError, Controllers, Settings};
 use crate::install::Installer;
@@ -41,7 +42,6 @@ pub(crate) struct Rig {
     pub(super) census: OnceLock<super::census::Census>,
     pub(super) sequence: AtomicUsize,
     pub(super) following_everything: OnceCell<()>,
-    pub(super) fully_started: OnceCell<()>,
     pub(super) tap: crate::tap::Tap,
     pub(crate) cluster: Box<dyn Cluster>,
     /// Last, so that it is removed after the processes that use it are gone.
@@ -64,15 +64,30 @@ impl Rig {
         format!("{}{:05}-", self.prefix, self.sequence.fetch_add(1, Ordering::Relaxed) + 1)
     }
 
-    /// Starts the controllers, or restarts them if their settings or their time differ, and waits until they are settled.
+    /// Gets the environment ready for the next scenarios, while none runs: what the last ones did outside their
+    /// namespaces is undone, and the controllers have these settings, run at real time and are settled.
     pub(crate) async fn configure(&self, settings: &Settings) -> Result<(), StartError> {
+        // What a controller writes as it starts may depend on its settings.
+        let is_other = self.controllers().is_some_and(|controllers| controllers.settings() != *settings);
+        self.restore(Since::Ready).await?;
         let Some(controllers) = self.controllers() else { return Ok(()) };
-        if controllers.stopped().is_none() && controllers.settings() == *settings && self.ledger.time_ahead().is_zero()
-        {
+        if controllers.stopped().is_none() && !is_other && self.ledger.time_ahead().is_zero() {
             return Ok(());
         }
         controllers.stop().await;
         self.ledger.return_to_real_time();
+        if is_other {
+            self.restore(Since::Installed).await?;
+        }
+        self.start_controllers(controllers, settings).await
+    }
+
+    pub(crate) async fn start_controllers(
+        &self,
+        controllers: &Controllers,
+        settings: &Settings,
+    ) -> Result<(), StartError> {
+        self.ledger.baseline.controllers_starting().await;
         let patience =
             self.blueprint.target.controllers.iter().map(|spec| spec.ready_timeout).max().unwrap_or_default();
         let scope = self.ledger.open(ScopeOptions { namespaces: Vec::new(), alone: true, patience });
@@ -91,7 +106,10 @@ impl Rig {
             death = controllers.died() => Err(death),
         };
         // A refused request explains an exit better than the exit does.
-        let Err(mut error) = started.map_err(|error| scope.trouble().map_or(error, unfit)) else { return Ok(()) };
+        let Err(mut error) = started.map_err(|error| scope.trouble().map_or(error, unfit)) else {
+            self.ledger.baseline.controllers_ready().await;
+            return Ok(());
+        };
         self.ledger.hide_secrets(error.quotes_mut());
         Err(error.into())
     }
@@ -105,15 +123,6 @@ impl Rig {
             join_all(wanted.map(|resource| self.ledger.follow(resource))).await;
         };
         self.following_everything.get_or_init(follow).await;
-    }
-
-    /// Waits for the built-in roles, which a new server creates only after it has begun to serve.
-    pub(crate) async fn await_built_in_roles(&self) -> Result<(), ApiError> {
-        let ready = || async { Ok::<_, ApiError>(self.api.send(Call::get("/readyz")).await?.accepted().then_some(())) };
-        let wait = || async {
-            poll(Duration::from_secs(60), ready).await?.ok_or(ApiError::unreachable("it never became ready"))
-        };
-        self.fully_started.get_or_try_init(wait).await.copied()
     }
 
     /// Resolves when a server or the controller ends by itself.

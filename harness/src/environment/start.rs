@@ -1,6 +1,6 @@
 //! Brings up an environment, each part as early as it can be.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,15 +10,17 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
 use super::controllers::Wiring;
+use super::restore::RestoreError;
 use super::{Blueprint, Rig};
 use crate::api::{Api, ApiError, Call};
 use crate::cluster::{self, Authority, ClusterError, Started, WorkDir};
 use crate::controller::{ControllerError, Controllers, Settings};
-use crate::install::{InstallError, Installer, Proof};
+use crate::install::{InstallError, Installer, Proof, await_authentication, server_of};
 use crate::ledger::Ledger;
 use crate::settle::timing::UNTAPPED_WINDOW;
-use crate::tap::{Tap, TapError, TapOptions};
+use crate::tap::{Tap, TapError, TapOptions, Tunnels};
 use crate::target::Backend;
+use crate::workloads::{self, Kubelet};
 use crate::yaml::InputError;
 
 /// A program's timeout runs by the clock, so too many at once would use up each other's.
@@ -50,6 +52,8 @@ pub(crate) enum StartError {
     Io(#[from] std::io::Error),
     #[error(transparent)]
     Target(#[from] InputError),
+    #[error("what an earlier scenario left could not be undone: {0}")]
+    Restore(#[from] RestoreError),
     #[error("interrupted")]
     Interrupted,
 }
@@ -123,11 +127,22 @@ impl Rig {
         let prefix = format!("tt-{}-", &cluster::random_token().to_lowercase().replace(['-', '_'], "")[..6]);
         let unseen_operator = specs.is_empty() && cluster.backend() == Backend::Existing;
         let window = specs.iter().filter_map(|spec| spec.quiet).max().or(unseen_operator.then_some(UNTAPPED_WINDOW));
-        let (ledger, authority) =
-            (Ledger::start(api.clone(), &prefix, window, target.skipping(), specs.len()), Authority::new()?);
+        let (ledger, authority) = (
+            Ledger::start(api.clone(), (&prefix, cluster.is_throwaway()), window, target.skipping(), specs.len()),
+            Authority::new()?,
+        );
         let wired =
             specs.iter().enumerate().map(|(index, spec)| Wiring::new(spec, work_dir.path(), ledger.tracker(index)));
-        let (wirings, controllers) = wired.collect::<std::io::Result<_>>()?;
+        let (mut wirings, controllers): (Vec<_>, _) = wired.collect::<std::io::Result<_>>()?;
+        let services: Vec<_> = specs.iter().map(|spec| spec.webhook_services.clone()).collect();
+        let mut tunnels = HashMap::new();
+        for api in blueprint.bundle.api_services() {
+            // The install says what is wrong with one that has no server.
+            if let Ok(index) = server_of(&api.service, &services) {
+                tunnels.insert(api.server_name(), wirings[index].api_port);
+                wirings[index].api_services.push(api);
+            }
+        }
         let tap = Tap::start(
             &api,
             TapOptions {
@@ -136,9 +151,9 @@ impl Rig {
                 server: cluster.config(),
                 controllers,
                 work: ledger.tap_work.clone(),
+                tunnels: Tunnels(tunnels.into()),
             },
         )?;
-        let services = specs.iter().map(|spec| spec.webhook_services.clone()).collect();
         let rig = Self {
             installer: Installer::new(api.clone(), tap.route.clone(), &prefix, services, cluster.is_throwaway()),
             blueprint: Arc::clone(blueprint),
@@ -155,7 +170,6 @@ impl Rig {
             census: Default::default(),
             sequence: Default::default(),
             following_everything: Default::default(),
-            fully_started: Default::default(),
         };
         Ok((Arc::new(rig), (authority, wirings)))
     }
@@ -182,8 +196,12 @@ impl Rig {
                 .cloned()
                 .chain(self.installer.take_notes())
                 .for_each(|note| progress(Update::Note(note)));
-            if target.cluster.simulated_workloads {
-                self.simulate_workloads().await?;
+            if let Some((name, _)) = &target.namespace {
+                self.installer.claim_namespace(name).await?;
+            }
+            if self.cluster.is_throwaway() && !target.cluster.agent {
+                let kubelet = if target.cluster.simulated_workloads { Kubelet::Simulates } else { Kubelet::Removes };
+                workloads::start(&self.api, &self.ledger, kubelet).await?;
             }
             let census = async { if to_keep { self.take_census().await } else { Ok(()) } };
             let mut proofs: BTreeSet<_> = bundle.objects().filter_map(Proof::of).collect();
@@ -192,6 +210,7 @@ impl Rig {
                     self.follow_everything().await;
                 }
                 census.await?;
+                self.ledger.baseline.controllers_ready().await;
                 return Ok(self.installer.prove(proofs).await?);
             }
             let accounts: BTreeSet<_> =
@@ -200,6 +219,9 @@ impl Rig {
                 self.installer.prepare_accounts(bundle, &accounts).await?;
                 proofs.remove(&Proof::Roles);
                 self.installer.prove([Proof::Roles].into()).await?;
+            }
+            if bundle.api_services().next().is_some() {
+                await_authentication(&self.api).await?;
             }
             census.await?;
             let controller = async {
@@ -213,8 +235,8 @@ impl Rig {
                 for (index, (wiring, executable)) in wirings.into_iter().zip(executables).enumerate() {
                     controllers.push(self.controller(index, (&authority, wiring), executable, progress).await?);
                 }
-                Controllers::new(controllers).map(|controllers| self.controllers.set(controllers));
-                self.configure(settings).await
+                let Some(controllers) = Controllers::new(controllers) else { return Ok(()) };
+                self.start_controllers(self.controllers.get_or_init(|| controllers), settings).await
             };
             tokio::try_join!(controller, async { Ok(self.installer.prove(proofs).await?) }).map(drop)
         };

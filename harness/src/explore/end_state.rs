@@ -10,7 +10,7 @@ use crate::api::Object;
 use crate::matcher::{FieldPath, Segment, changed_paths};
 use crate::run::TestResult;
 use crate::scenario::{OWN_ALIAS, Scenario};
-use crate::snapshot::{Group, Normaliser, Request};
+use crate::snapshot::{Format, Group, Normaliser, Request};
 
 /// A kind, and the namespace if it is not one of the scenario's.
 type Collection = (String, Option<String>);
@@ -96,6 +96,8 @@ impl EndState {
         let mut normaliser = Normaliser::new(Namespaces::of(scenario, run).aliases());
         normaliser.time_ahead = scenario.advances();
         normaliser.objects(&Request {
+            format: Format::CURRENT,
+            now: jiff::Timestamp::now(),
             groups: vec![Group { objects: covered.map(|(_, object)| object.clone()).collect(), ..Group::default() }],
             context: &run.objects,
             live_owners: &live_owners,
@@ -120,7 +122,7 @@ impl EndState {
             step["generated"] = json!(self.generated);
         }
         for (kind, paths) in &self.unstable {
-            step["view"][kind] = json!({"drop": paths});
+            step["view"][kind] = json!({"drop": Vec::from_iter(paths.iter().map(|path| format!("{path}?")))});
         }
         (!self.of.is_empty()).then_some(step)
     }

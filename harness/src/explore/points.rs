@@ -136,7 +136,7 @@ pub(super) fn of(
 /// last settled. A fault that was armed any later would come after the write.
 fn cause(actions: &[&Action], during: usize) -> usize {
     let settles = |index: usize| match actions[index] {
-        Action::Write(_) | Action::Exec(_) | Action::Controller(_) => false,
+        Action::Write(_) | Action::Exec(_) | Action::Controller(_) | Action::Simulate(..) => false,
         Action::Expect(expect) => expect.settle,
         _ => true,
     };

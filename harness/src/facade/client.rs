@@ -45,7 +45,7 @@ impl Sender {
             // The server would ignore an empty name, and act for the administrator.
             let value = HeaderValue::from_bytes(if value.trim().is_empty() { b"\n" } else { value.as_bytes() });
             head.headers.append(HeaderName::from_static(name), value.map_err(invalid)?);
-            rig.await_built_in_roles().await.map_err(Error::new)?;
+            rig.api.await_ready().await.map_err(Error::new)?;
         }
         let body = body.collect_bytes().await.map_err(Error::new)?;
         let meaning = parse_request(&head, &body);
@@ -108,9 +108,12 @@ impl Tenancy {
             meaning.key.name.clear();
         }
         let mut outside = None;
-        if namespace_of(&meaning.key) != self.name {
+        if namespace_of(&meaning.key) != self.name || rig.blueprint.target.namespace.is_some() {
             let session = self.session.lock().await;
-            outside = Some((session.before_write(resource, &meaning.key).await?, session));
+            outside = Some((
+                session.before_write(resource, &meaning.key, meaning.verb.starts_with("delete")).await?,
+                session,
+            ));
         }
 
         let send = async {

@@ -38,6 +38,7 @@ pub struct Namespace {
 
 impl Namespace {
     pub(super) async fn open(environment: &Environment, alone: bool, caller: Caller) -> Result<Self> {
+        let alone = alone || environment.host.shared.rig.blueprint.target.namespace.is_some();
         let (shared, claim) = (&environment.host.shared, Claim { alone, thread: thread::current().id(), held: true });
         let tenancy =
             shared.attend(async { Tenancy::open(shared, shared.turns.take(claim).await?, alone).await }).await?;

@@ -51,19 +51,28 @@ fn place_in_suite(file: &Path) -> (PathBuf, String) {
 }
 
 async fn run_one(shared: Arc<Shared>, job: Job, thread: ThreadId) -> Result {
+    let (alone, strays) = (run::runs_alone(&job, &shared.rig), || shared.rig.ledger.baseline.strays());
+    let before = strays();
+    let verdict = take_turn(&shared, &job, alone, thread).await;
+    // The controller may have written that for another test, and the verdict may rest on it.
+    if !alone && strays() != before { take_turn(&shared, &job, true, thread).await } else { verdict }
+}
+
+async fn take_turn(shared: &Shared, job: &Job, alone: bool, thread: ThreadId) -> Result {
     let (rig, usual) = (&shared.rig, &shared.rig.blueprint.target.settings);
-    let alone = job.serial || run::writes_outside(&job.scenario, &rig.api.known_kinds());
     let named = |error: &dyn std::fmt::Display| Error::new(format!("{}: {error}", job.scenario.name));
     let claim = Claim { alone: alone || job.settings != *usual, thread, held: false };
     let _turn = shared.turns.take(claim).await.map_err(|error| named(&error))?;
     shared.check_fit().await?;
-    let configure = |settings| async move { rig.configure(settings).await.map_err(|error| named(&error)) };
+    let configure = async |settings| {
+        if claim.alone { rig.configure(settings).await.map_err(|error| named(&error)) } else { Ok(()) }
+    };
     let mut verdict = configure(&job.settings).await;
     if verdict.is_ok() {
-        let result = run::run(rig, &job, alone).await;
+        let result = run::run(rig, job, alone).await;
         verdict = report::failure(&result, &Rerun::None).map_or(Ok(()), |text| Err(Error::new(text)));
     }
-    if claim.alone { verdict.and(configure(usual).await) } else { verdict }
+    verdict.and(configure(usual).await)
 }
 
 #[cfg(test)]

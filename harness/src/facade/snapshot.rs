@@ -39,6 +39,11 @@ impl<'a> Snapshot<'a> {
         self.with("drop", path)
     }
 
+    /// Records that this field is there and what shape it has, but not its values.
+    pub fn mask(self, path: &str) -> Self {
+        self.with("mask", path)
+    }
+
     /// Treats the ends of names that match this regular expression as random, like those from `generateName`.
     pub fn generated(self, suffix: &str) -> Self {
         self.with("generated", suffix)

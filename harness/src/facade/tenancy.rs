@@ -59,12 +59,17 @@ pub(super) struct Notes {
 impl Tenancy {
     pub(super) async fn open(shared: &Arc<Shared>, turn: Turn, alone: bool) -> Result<Arc<Self>> {
         shared.check_fit().await?;
+        if alone {
+            shared.rig.configure(&shared.rig.blueprint.target.settings).await.map_err(Error::new)?;
+        }
         let (timeout, settling) =
             (shared.rig.blueprint.target.timeout, scenario_of(&json!({"settle": {}})).map_err(Error::new)?);
         let options = SessionOptions {
             aliases: Vec::new(),
             case: Map::new(),
             alone,
+            has_own_client: true,
+            allowed_finalizers: Vec::new(),
             unwatched: false,
             clock_step: None,
             patience: timeout,
@@ -154,8 +159,13 @@ impl Tenancy {
         };
         let verdict = if verdict.is_ok() { self.verdict(&session, caller, cleaned).await } else { verdict };
         let rig = &self.shared.rig;
-        let is_ahead = !rig.ledger.time_ahead().is_zero();
-        let restarted = if is_ahead { rig.configure(&rig.blueprint.target.settings).await } else { Ok(()) };
+        // The restoration is no part of this test, so what happens in it is not booked here.
+        self.scope.close();
+        let restarted = if self.alone && rig.death(Duration::ZERO).await.is_none() {
+            rig.configure(&rig.blueprint.target.settings).await
+        } else {
+            Ok(())
+        };
         self.notes().turn = None;
         verdict.and(restarted.map_err(Error::new))
     }

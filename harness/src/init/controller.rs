@@ -25,7 +25,8 @@ pub(super) struct Program {
 /// Gives the section, and what is left for the user to do.
 pub(super) fn section(program: &Program, objects: &[Value]) -> (String, Vec<String>) {
     let pod = Pod::find(objects);
-    let Inputs { mut arguments, env, files, mut manual_steps } = pod.as_ref().map(Pod::inputs).unwrap_or_default();
+    let Inputs { mut arguments, env, files, namespace, mut manual_steps } =
+        pod.as_ref().map(Pod::inputs).unwrap_or_default();
     for (flag, value) in &program.flags {
         if !arguments.iter().any(|given| given.trim_start_matches('-').split('=').next() == Some(flag)) {
             arguments.push(format!("--{flag}={value}"));
@@ -40,7 +41,10 @@ pub(super) fn section(program: &Program, objects: &[Value]) -> (String, Vec<Stri
     }
     let uses = |reference: &str| arguments.iter().chain(env.values()).any(|word| word.contains(reference));
 
-    let mut text = format!("controller:\n  build: {}\n  command:\n", program.build);
+    let fixed =
+        namespace.map(|name| format!("# The operator works in this one alone.\nnamespace: {}\n", quoted(&name)));
+    let mut text = fixed.unwrap_or_default();
+    text += &format!("controller:\n  build: {}\n  command:\n", program.build);
     text.extend(
         program
             .command

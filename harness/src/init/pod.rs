@@ -7,6 +7,8 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use crate::api::Object;
+use crate::install::is_crd;
+use crate::scenario::is_dns_label;
 use crate::yaml::Template;
 
 /// `$(NAME)`, which a kubelet fills in, and `${NAME:=default}`, which envsubst does before an install.
@@ -27,6 +29,8 @@ pub(super) struct Inputs {
     pub(super) arguments: Vec<String>,
     pub(super) env: BTreeMap<String, String>,
     pub(super) files: BTreeMap<String, String>,
+    /// The one namespace that the operator works in, if it has one.
+    pub(super) namespace: Option<String>,
     /// What could not be translated.
     pub(super) manual_steps: Vec<String>,
 }
@@ -219,6 +223,21 @@ impl<'a> Pod<'a> {
         variables
     }
 
+    /// The namespace in which a Role lets it watch the installed kinds, if no ClusterRoleBinding does so everywhere.
+    fn confined_to(&self) -> Option<String> {
+        let groups: Vec<_> = self.objects.iter().filter(|one| is_crd(one)).map(|crd| &crd["spec"]["group"]).collect();
+        let covers =
+            |rule: &Value| rule["apiGroups"].items().iter().any(|group| group == "*" || groups.contains(&group));
+        let grants = |binding: &&Value| {
+            let role = self.installed(binding["roleRef"].kind(), &binding["roleRef"]["name"]);
+            binding["subjects"].items().iter().any(|subject| subject["name"] == self.spec()["serviceAccountName"])
+                && role.map_or(binding.kind() == "ClusterRoleBinding", |role| role["rules"].items().iter().any(covers))
+        };
+        let bindings: Vec<_> = self.objects.iter().filter(grants).collect();
+        let local = bindings.first().filter(|_| bindings.iter().all(|binding| binding.kind() == "RoleBinding"))?;
+        Some(local.namespace().unwrap_or(self.namespace()).to_owned())
+    }
+
     pub(super) fn inputs(&self) -> Inputs {
         let mut inputs = Inputs::default();
         let (folders, variables) = (self.mount(&mut inputs), self.variables(&mut inputs.manual_steps));
@@ -246,13 +265,21 @@ impl<'a> Pod<'a> {
         }
         inputs.env =
             variables.iter().map(|(name, value)| (name.clone(), self.localise(name, value, &folders))).collect();
-        if variables.get("WATCH_NAMESPACE").is_some_and(|namespace| !namespace.is_empty()) {
-            inputs
-                .manual_steps
-                .push("scenarios run in fresh namespaces, which WATCH_NAMESPACE hides from the operator".to_owned());
-        }
+        inputs.namespace = watched_namespace(&inputs.arguments, &variables).or_else(|| self.confined_to());
         inputs
     }
+}
+
+/// The first namespace that a variable or a flag such as `--watch-namespace` names.
+fn watched_namespace(arguments: &[String], variables: &BTreeMap<String, String>) -> Option<String> {
+    let values = arguments.iter().skip(1).map(String::as_str).chain([""]);
+    let flags = arguments.iter().zip(values).map(|(word, next)| word.split_once('=').unwrap_or((word, next)));
+    let mut settings = flags.chain(variables.iter().map(|(name, value)| (&**name, &**value)));
+    settings.find_map(|(name, value)| {
+        let name = name.to_lowercase().replace(['-', '_'], "");
+        let is_it = ["watchnamespace", "watchednamespace"].iter().any(|end| name.trim_end_matches('s').ends_with(end));
+        value.split(',').next().filter(|first| is_it && is_dns_label(first)).map(str::to_owned)
+    })
 }
 
 fn expand(text: &str, variables: &BTreeMap<String, String>) -> String {
@@ -291,6 +318,29 @@ mod tests {
               - {name: LEVEL, valueFrom: {configMapKeyRef: {name: settings, key: level}}}
               - {name: PASSWORD, valueFrom: {secretKeyRef: {name: a, key: b}}}
 ";
+
+    #[rstest::rstest]
+    #[case("--watch-namespace=a", "", Some("a"))]
+    #[case("--watch-namespaces a,b", "", Some("a"))]
+    #[case("--watch-namespace= --leader-election-namespace=a", "", None)]
+    #[case("", "RoleBinding", Some("shop"))]
+    #[case("", "RoleBinding ClusterRoleBinding", None)]
+    fn the_one_namespace_that_it_works_in(
+        #[case] flags: &str,
+        #[case] bindings: &str,
+        #[case] namespace: Option<&str>,
+    ) {
+        let mut objects: Vec<Value> = serde_yaml::from_str(OBJECTS).unwrap();
+        let pod = &mut objects[3]["spec"]["template"]["spec"];
+        (pod["containers"][1]["args"], pod["serviceAccountName"]) = (flags.split(' ').collect(), "m".into());
+        objects.push(
+            serde_json::json!({"kind": "ClusterRole", "metadata": {"name": "r"}, "rules": [{"apiGroups": ["*"]}]}),
+        );
+        objects.extend(bindings.split_whitespace().map(|kind| {
+            serde_json::json!({"kind": kind, "roleRef": {"kind": "ClusterRole", "name": "r"}, "subjects": [{"name": "m"}]})
+        }));
+        assert_eq!(Pod::find(&objects).unwrap().inputs().namespace.as_deref(), namespace);
+    }
 
     #[rstest::rstest]
     #[case("--probe=:8081", "--probe=127.0.0.1:${{ ports.health }}")]

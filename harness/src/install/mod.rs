@@ -1,7 +1,10 @@
 //! Installs the target's manifests in a working order, and proves them in force.
 
+mod api_service;
 mod canary;
+mod cert_manager;
 mod crd;
+mod olm;
 mod rbac;
 mod sources;
 mod tools;
@@ -14,12 +17,13 @@ use std::time::Duration;
 use futures::future::try_join_all;
 use serde_json::{Value, json};
 
+pub(crate) use api_service::{ApiService, RECHECK, await_authentication};
 pub(crate) use canary::Proof;
 pub(crate) use crd::is_crd;
 pub(crate) use rbac::RoleReport;
 pub(crate) use sources::Bundle;
 pub(crate) use tools::{Chart, kustomize};
-pub(crate) use wiring::client_configs;
+pub(crate) use wiring::{client_configs, server_of};
 
 use crate::api::{Api, ApiError, Call, MANAGER, Object};
 use crate::tap::WebhookRoute;
@@ -36,6 +40,8 @@ pub(crate) enum InstallError {
     Manifest { location: String, object: String, cause: String },
     #[error("{0}")]
     NotInForce(String),
+    #[error("the target's `namespace`, {0}, was in the cluster before this run, so no scenario may run in it")]
+    SharedNamespace(String),
     #[error(transparent)]
     Api(#[from] ApiError),
 }
@@ -66,6 +72,8 @@ pub(crate) struct Installer {
 struct Books {
     created: Vec<Value>,
     webhook_paths: BTreeSet<(usize, String)>,
+    /// The groups that our controllers serve as extension servers.
+    aggregated: BTreeSet<String>,
     notes: Vec<String>,
     canaries: usize,
 }
@@ -176,15 +184,37 @@ impl Installer {
             _ if is_crd(object) => None,
             ("", "Namespace") => Some(0),
             ("", "ServiceAccount") | ("rbac.authorization.k8s.io", _) => Some(1),
-            ("admissionregistration.k8s.io", _) => Some(3),
+            ("admissionregistration.k8s.io" | "apiregistration.k8s.io", _) => Some(3),
             _ => Some(2),
         };
         self.create_namespace(&self.own_namespace()).await?;
         self.await_system_namespaces(bundle).await?;
+        let mut manifests: Vec<_> =
+            bundle.manifests.iter().filter(|one| stage(&one.object).is_some()).cloned().collect();
+        for Manifest { object, location } in bundle.manifests.iter().filter(|_| !self.services.is_empty()) {
+            let Some(api) = ApiService::of(object) else { continue };
+            manifests.retain(|manifest| !api.is_behind(&manifest.object));
+            manifests
+                .push(Manifest { object: api.service_leading_to(&self.route.address.0), location: location.clone() });
+            self.books().aggregated.insert(api.group);
+        }
         for now in 0..=3 {
-            self.put_all(bundle.manifests.iter().filter(|manifest| stage(&manifest.object) == Some(now))).await?;
+            self.put_all(manifests.iter().filter(|manifest| stage(&manifest.object) == Some(now))).await?;
         }
         Ok(())
+    }
+
+    /// Marks the namespace that every scenario runs in as the run's, which only one that the run made can be.
+    pub(crate) async fn claim_namespace(&self, name: &str) -> Result<(), InstallError> {
+        let path = format!("/api/v1/namespaces/{name}");
+        if self.throwaway {
+            return Ok(self.api.await_ready().await?);
+        }
+        if !self.has_created(&self.api.call(Call::get(&path)).await?) {
+            return Err(InstallError::SharedNamespace(name.to_owned()));
+        }
+        let labels = json!({RUN_LABEL: self.prefix.trim_end_matches('-')});
+        Ok(self.api.call(Call::merge(path, &json!({"metadata": {"labels": labels}}))).await.map(drop)?)
     }
 
     /// A server that has only just started may not have made `default` and `kube-system` yet.

@@ -1,15 +1,16 @@
 //! Reads what the target's `install` list names, through kustomize or helm where it asks for them.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use super::{Chart, is_crd, kustomize};
+use super::{ApiService, Chart, cert_manager, is_crd, kustomize, olm};
 use crate::api::Object;
 use crate::digest::digest;
 use crate::target::{ControllerSpec, InstallKind, InstallSource, Target};
-use crate::yaml::{InputError, Manifest, read_manifests};
+use crate::yaml::{InputError, Location, Manifest, read_manifests};
 
 const CHART_SOURCES: [&str; 5] = ["yaml", "yml", "json", "tpl", "tgz"];
 
@@ -45,7 +46,23 @@ impl Bundle {
                 None => bundle.manifests.push(manifest),
             }
         }
+        bundle.add_missing_namespaces(target);
         Ok(bundle)
+    }
+
+    /// `helm install --create-namespace`, OLM and many a README leave these to the user.
+    fn add_missing_namespaces(&mut self, target: &Target) {
+        let of_manifests = self.manifests.iter().flat_map(|Manifest { object, location }| {
+            let behind = ApiService::of(object).and_then(|api| api.service["namespace"].as_str().map(str::to_owned));
+            object.namespace().map(str::to_owned).into_iter().chain(behind).map(|name| (name, location.clone()))
+        });
+        let needed: BTreeMap<String, Location> = of_manifests.chain(target.namespace.clone()).collect();
+        for (name, location) in needed {
+            let is_there = matches!(&*name, "default" | "kube-system" | "kube-public" | "kube-node-lease")
+                || self.objects().any(|object| object.kind() == "Namespace" && object.name() == name);
+            let object = serde_json::json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+            self.manifests.extend((!is_there).then_some(Manifest { object, location }));
+        }
     }
 
     /// Reads the manifests again. A chart with the same files is passed over: it may render differently each time.
@@ -108,26 +125,18 @@ fn read(source: &InstallSource, target: &Target) -> Result<Vec<Manifest>, InputE
     match &source.kind {
         InstallKind::Path(path) => read_manifests(path),
         InstallKind::Kustomize(dir) => kustomize(dir).map_err(fail),
+        InstallKind::Olm(folder) => olm::read(folder, target.namespace.as_ref().map(|(name, _)| name.as_str())),
+        InstallKind::CertManager => cert_manager::crds(&source.location),
         InstallKind::Helm { chart, values, namespace, release } => {
             let (namespace, release) =
                 (namespace.as_deref().unwrap_or("default"), release.as_deref().unwrap_or("release"));
             let chart = Chart { path: chart, values, namespace, release };
             let mut manifests = chart.render(target.cluster.version.as_deref()).map_err(fail)?;
-            into_release_namespace(&mut manifests, namespace, source);
+            // `helm template` leaves this to `helm install`.
+            for manifest in manifests.iter_mut().filter(|manifest| manifest.object.namespace().is_none()) {
+                manifest.object["metadata"]["namespace"] = namespace.into();
+            }
             Ok(manifests)
         }
-    }
-}
-
-/// `helm template` leaves to `helm install` both the release's namespace and putting objects in it.
-fn into_release_namespace(manifests: &mut Vec<Manifest>, namespace: &str, source: &InstallSource) {
-    for manifest in manifests.iter_mut().filter(|manifest| manifest.object.namespace().is_none()) {
-        manifest.object["metadata"]["namespace"] = namespace.into();
-    }
-    let made =
-        manifests.iter().any(|manifest| manifest.object.kind() == "Namespace" && manifest.object.name() == namespace);
-    if !matches!(namespace, "default" | "kube-system" | "kube-public") && !made {
-        let object = serde_json::json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});
-        manifests.push(Manifest { object, location: source.location.clone() });
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Installer, RUN_LABEL, is_crd};
+use super::{ApiService, Installer, RUN_LABEL, is_crd};
 use crate::api::Object;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -18,7 +18,7 @@ pub(crate) enum WiringError {
 }
 
 /// The controller that serves the webhooks behind a Service. Each lists names, with or without their namespace.
-fn server_of(service: &Value, services: &[Vec<String>]) -> Result<usize, WiringError> {
+pub(crate) fn server_of(service: &Value, services: &[Vec<String>]) -> Result<usize, WiringError> {
     let [namespace, name] = ["namespace", "name"].map(|field| service[field].as_str().unwrap_or_default());
     let full = format!("{namespace}/{name}");
     let serves = |at: &usize| services.len() == 1 || services[*at].iter().any(|one| one == name || *one == full);
@@ -31,6 +31,11 @@ fn server_of(service: &Value, services: &[Vec<String>]) -> Result<usize, WiringE
 }
 
 impl Installer {
+    /// Whether one of our controllers is the extension server behind this kind.
+    pub(crate) fn is_aggregated(&self, resource: &crate::api::Resource) -> bool {
+        self.books().aggregated.contains(&resource.group)
+    }
+
     /// Rewrites every `service` reference to a URL of the tap, and gives the controller and the path behind each.
     pub(crate) fn wire(&self, object: &mut Value) -> Result<Vec<(usize, String)>, WiringError> {
         let admission = object.group() == "admissionregistration.k8s.io";
@@ -38,6 +43,13 @@ impl Installer {
             self.confine(object);
         }
         let validating = object.kind() == "ValidatingWebhookConfiguration";
+        if let Some(api) = ApiService::of(object).filter(|_| !self.services.is_empty()) {
+            server_of(&api.service, &self.services)?;
+            let spec = &mut object["spec"];
+            (spec["service"]["port"], spec["caBundle"]) =
+                (self.route.address.1.into(), self.route.ca_bundle.clone().into());
+            spec["insecureSkipTLSVerify"] = false.into();
+        }
         let mut paths = Vec::new();
         for config in client_configs(object).into_iter().filter(|config| config["service"].is_object()) {
             // On a cluster that is not ours, the operator may be deployed behind the Service.

@@ -12,6 +12,7 @@ use super::scope::Record;
 use super::{ArmedFault, Entry, Event, InFlight, Ledger, Trouble, Unseen};
 use crate::api::{Key, Object};
 use crate::settle::{Actor, Observation, Owner, Reason, ScenarioId};
+use crate::workloads::Rule;
 
 pub(crate) struct ScopeOptions {
     pub(crate) namespaces: Vec<String>,
@@ -59,6 +60,12 @@ impl Ledger {
 impl Scope {
     pub(super) fn with<T: Default>(&self, read: impl FnOnce(&mut Record) -> T) -> T {
         self.ledger.state().scopes.get(self.id).map(read).unwrap_or_default()
+    }
+
+    pub(crate) fn close(&self) {
+        let mut state = self.ledger.state();
+        state.scopes.alone.take_if(|alone| *alone == self.id);
+        state.observe(Observation::Closed(self.id));
     }
 
     pub(crate) fn mark(&self) -> Mark {
@@ -170,6 +177,7 @@ impl Scope {
         let Some(scope) = state.scopes.get(self.id) else { return };
         let was_disturbed = scope.trouble.take().is_some() | std::mem::take(&mut scope.faults).are_armed();
         scope.background_read.clear();
+        scope.pod_rules = Default::default();
         state.observe(Observation::Excluded(self.id, false));
         if was_disturbed || !state.settler.is_settled(self.id) {
             state.caused(self.id);
@@ -183,6 +191,26 @@ impl Scope {
 
     pub(crate) fn arm(&self, fault: ArmedFault) {
         self.with(|scope| scope.faults.arm(fault));
+    }
+
+    pub(crate) fn rule_pods(&self, rule: Rule) {
+        self.with(|scope| {
+            scope
+                .pod_rules
+                .add(rule, scope.objects.live.iter().filter(|(key, _)| key.resource == "pods").map(|(_, pod)| &**pod))
+        });
+        self.ledger.state().caused(self.id);
+        self.ledger.pod_rules.send_replace(());
+    }
+
+    /// The first `simulate` step that no Pod has come under.
+    pub(crate) fn unused_pod_rule(&self) -> Option<usize> {
+        self.with(|scope| scope.pod_rules.unused())
+    }
+
+    /// Says that the controller itself has served a step's write.
+    pub(crate) fn served(&self) {
+        self.ledger.state().publish(Owner::Scenario(self.id), &Event::WebhookCalled);
     }
 
     /// The first fault that has not fired as often as it should, and how often it has.
@@ -232,8 +260,6 @@ impl Scope {
 
 impl Drop for Scope {
     fn drop(&mut self) {
-        let mut state = self.ledger.state();
-        state.scopes.alone.take_if(|alone| *alone == self.id);
-        state.observe(Observation::Closed(self.id));
+        self.close();
     }
 }

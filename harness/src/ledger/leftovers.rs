@@ -18,7 +18,7 @@ pub(super) struct Leftovers {
 impl State {
     pub(super) fn note_creation(&mut self, Answer { controller, request, body, .. }: &Answer<'_>) {
         let key = &request.key;
-        if self.scopes.is_namespace_of_run(&key.namespace) || request.subresource.is_some() {
+        if self.scopes.is_home(&key.namespace) || request.subresource.is_some() {
             return;
         }
         if key.resource == LEASES && self.scopes.owner_of(key) != Owner::Finished {

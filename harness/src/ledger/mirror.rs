@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::{Event, Ledger, State};
-use crate::api::{Api, ApiError, Call, Informer, Key, Object, Resource, crd_path};
+use crate::api::{ApiError, Informer, Key, Object, Resource};
 use crate::settle::timing::WATCH_STALL;
 use crate::settle::{Observation, Reason};
 
@@ -33,7 +33,7 @@ impl Ledger {
         }
         let started = Arc::clone(&self.state().mirrors.entry(resource.id()).or_default().started);
         let start = || async {
-            let informer = self.api.informer(&*stored_version(&self.api, resource).await?);
+            let informer = self.api.informer(&*self.api.stored_version(resource).await?);
             let mut feed = Feed { ledger: Arc::downgrade(self), resource: resource.id(), informer, listing: None };
             while feed.next().await? == Some(Fed::More) {}
             tokio::spawn(feed.keep_up());
@@ -42,24 +42,15 @@ impl Ledger {
         started.get_or_try_init(start).await.copied()
     }
 
+    /// Whether the target declares changes to the object to be periodic.
+    pub(crate) fn ignores_changes_to(&self, key: &Key) -> bool {
+        self.state().controllers.iter().flat_map(|one| &one.ignored).any(|ignored| ignored.covers_changes(key))
+    }
+
     /// The revision of the latest change to an object of a kind that is followed.
     pub(crate) fn last_revision_of(&self, resource: &Resource) -> u64 {
         self.state().mirrors.get(&resource.id()).map_or(0, |mirror| mirror.seen)
     }
-}
-
-/// The version that needs no conversion webhook, so that the watch outlives the controller.
-async fn stored_version(api: &Api, resource: &Arc<Resource>) -> Result<Arc<Resource>, ApiError> {
-    let kinds = api.known_kinds();
-    let versions: Vec<_> = kinds.all().iter().filter(|other| other.id() == resource.id()).collect();
-    if versions.len() > 1 {
-        let crd = api.call_if_found(Call::get(crd_path(&resource.id()))).await?.unwrap_or_default();
-        let stored = crd["spec"]["versions"].items().iter().find(|version| version["storage"] == true);
-        if let Some(found) = versions.iter().find(|one| stored.is_some_and(|stored| stored["name"] == *one.version)) {
-            return Ok(Arc::clone(found));
-        }
-    }
-    Ok(Arc::clone(resource))
 }
 
 /// Passes one kind's changes to the ledger.

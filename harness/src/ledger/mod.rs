@@ -30,7 +30,6 @@ mod traffic;
 mod visibility;
 mod wait;
 mod watches;
-mod workloads;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -43,6 +42,7 @@ use event::{Consumer, Event, Finding};
 pub(crate) use explain::Unseen;
 pub(crate) use fault::ArmedFault;
 pub(crate) use handle::{Mark, Scope, ScopeOptions};
+pub(crate) use objects::differ_beyond_times;
 pub(crate) use rbac::Permission;
 pub(crate) use request::{Ignored, Request};
 pub(crate) use scope::Trouble;
@@ -51,11 +51,12 @@ pub(crate) use tap_work::TapWork;
 pub(crate) use timeline::Entry;
 pub(crate) use tracker::Tracker;
 pub(crate) use traffic::{Decision, Outcome};
-pub(crate) use workloads::{Chore, WORKLOAD_KINDS};
 
 use crate::api::{Api, Key};
+use crate::baseline::Baseline;
 pub(crate) use crate::settle::Budget;
 use crate::settle::{Actor, Observation, Owner, Reason, ScenarioId, Settler, Skipping, WorkId};
+use crate::workloads::{Kubelet, PodState};
 
 /// A controller's place in the target.
 type ControllerId = usize;
@@ -69,6 +70,9 @@ pub(crate) struct Ledger {
     gate: watch::Sender<()>,
     pace: pace::Pace,
     pub(crate) tap_work: TapWork,
+    pub(crate) baseline: Baseline,
+    /// Sent when a scenario has said how its Pods are to behave.
+    pub(crate) pod_rules: watch::Sender<()>,
 }
 
 struct State {
@@ -89,7 +93,7 @@ impl Ledger {
     /// The ledger keeps its own time until it is dropped. Every namespace of the run starts with `prefix`.
     pub(crate) fn start(
         api: Api,
-        prefix: &str,
+        (prefix, is_throwaway): (&str, bool),
         window: Option<Duration>,
         skipping: Option<Skipping>,
         controllers: usize,
@@ -107,6 +111,8 @@ impl Ledger {
             last_id: 0,
         };
         let ledger = Arc::new(Self {
+            baseline: Baseline::new(api.clone(), prefix, is_throwaway),
+            pod_rules: watch::Sender::new(()),
             api,
             state: Mutex::new(state),
             instruments: (0..controllers).map(|_| Default::default()).collect(),
@@ -122,9 +128,19 @@ impl Ledger {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// From now on a scenario is not settled while its workloads are still coming up.
-    pub(crate) fn await_workloads(&self) {
-        self.state().scopes.awaits_workloads = true;
+    /// From now on a scenario is not settled while this kubelet has work.
+    pub(crate) fn await_kubelet(&self, kubelet: Kubelet) {
+        self.state().scopes.kubelet = Some(kubelet);
+    }
+
+    /// What a scenario has asked of a Pod.
+    pub(crate) fn pod_state(&self, pod: &serde_json::Value) -> Option<PodState> {
+        self.state().scopes.records.values_mut().find_map(|scope| scope.pod_rules.apply(pod))
+    }
+
+    /// Whether a controller follows the namespaces themselves, and so may act on one because of another.
+    pub(crate) fn watches_namespaces(&self) -> bool {
+        self.state().watches.selections().any(|watch| watch.target.resource == "namespaces")
     }
 
     /// The rights that were used, each with the controller that used it.

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Entry, collector, workloads};
+use super::{Entry, collector};
 use crate::api::{Key, Object};
 use crate::matcher::changed_paths;
 use crate::settle::Reason;
+use crate::workloads::Simulation;
 
 #[derive(Default)]
 pub(super) struct Objects {
@@ -45,18 +46,18 @@ impl Objects {
         }
     }
 
-    /// What the cluster itself is bound to do to them. Workloads count in the namespaces `simulated`, if given.
-    pub(super) fn pending(&mut self, simulated: Option<&[String]>) -> Option<Reason> {
+    /// What the cluster itself is bound to do to them.
+    pub(super) fn pending(&mut self, simulation: Option<Simulation>) -> Option<Reason> {
         let live = &self.live;
         self.deleting.retain(|(key, uid)| live.get(key).is_some_and(|one| one.uid() == uid && !one.is_terminating()));
         (self.deleting.first().map(|(key, _)| Reason::Deletion(key.clone())))
-            .or_else(|| workloads::pending(live, simulated?).cloned().map(Reason::Workload))
+            .or_else(|| simulation?.pending(live).cloned().map(Reason::Workload))
             .or_else(|| collector::pending(live, &self.deleted_uids).cloned().map(Reason::Collector))
     }
 }
 
 /// Whether two versions of an object differ in more than their times, as a heartbeat's do not.
-pub(super) fn differ_beyond_times(before: &Value, after: &Value) -> bool {
+pub(crate) fn differ_beyond_times(before: &Value, after: &Value) -> bool {
     match (before, after) {
         (Value::Object(before), Value::Object(after)) => {
             let differs = |(name, old): (&String, &Value)| {

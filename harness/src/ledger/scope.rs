@@ -16,6 +16,7 @@ use super::timeline::Timeline;
 use super::visibility::Visibility;
 use crate::api::Key;
 use crate::settle::{Owner, Reason, ScenarioId};
+use crate::workloads::{Kubelet, Rules, Simulation};
 
 /// A reason to fail a scenario that none of its steps asked about.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -51,7 +52,7 @@ pub(super) struct Scopes {
     namespaces: HashMap<String, ScenarioId>,
     /// No other scenario runs, so whatever happens is this one's.
     pub(super) alone: Option<ScenarioId>,
-    pub(super) awaits_workloads: bool,
+    pub(super) kubelet: Option<Kubelet>,
     /// The latest requests that belong to no scenario.
     pub(super) strays: VecDeque<Request>,
 }
@@ -75,20 +76,23 @@ impl Scopes {
         self.records.get_mut(&id)
     }
 
-    pub(super) fn is_namespace_of_run(&self, namespace: &str) -> bool {
-        namespace.starts_with(&self.prefix)
+    /// Whether the namespace was made for a scenario, or is named as if it had been.
+    pub(super) fn is_home(&self, namespace: &str) -> bool {
+        namespace.starts_with(&self.prefix) || self.namespaces.contains_key(namespace)
     }
 
-    /// The scenario whose namespace holds the object, or that the object is named after.
+    /// The scenario whose namespace holds the object, or that the object or its namespace is named after.
     pub(super) fn owner_of(&self, key: &Key) -> Owner {
-        let named = if self.is_namespace_of_run(&key.namespace) {
-            self.namespaces.get(&key.namespace)
-        } else if key.name.contains(&self.prefix) {
-            self.namespaces.iter().find(|(namespace, _)| key.name.contains(*namespace)).map(|(_, id)| id)
-        } else {
+        if let Some(id) = self.namespaces.get(&key.namespace) {
+            return Owner::Scenario(*id);
+        }
+        let is_of_run =
+            |text: &&String| text.contains(&self.prefix) && text.strip_prefix(&self.prefix) != Some("harness");
+        let Some(text) = [&key.namespace, &key.name].into_iter().find(is_of_run) else {
             return self.alone.map_or(Owner::Nobody, Owner::Scenario);
         };
-        named.copied().map_or(Owner::Finished, Owner::Scenario)
+        let named = self.namespaces.iter().find(|(namespace, _)| is_of_run(namespace) && text.contains(*namespace));
+        named.map_or(Owner::Finished, |(_, id)| Owner::Scenario(*id))
     }
 
     /// The record of the object's owner.
@@ -108,8 +112,8 @@ impl Scopes {
     /// Events and Leases are no work, except where a check reads them.
     pub(super) fn is_background(&self, key: &Key) -> bool {
         let mut read = self.records.values().flat_map(|record| &record.background_read);
-        background_kind(key)
-            .is_some_and(|kind| !read.any(|(other, namespace)| *other == kind && *namespace == key.namespace))
+        let covers = |namespace: &str| namespace.is_empty() || namespace == key.namespace;
+        background_kind(key).is_some_and(|kind| !read.any(|(other, namespace)| *other == kind && covers(namespace)))
     }
 }
 
@@ -119,9 +123,10 @@ pub(super) struct Record {
     pub(super) outside: HashSet<Key>,
     /// The objects outside its namespaces that the controller created for it.
     pub(super) made_outside: Vec<Value>,
-    /// The kinds among Events and Leases that its checks read, each with the namespace.
+    /// The kinds among Events and Leases that its checks read, each with the namespace, which is empty for all.
     pub(super) background_read: HashSet<(&'static str, String)>,
     pub(super) objects: Objects,
+    pub(super) pod_rules: Rules,
     /// Counts the changes to its objects.
     pub(super) version: u64,
     /// Sent at each change that a waiting step may care about.
@@ -145,6 +150,7 @@ impl Record {
             made_outside: Vec::new(),
             background_read: HashSet::new(),
             objects: Objects::default(),
+            pod_rules: Rules::default(),
             version: 0,
             wake: watch::Sender::new(()),
             wake_at: None,
@@ -180,10 +186,16 @@ impl Record {
         self.wake.send_replace(());
     }
 
+    /// What the cluster itself is bound to do to its objects.
+    pub(super) fn pending(&mut self, kubelet: Option<Kubelet>) -> Option<Reason> {
+        let (namespaces, rules) = (&self.namespaces, &self.pod_rules);
+        self.objects.pending(kubelet.map(|kubelet| Simulation { kubelet, namespaces, rules }))
+    }
+
     /// What keeps it from being settled although the controller is quiet.
-    pub(super) fn held_by(&mut self, now: Instant, awaits_workloads: bool) -> Option<Reason> {
+    pub(super) fn held_by(&mut self, now: Instant, kubelet: Option<Kubelet>) -> Option<Reason> {
         (self.faults.awaits_retry(now).then_some(Reason::RetryAfterFault))
-            .or_else(|| self.objects.pending(awaits_workloads.then_some(&self.namespaces)))
+            .or_else(|| self.pending(kubelet))
             .or_else(|| self.loops.may_be_pausing(now).then_some(Reason::PausedLoop))
     }
 }

@@ -60,12 +60,18 @@ impl Secrets {
         let values = |field: &str| secret[field].as_object().into_iter().flatten();
         let fields = values("data").chain(values("stringData"));
         for (_, value) in fields.filter(|(key, value)| !is_public(secret, key, value)) {
-            match value {
-                Value::String(text) => self.learn_value(text),
-                Value::Number(number) => self.learn_value(&number.to_string()),
-                Value::Object(matcher) => matcher.values().filter_map(Value::as_str).for_each(|v| self.learn_value(v)),
-                _ => {}
-            }
+            self.learn_leaves(value);
+        }
+    }
+
+    /// In a pattern, the values may be inside matchers.
+    fn learn_leaves(&mut self, value: &Value) {
+        match value {
+            Value::String(text) => self.learn_value(text),
+            Value::Number(number) => self.learn_value(&number.to_string()),
+            Value::Object(map) => map.values().for_each(|value| self.learn_leaves(value)),
+            Value::Array(items) => items.iter().for_each(|value| self.learn_leaves(value)),
+            Value::Bool(_) | Value::Null => {}
         }
     }
 

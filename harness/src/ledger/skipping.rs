@@ -147,9 +147,9 @@ impl Instruments {
 
 impl State {
     fn allows_skip(&mut self) -> Result<Ages, Reason> {
-        let awaits_workloads = self.scopes.awaits_workloads;
+        let kubelet = self.scopes.kubelet;
         let advancing = self.settler.advancing().and_then(|id| self.scopes.get(id));
-        let cluster = advancing.and_then(|scope| scope.objects.pending(awaits_workloads.then_some(&scope.namespaces)));
+        let cluster = advancing.and_then(|scope| scope.pending(kubelet));
         let obstacle = (self.settler.any_in_flight())
             .or_else(|| self.lagging_mirrors(Duration::ZERO).pop())
             // A watch that has timed out is reopened by a timer.

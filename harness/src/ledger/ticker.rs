@@ -82,11 +82,11 @@ impl State {
             tracing::debug!(waits = ?sample.waits, inspection = ?sample.inspection, "sampled");
         }
         let (now, scopes) = (Instant::now(), &mut self.scopes);
-        let awaits_workloads = scopes.awaits_workloads;
+        let kubelet = scopes.kubelet;
         // Ending the watch will disturb every scenario, and one that wrote meanwhile would get round its own fault.
         let withheld =
             scopes.records.values().any(|scope| scope.faults.is_withholding()).then_some(Reason::WithheldEvents);
-        let held_by = |id| withheld.clone().or_else(|| scopes.get(id)?.held_by(now, awaits_workloads));
+        let held_by = |id| withheld.clone().or_else(|| scopes.get(id)?.held_by(now, kubelet));
         for (id, verdict) in self.settler.tick(now, sample, held_by) {
             tracing::debug!(scenario = id, ?verdict);
             match verdict {

@@ -53,6 +53,11 @@ impl Tracker {
         state.controllers[self.id].ignored.iter().any(|ignored| ignored.covers(request))
     }
 
+    /// Whether a write is neither an Event or a Lease, nor one that the target calls periodic.
+    pub(crate) fn is_work(&self, request: &Request) -> bool {
+        !request.is_background() && !self.is_ignored(&self.ledger.state(), request)
+    }
+
     /// Books the start of a request that is not a watch.
     pub(crate) fn begin(&self, request: &Request) -> (Option<InFlight>, Decision) {
         let state = &mut *self.ledger.state();

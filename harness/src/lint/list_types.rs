@@ -8,6 +8,8 @@ use crate::matcher::{FieldPath, PathError};
 use crate::openapi;
 use crate::yaml::Manifest;
 
+const MAP_KEYS: &str = "x-kubernetes-list-map-keys";
+
 /// Reports each array without a list type. An exemption is a path, after any number of `scope:` prefixes.
 pub(crate) fn list_types(crds: &[Manifest], exempt: &[String]) -> Report {
     let mut report = Report::default();
@@ -26,6 +28,9 @@ pub(crate) fn list_types(crds: &[Manifest], exempt: &[String]) -> Report {
             let mut arrays = Vec::new();
             collect_arrays(&FieldPath::default(), version.schema, &mut arrays);
 
+            for (path, _) in arrays.iter().filter(|(_, array)| is_map_without_keys(array)) {
+                report.problem(format!("{name} {}: {path} has the list type `map`, but no `{MAP_KEYS}`", version.name));
+            }
             let (mut lines, mut exempted) = (Vec::new(), 0);
             for (path, _) in arrays.iter().filter(|(_, array)| !has_list_type(array)) {
                 let mut note = "";
@@ -51,6 +56,10 @@ pub(crate) fn list_types(crds: &[Manifest], exempt: &[String]) -> Report {
 
 fn has_list_type(array: &Value) -> bool {
     matches!(array[LIST_TYPE].as_str(), Some("atomic" | "set" | "map"))
+}
+
+fn is_map_without_keys(array: &Value) -> bool {
+    array[LIST_TYPE] == "map" && array[MAP_KEYS].as_array().is_none_or(Vec::is_empty)
 }
 
 fn collect_arrays<'a>(path: &FieldPath, schema: &'a Value, arrays: &mut Vec<(FieldPath, &'a Value)>) {

@@ -8,8 +8,9 @@ use cel::{Context, DeclarationError, Env, ExecutionError, IdedExpr, extensions};
 use serde_json::Value;
 
 use super::cel_error::{CelError, TypeConflict};
+use super::cel_origin::Origin;
 use super::cel_references::{Given, References};
-use super::{FieldPath, Schema, is_secret};
+use super::{FieldPath, Schema, cel_guard, cel_library, is_secret};
 
 const MAX_LENGTH: usize = 10_000;
 const MAX_DEPTH: u16 = 32;
@@ -17,7 +18,7 @@ const STACK: usize = 64 << 20;
 
 static ENV: LazyLock<Result<Arc<Env>, DeclarationError>> = LazyLock::new(|| {
     let mut env = Env::stdlib();
-    for extension in [extensions::strings, extensions::lists, extensions::math] {
+    for extension in [extensions::strings, extensions::lists, extensions::math, cel_library::add_overloads] {
         env.add_extension(extension)?;
     }
     Ok(Arc::new(env))
@@ -43,9 +44,9 @@ impl Cel {
     }
 
     fn compile(source: &str) -> Result<Self, CelError> {
-        let env = env()?;
-        let expression = syntax_tree(&env, source)?;
-        let references = References::of(&expression, &Context::with_env(env))?;
+        let mut expression = syntax_tree(source)?;
+        let references = References::of(&expression, &library()?)?;
+        cel_guard::guard(&mut expression)?;
         Ok(Self { source: source.to_owned(), expression: Arc::new(expression), references })
     }
 
@@ -73,17 +74,26 @@ impl Cel {
         &self.references.given
     }
 
+    /// The paths that it selects below those variables, each of which starts with the variable's name.
+    pub(crate) fn given_paths(&self) -> impl Iterator<Item = &FieldPath> {
+        self.references.given_paths.iter()
+    }
+
     /// For a source in which a literal stands in for a value of unknown type.
     pub(crate) fn untyped(mut self) -> Self {
         self.references.comparisons.clear();
         self
     }
 
-    /// Fails if a field is compared with a value of another type, as `!=` would then hold whatever the field is.
-    /// `given` has the variables that are known so far.
+    /// Fails if a field is compared with a value of another type, as `!=` would then hold whatever the field is, or if
+    /// base64 is taken for the text in it. `given` has the variables that are known so far.
     pub(crate) fn check_types(&self, schema: &Schema, given: &Value) -> Result<(), TypeConflict> {
-        let mut comparisons = self.references.comparisons.iter();
-        comparisons.find_map(|(left, right)| left.conflict(right, schema, given)).map_or(Ok(()), Err)
+        let References { comparisons, searches, .. } = &self.references;
+        let conflict = comparisons.iter().find_map(|(left, right)| {
+            let is_encoded = |one: &Origin, other: &Origin| one.encoded(schema).filter(|_| other.is_plain_text(given));
+            left.conflict(right, schema, given).or_else(|| is_encoded(left, right)).or_else(|| is_encoded(right, left))
+        });
+        conflict.or_else(|| searches.iter().find_map(|text| text.encoded(schema))).map_or(Ok(()), Err)
     }
 
     /// Whether it speaks of `all` of `objects` without counting them, and so says nothing if there are none.
@@ -98,11 +108,14 @@ impl Cel {
 
     fn resolve(&self, variables: &[(&str, &Value)]) -> Result<bool, CelError> {
         let used = || variables.iter().filter(|(name, _)| self.uses(name));
-        let mut context = Context::with_env(env()?);
+        let mut context = library()?;
+        let refusal = cel_guard::add_checks(&mut context).map_err(CelError::Library)?;
         for (name, value) in used() {
             context.add_variable_from_value(*name, to_cel(value));
         }
-        match context.resolve(&self.expression) {
+        let outcome = context.resolve(&self.expression);
+        refusal.get().map_or(Ok(()), |why| Err(*why))?;
+        match outcome {
             Ok(cel::Value::Bool(verdict)) => Ok(verdict),
             Ok(other) => Err(CelError::NotBoolean { found: other.type_of().to_string() }),
             Err(error) => {
@@ -131,20 +144,25 @@ fn env() -> Result<Arc<Env>, CelError> {
     ENV.clone().map_err(CelError::Library)
 }
 
-fn syntax_tree(env: &Env, source: &str) -> Result<IdedExpr, CelError> {
-    let parsed = env.parser().max_recursion_depth(MAX_DEPTH).parse(source);
+/// Has the functions and types, and no variables.
+fn library<'p, 'v>() -> Result<Context<'p, 'v>, CelError> {
+    let mut context = Context::with_env(env()?);
+    cel_library::add_functions(&mut context).map_err(CelError::Library)?;
+    Ok(context)
+}
+
+fn syntax_tree(source: &str) -> Result<IdedExpr, CelError> {
+    let parsed = env()?.parser().max_recursion_depth(MAX_DEPTH).parse(source);
     parsed.map_err(|errors| match errors.errors.into_iter().next() {
         Some(error) if error.msg == "reserved identifier: namespace" => CelError::ReservedNamespace,
         first => CelError::Syntax { source: first.map(Box::new) },
     })
 }
 
-/// Whether a CRD's validation rule is known to hold. One that needs Kubernetes' own functions is not.
+/// Whether a CRD's validation rule is known to hold.
 pub(crate) fn rule_holds(rule: &str, value: &Value) -> bool {
     let evaluate = || {
-        let env = env()?;
-        let expression = syntax_tree(&env, rule)?;
-        let mut context = Context::with_env(env);
+        let (expression, mut context) = (syntax_tree(rule)?, library()?);
         context.add_variable_from_value("self", to_cel(value));
         Ok(matches!(context.resolve(&expression), Ok(cel::Value::Bool(true))))
     };
@@ -160,7 +178,7 @@ fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, CelError> + Send) ->
 }
 
 /// The crate's own conversion makes unsigned numbers of positive integers, and then `replicas + 1` has no overload.
-fn to_cel(value: &Value) -> cel::Value {
+pub(super) fn to_cel(value: &Value) -> cel::Value {
     match value {
         Value::Null => cel::Value::Null,
         Value::Bool(flag) => cel::Value::Bool(*flag),

@@ -1,9 +1,10 @@
 //! Why a CEL expression is refused, or has no verdict.
 
-use std::{fmt, io};
+use std::io;
 
 use cel::{DeclarationError, ExecutionError, ParseError};
 
+use super::cel_guard::Misleading;
 use super::cel_references::VARIABLES;
 use super::mismatch::excerpt;
 use super::{FieldPath, advice};
@@ -30,6 +31,8 @@ pub(crate) enum CelError {
     MacroArguments { name: String },
     #[error("an optional value never equals a plain one; use `.orValue(default)` or `.hasValue()`")]
     OptionalComparison,
+    #[error(transparent)]
+    Misleading(#[from] Misleading),
 
     #[error("the expression gives a value of type {found}, not true or false")]
     NotBoolean { found: String },
@@ -60,24 +63,34 @@ fn variable_advice(name: &str, locals: &[String]) -> String {
     advice(name, locals.iter().map(String::as_str).chain(VARIABLES), "variables", &VARIABLES)
 }
 
-/// A value from the cluster is compared with one of another type.
+/// A comparison whose outcome does not depend on what it is meant to check.
 #[derive(Debug, thiserror::Error)]
-pub(crate) struct TypeConflict {
-    pub(super) path: FieldPath,
-    pub(super) ours: &'static str,
-    /// Where the other value is from, unless the expression makes it.
-    pub(super) other: Option<FieldPath>,
-    pub(super) theirs: &'static str,
+pub(crate) enum TypeConflict {
+    /// `other` is where the other value is from, unless the expression makes it.
+    #[error("{} is {ours}, so it never equals {}", subject(path), counterpart(other.as_ref(), ours, theirs))]
+    Observed { path: FieldPath, ours: &'static str, other: Option<FieldPath>, theirs: &'static str },
+    #[error("a function gives {ours}, which never equals {theirs}{}", conversion(ours, theirs))]
+    Computed { ours: &'static str, theirs: &'static str },
+    #[error("`{0}` is base64, so the text is never found in it; write `string(base64.decode(...))` around it")]
+    Encoded(FieldPath),
 }
 
-impl fmt::Display for TypeConflict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { path, ours, other, theirs } = self;
-        let subject = if path.segments().is_empty() { "the object".to_owned() } else { format!("`{path}`") };
-        write!(f, "{subject} is {ours}, so it never equals ")?;
-        match other {
-            Some(other) => write!(f, "`{other}`, which is {theirs}; `dyn(...)` allows that"),
-            None => f.write_str(theirs),
-        }
+fn subject(path: &FieldPath) -> String {
+    if path.segments().is_empty() { "the object".to_owned() } else { format!("`{path}`") }
+}
+
+fn counterpart(other: Option<&FieldPath>, ours: &str, theirs: &str) -> String {
+    match other {
+        Some(other) => format!("`{other}`, which is {theirs}; `dyn(...)` allows that"),
+        None => format!("{theirs}{}", conversion(ours, theirs)),
+    }
+}
+
+fn conversion(ours: &str, theirs: &str) -> &'static str {
+    let is_built_in = |name| ["a string", "a number", "a boolean", "a list", "a map"].contains(&name);
+    match (ours, theirs) {
+        ("bytes", _) | (_, "bytes") => "; write `string(...)` around the bytes",
+        _ if is_built_in(ours) && is_built_in(theirs) => "",
+        _ => "; call the same function on both sides",
     }
 }

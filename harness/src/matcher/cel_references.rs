@@ -6,18 +6,37 @@ use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValu
 use cel::{Context, ExecutionError, IdedExpr};
 
 use super::cel_error::CelError;
+use super::cel_library::result_type;
 use super::cel_origin::Origin;
 use super::{FieldPath, Segment};
 
 pub(super) const VARIABLES: [&str; 5] = ["object", "objects", "vars", "case", "namespaces"];
 /// Evaluation recurses once for each link of `a + b + c` or `a.b.c`.
 const MAX_CHAIN: usize = 200;
+/// The functions that look at the characters of their target.
+const SEARCHES: [&str; 12] = [
+    "contains",
+    "startsWith",
+    "endsWith",
+    "matches",
+    "find",
+    "findAll",
+    "indexOf",
+    "lastIndexOf",
+    "split",
+    "replace",
+    "lowerAscii",
+    "upperAscii",
+];
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct References {
     pub variables: BTreeSet<String>,
     pub paths: BTreeSet<FieldPath>,
     pub given: Vec<Given>,
+    pub given_paths: BTreeSet<FieldPath>,
+    /// What it searches as text.
+    pub searches: Vec<Origin>,
     /// The two sides of each test for equality.
     pub comparisons: Vec<(Origin, Origin)>,
     /// It has an `all` over `objects`, or over a list that is made from them.
@@ -84,7 +103,9 @@ impl Walk<'_, '_, '_> {
             Expr::Call(call) => self.call(call),
             Expr::Comprehension(comprehension) => self.comprehension(comprehension),
             Expr::List(list) => Ok(match self.visit_all(&list.elements)?.as_slice() {
-                [first, rest @ ..] if list.optional_indices.is_empty() && rest.iter().all(|item| item == first) => {
+                [first, rest @ ..]
+                    if list.optional_indices.is_empty() && rest.iter().all(|item| item.typed() == first.typed()) =>
+                {
                     Origin::ListOf(Box::new(first.clone()))
                 }
                 _ => Origin::Unknown,
@@ -100,7 +121,7 @@ impl Walk<'_, '_, '_> {
             }
             Expr::Struct(literal) => Err(CelError::UnknownType(literal.type_name.clone())),
             Expr::Literal(LiteralValue::Boolean(_)) => Ok(Origin::like(true)),
-            Expr::Literal(LiteralValue::String(_)) => Ok(Origin::like("")),
+            Expr::Literal(LiteralValue::String(text)) => Ok(Origin::Text(text.inner().to_owned())),
             Expr::Literal(LiteralValue::Int(_) | LiteralValue::UInt(_) | LiteralValue::Double(_)) => {
                 Ok(Origin::like(0))
             }
@@ -143,6 +164,7 @@ impl Walk<'_, '_, '_> {
                 self.found.paths.insert(parent.key(name));
             }
             Origin::Given(parent) => {
+                self.found.given_paths.insert(parent.key(name));
                 if let [Segment::Key(variable)] = parent.segments() {
                     self.found.given.pop_if(|whole| whole.variable == *variable && whole.name.is_none());
                     self.found.given.push(Given { variable: variable.clone(), name: Some(name.to_owned()), is_tested });
@@ -187,14 +209,23 @@ impl Walk<'_, '_, '_> {
             Some(Expr::Literal(literal)) => Some(literal),
             _ => None,
         };
+        if SEARCHES.contains(&call.func_name.as_str()) {
+            self.found.searches.extend(if call.target.is_some() { Some(&target) } else { arguments.first() }.cloned());
+        }
+        let qualified = match call.target.as_deref().map(|target| &target.expr) {
+            Some(Expr::Ident(space)) => result_type(&format!("{space}.{}", call.func_name)),
+            _ => None,
+        };
+        if let Some(name) = qualified.or(result_type(&call.func_name)) {
+            return Ok(Origin::Computed(name));
+        }
         Ok(match (call.func_name.as_str(), arguments.as_slice()) {
             (operator @ (operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT), [operand, _]) => {
                 let is_optional = operator != operators::INDEX;
                 let part = match (literal(1), operand) {
                     (Some(LiteralValue::String(key)), _) => self.field(operand.clone(), key.inner(), is_optional),
                     (Some(LiteralValue::Int(_)), _) | (_, Origin::ListOf(_)) => operand.clone().inside(Segment::Each),
-                    (_, Origin::Optional(_)) => Origin::Unknown.optional(),
-                    _ => Origin::Unknown,
+                    _ => operand.clone().entry(),
                 };
                 if is_optional { part.optional() } else { part }
             }
@@ -207,7 +238,10 @@ impl Walk<'_, '_, '_> {
             }
             (operators::ADD, [_, list @ Origin::ListOf(_)])
             | (operators::CONDITIONAL, [_, list @ Origin::ListOf(_), _]) => list.clone(),
-            (operators::ADD, [typed @ Origin::Typed(_), _] | [_, typed @ Origin::Typed(_)]) => typed.clone(),
+            (
+                operators::ADD,
+                [typed @ (Origin::Typed(_) | Origin::Text(_)), _] | [_, typed @ (Origin::Typed(_) | Origin::Text(_))],
+            ) => typed.typed(),
             (operators::CONDITIONAL, [_, Origin::Optional(_), Origin::Optional(_)])
             | ("or" | "of" | "ofNonZeroValue" | "none", _) => Origin::Unknown.optional(),
             ("value", _) => target.value(),

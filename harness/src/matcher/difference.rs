@@ -9,9 +9,13 @@ use super::{FieldPath, Segment};
 
 /// The paths that a write changed, without those that every write changes.
 pub(crate) fn changed_paths(before: &Value, after: &Value) -> Vec<String> {
+    differing_paths(before, after).iter().filter(|path| !is_bookkeeping(path)).map(FieldPath::to_string).collect()
+}
+
+pub(crate) fn differing_paths(before: &Value, after: &Value) -> Vec<FieldPath> {
     let mut findings = Vec::new();
     compare(&FieldPath::default(), Some(before), Some(after), &mut findings);
-    findings.iter().filter(|finding| !is_bookkeeping(&finding.path)).map(|finding| finding.path.to_string()).collect()
+    findings.into_iter().map(|finding| finding.path).collect()
 }
 
 fn is_bookkeeping(path: &FieldPath) -> bool {

@@ -4,6 +4,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::pattern::Inside;
 use super::{FieldPath, secret};
 
 /// Longer values are cut to this many characters.
@@ -26,6 +27,7 @@ pub(super) enum Expected<'a> {
     Absent,
     Present,
     Regex(&'a Regex),
+    Inside(Inside<'a>),
     /// A list with an item that matches this pattern.
     Item(&'a Value),
     /// The same, where each item that does match is needed for another pattern.
@@ -54,6 +56,7 @@ impl Finding<'_> {
             Expected::Present => "any value".to_owned(),
             Expected::Regex(_) if sensitive => "text matching the `$regex`".to_owned(),
             Expected::Regex(regex) => format!("text matching /{regex}/"),
+            Expected::Inside(inside) => inside.0.format().to_owned(),
             Expected::Item(item) => format!("a list with an item like {}", json(item)),
             Expected::FurtherItem(item) => format!("one more item like {}", json(item)),
         };
@@ -88,8 +91,9 @@ impl Finding<'_> {
     }
 
     fn secret_hint(&self) -> Option<String> {
-        matches!(self.expected, Expected::Value(_) | Expected::Regex(_))
-            .then(|| "a Secret's values are shown as digests; the server keeps them under `data`, in base64".to_owned())
+        matches!(self.expected, Expected::Value(_) | Expected::Regex(_)).then(|| {
+            "a Secret's values are shown as digests; `data` is base64, and `{$base64: ...}` looks inside".to_owned()
+        })
     }
 }
 

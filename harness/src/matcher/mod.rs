@@ -3,9 +3,12 @@
 mod assignment;
 mod cel;
 mod cel_error;
+mod cel_guard;
+mod cel_library;
 mod cel_origin;
 mod cel_references;
 mod cel_text;
+mod decoder;
 mod difference;
 mod mismatch;
 mod path;
@@ -19,9 +22,10 @@ mod tests;
 mod text;
 
 pub(crate) use self::cel::{Cel, rule_holds};
-pub(crate) use cel_error::TypeConflict;
+pub(crate) use cel_error::{CelError, TypeConflict};
+pub(crate) use cel_library::Quantity;
 pub(crate) use cel_text::quoted_texts;
-pub(crate) use difference::changed_paths;
+pub(crate) use difference::{changed_paths, differing_paths};
 pub(crate) use mismatch::Mismatch;
 pub(crate) use path::{FieldPath, PathError, Segment};
 pub(crate) use pattern::Pattern;
@@ -32,7 +36,7 @@ pub(crate) use selector::{FieldSelector, LabelSelector};
 pub(crate) use text::TextPattern;
 
 /// "; did you mean `x`?" for the candidate that `word` is most likely a slip for, or nothing.
-fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+pub(crate) fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let word = word.to_lowercase();
     candidates
         .into_iter()

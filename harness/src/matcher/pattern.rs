@@ -4,12 +4,13 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::assignment::assign;
+use super::decoder::Decoder;
 use super::difference::{compare, equal};
 use super::mismatch::{Expected, Finding, type_name};
 use super::pattern_error::{MatcherError, PatternError, RegexError};
 use super::{FieldPath, Mismatch, Segment, is_secret};
 
-pub(super) const MATCHERS: [&str; 4] = ["$exact", "$absent", "$present", "$regex"];
+pub(super) const MATCHERS: [&str; 7] = ["$exact", "$absent", "$present", "$regex", "$base64", "$json", "$yaml"];
 
 /// Fields that say which list item is meant, so a difference in them means "not this one".
 const IDENTIFYING: [&str; 4] = ["name", "type", "key", "kind"];
@@ -27,6 +28,8 @@ enum Node {
     Absent,
     Present,
     Regex(Regex),
+    /// A pattern for what a text holds.
+    Decoded(Decoder, Box<Node>),
     Map {
         fields: Vec<(String, Node)>,
         source: Value,
@@ -42,7 +45,7 @@ impl Pattern {
     /// Empty if `actual` matches.
     pub(crate) fn mismatches(&self, actual: &Value) -> Vec<Mismatch> {
         let findings = self.0.findings(&FieldPath::default(), Some(actual));
-        findings.iter().map(|finding| finding.describe(is_secret(actual))).collect()
+        findings.iter().flat_map(|finding| describe(finding, is_secret(actual))).collect()
     }
 
     /// Every leaf that the pattern names, with list items as `[*]`.
@@ -60,10 +63,23 @@ impl Pattern {
 
     /// Whether some part is satisfied by a missing field, and so by a misspelt one.
     pub(crate) fn can_match_missing(&self) -> bool {
-        let mut found = false;
-        self.0.leaves(&FieldPath::default(), &mut |_, node| found |= matches!(node, Node::Absent | Node::Empty(_)));
-        found
+        self.0.can_match_missing()
     }
+}
+
+/// The pattern that a text has failed to match once it was decoded.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Inside<'a>(pub(super) Decoder, &'a Node);
+
+/// A finding cannot borrow from a decoded value, so what is inside one is compared again here.
+fn describe(finding: &Finding, in_secret: bool) -> Vec<Mismatch> {
+    if let Expected::Inside(Inside(decoder, node)) = finding.expected
+        && let Some(decoded) = finding.seen.and_then(Value::as_str).and_then(|text| decoder.decode(text))
+    {
+        let findings = node.findings(&finding.path, Some(&decoded));
+        return findings.iter().flat_map(|inner| describe(inner, in_secret)).collect();
+    }
+    vec![finding.describe(in_secret)]
 }
 
 impl Node {
@@ -71,7 +87,14 @@ impl Node {
         let error = |path: &FieldPath, source| PatternError { path: path.clone(), source };
         match value {
             Value::Object(map) if map.keys().any(|key| is_matcher(key)) => {
-                Self::parse_matcher(map).map_err(|source| error(path, source))
+                let (name, argument) = only_matcher(map).map_err(|source| error(path, source))?;
+                let decoder = match name {
+                    "$base64" => Decoder::Base64,
+                    "$json" => Decoder::Json,
+                    "$yaml" => Decoder::Yaml,
+                    _ => return Self::parse_matcher(name, argument).map_err(|source| error(path, source)),
+                };
+                Ok(Self::Decoded(decoder, Self::parse(&path.key(name), argument)?.into()))
             }
             Value::Object(map) if !map.is_empty() => {
                 let fields = map.iter().map(|(key, value)| Ok((key.clone(), Self::parse(&path.key(key), value)?)));
@@ -92,15 +115,8 @@ impl Node {
         }
     }
 
-    fn parse_matcher(map: &Map<String, Value>) -> Result<Self, MatcherError> {
-        let (name, argument) = map.iter().find(|(key, _)| is_matcher(key)).ok_or(MatcherError::Missing)?;
-        if !MATCHERS.contains(&name.as_str()) {
-            return Err(MatcherError::Unknown { name: name.clone() });
-        }
-        if let Some(other) = map.keys().find(|key| *key != name) {
-            return Err(MatcherError::NotAlone { name: name.clone(), other: other.clone() });
-        }
-        match (name.as_str(), argument) {
+    fn parse_matcher(name: &str, argument: &Value) -> Result<Self, MatcherError> {
+        match (name, argument) {
             ("$exact", value) => Ok(Self::Exact(value.clone())),
             ("$regex", value) => parse_regex(value).map(Self::Regex),
             ("$absent", Value::Bool(true)) => Ok(Self::Absent),
@@ -127,6 +143,11 @@ impl Node {
             Self::Regex(regex) => {
                 unless(value.and_then(Value::as_str).is_some_and(|text| regex.is_match(text)), Expected::Regex(regex))
             }
+            Self::Decoded(decoder, node) => {
+                let decoded = value.and_then(Value::as_str).and_then(|text| decoder.decode(text));
+                let holds = decoded.is_some_and(|decoded| node.findings(path, Some(&decoded)).is_empty());
+                unless(holds, Expected::Inside(Inside(*decoder, node)))
+            }
             Self::Map { source, .. } if value.is_some_and(|value| !value.is_object()) => {
                 unless(false, Expected::Value(source))
             }
@@ -139,12 +160,33 @@ impl Node {
         }
     }
 
+    fn can_match_missing(&self) -> bool {
+        match self {
+            Self::Absent | Self::Empty(_) => true,
+            Self::Decoded(_, node) => node.can_match_missing(),
+            Self::Map { fields, .. } => fields.iter().any(|(_, node)| node.can_match_missing()),
+            Self::List(items) => items.iter().any(|(node, _)| node.can_match_missing()),
+            Self::Exact(_) | Self::Present | Self::Regex(_) => false,
+        }
+    }
+
     fn leaves(&self, path: &FieldPath, visit: &mut impl FnMut(&FieldPath, &Self)) {
         match self {
             Self::Map { fields, .. } => fields.iter().for_each(|(key, node)| node.leaves(&path.key(key), visit)),
             Self::List(items) => items.iter().for_each(|(node, _)| node.leaves(&path.join(Segment::Each), visit)),
             leaf => visit(path, leaf),
         }
+    }
+}
+
+fn only_matcher(map: &Map<String, Value>) -> Result<(&str, &Value), MatcherError> {
+    let (name, argument) = map.iter().find(|(key, _)| is_matcher(key)).ok_or(MatcherError::Missing)?;
+    if !MATCHERS.contains(&name.as_str()) {
+        return Err(MatcherError::Unknown { name: name.clone() });
+    }
+    match map.keys().find(|key| *key != name) {
+        Some(other) => Err(MatcherError::NotAlone { name: name.clone(), other: other.clone() }),
+        None => Ok((name, argument)),
     }
 }
 

@@ -113,6 +113,16 @@ impl Schema {
         self.at(path).map(drop)
     }
 
+    /// Like `check`, for a path whose last key may instead be an item that a list is asked for.
+    pub(crate) fn check_names(&self, path: &FieldPath) -> Result<(), SchemaError> {
+        self.check(path)
+            .or_else(|error| if matches!(error.source, StepError::NoField { .. }) { Err(error) } else { Ok(()) })
+    }
+
+    pub(super) fn is_base64(&self, path: &FieldPath) -> bool {
+        self.at(path).ok().flatten().is_some_and(|node| node["format"] == "byte")
+    }
+
     /// The type that the server gives a value at `path`, if there is only one.
     pub(super) fn type_at(&self, path: &FieldPath) -> Option<&'static str> {
         let node = self.at(path).ok()??;

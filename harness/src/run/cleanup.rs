@@ -13,13 +13,16 @@ use super::versions::Versions;
 use super::{Cause, Failure};
 use crate::api::{ApiError, Call, Key, Object, until};
 use crate::controller::Controllers;
+use crate::environment::Contents;
 use crate::install::{Proof, is_crd};
 use crate::ledger::Budget;
 
 const PARALLEL_DELETES: usize = 8;
-/// Deleting a namespace takes over 5 s, and a controller may be slow to let go. A short step
-/// timeout is no reason to call that stuck.
+/// An object that comes back once may have been in the making when its cause was deleted.
+const MOST_DELETIONS: usize = 2;
+/// A controller may be slow to let go. A short step timeout is no reason to call that stuck.
 const LEAST_PATIENCE: std::time::Duration = std::time::Duration::from_secs(3);
+/// On a cluster that is not ours, deleting a namespace takes over 5 s.
 const NAMESPACE_PATIENCE: std::time::Duration = std::time::Duration::from_secs(30);
 
 /// Says of each object what holds it.
@@ -73,6 +76,13 @@ impl CleanUp<'_> {
         if reaction.is_ok() && removal.is_ok() && !self.reader.scope.objects().is_empty() {
             (reaction, removal) = self.sweep(budget).await;
         }
+        let has_stayed = !self.remaining().await.is_empty();
+        let contents = if has_stayed { Contents::Unknown } else { Contents::Removed };
+        let patience = if removal.is_ok() { budget.total } else { std::time::Duration::ZERO };
+        let fresh: Vec<_> = self.reader.namespaces.fresh().cloned().collect();
+        for namespace in fresh {
+            removal = removal.and(self.remove_namespace(&namespace, contents, patience).await);
+        }
         let failed = |failure: Failure| {
             let cause =
                 if matches!(failure.cause, Cause::Check | Cause::Step) { Cause::Cleanup } else { failure.cause };
@@ -115,23 +125,75 @@ impl CleanUp<'_> {
         Ok(())
     }
 
-    fn remaining(&self) -> BTreeMap<Key, Arc<Value>> {
+    async fn remaining(&self) -> BTreeMap<Key, Arc<Value>> {
         let (namespaces, mut objects) = (self.reader.scope.namespaces(), self.reader.scope.objects());
         let created = |object: &Value| self.journal.created.iter().any(|created| created.uid() == object.uid());
         objects.retain(|key, object| namespaces.contains(&key.namespace) || (created(object) && !is_container(object)));
+        // The fixed namespace also holds what is installed there.
+        if let Some(fixed) = &self.reader.namespaces.fixed {
+            let new = self.reader.rig.ledger.baseline.new_among(objects.keys()).await;
+            objects.retain(|key, _| key.namespace != *fixed || new.contains(key));
+        }
         objects
     }
 
+    /// Takes the finalizers that may stay off those of the objects that are going.
+    async fn release_allowed(&self, objects: impl Iterator<Item = &Value>) -> Result<(), ApiError> {
+        let is_allowed = |finalizer: &str| self.journal.allowed_finalizers.iter().any(|allowed| allowed == finalizer);
+        let held = objects.filter(|object| object.is_terminating() && object.finalizers().any(is_allowed));
+        for object in held.collect::<Vec<_>>() {
+            let _writing = self.reader.scope.admit_write().await;
+            self.reader.api().release(object, is_allowed).await?;
+        }
+        Ok(())
+    }
+
+    async fn remove_namespace(
+        &self,
+        name: &str,
+        contents: Contents,
+        patience: std::time::Duration,
+    ) -> Result<(), Failure> {
+        let remove = |patience| self.reader.rig.remove_namespace(name, contents, patience);
+        // Only a controller that watches namespaces is given work by this.
+        let is_watched = self.reader.rig.ledger.watches_namespaces();
+        let held = if is_watched {
+            self.reader.scope.write("namespaces", remove(Default::default())).await.1?
+        } else {
+            remove(Default::default()).await?
+        };
+        self.release_allowed(held.iter()).await?;
+        let held = if held.is_empty() { held } else { remove(patience).await? };
+        for object in &held {
+            self.reader.api().release(object, |_| true).await?;
+        }
+        if held.is_empty() {
+            Ok(())
+        } else {
+            remove(Default::default()).await.map(drop)?;
+            Err(Failure::new(Cause::Cleanup, stuck(&held)))
+        }
+    }
+
     async fn empty_namespaces(&self, budget: &mut Budget) -> Result<(), Failure> {
-        let (mut asked, mut refusals) = (HashSet::new(), HashMap::new());
+        let (mut asked, mut refusals, mut deletions) = (HashSet::new(), HashMap::new(), HashMap::<Key, usize>::new());
         loop {
             until(budget.total, || self.reader.scope.is_up_to_date()).await;
             let mut mark = self.reader.scope.mark();
-            let objects = self.remaining();
+            let mut objects = self.remaining().await;
+            // What the controller keeps in every namespace goes with the namespace.
+            if !objects.keys().any(|key| self.journal.written.contains(key)) {
+                objects.retain(|key, object| deletions.get(key) < Some(&MOST_DELETIONS) || object.is_terminating());
+            }
             if objects.is_empty() {
                 return Ok(());
             }
+            self.release_allowed(objects.values().map(|object| &**object)).await?;
             let doomed = self.next_to_delete(&objects, &asked, &refusals);
+            doomed
+                .iter()
+                .filter(|(_, object)| !refusals.contains_key(object.uid()))
+                .for_each(|(key, _)| *deletions.entry(key.clone()).or_default() += 1);
             if !doomed.is_empty() {
                 let outcomes = futures::stream::iter(doomed).map(|(key, object)| async move {
                     (self.reader.scope.write(&key.resource, self.reader.api().remove(&object)).await.1, object)
@@ -177,7 +239,7 @@ impl CleanUp<'_> {
 
     /// Names what is left, and takes its finalizers off so that it cannot hold up anything else.
     async fn give_up(&self, refusals: &HashMap<String, ApiError>) -> Failure {
-        let objects = self.remaining();
+        let objects = self.remaining().await;
         let is_cause = |object: &&Arc<Value>| object.is_terminating() || refusals.contains_key(object.uid());
         let mut culprits: Vec<_> = objects.values().filter(is_cause).collect();
         if culprits.is_empty() {
@@ -209,6 +271,16 @@ impl CleanUp<'_> {
             }
         }
         for (resource, object) in going {
+            if resource.id() == "namespaces" {
+                self.remove_namespace(object.name(), Contents::Unknown, budget.total).await?;
+            } else if !self.journal.allowed_finalizers.is_empty() {
+                let now = self
+                    .reader
+                    .api()
+                    .call_if_found(Call::get(resource.path(object.namespace(), Some(object.name()))))
+                    .await?;
+                self.release_allowed(now.iter()).await?;
+            }
             let query = self.reader.query_of(resource, object.namespace().map(str::to_owned)).named(object.name());
             let budget = if is_container(object) { &mut Budget::new(NAMESPACE_PATIENCE) } else { &mut *budget };
             match await_gone(self.reader, &query, &[object.uid()].into(), budget).await {
@@ -224,14 +296,6 @@ impl CleanUp<'_> {
             self.reader.rig.schemas.forget().await;
             // A collector that is still waiting to list a kind that has gone collects nothing.
             self.reader.rig.cluster.kinds_changed().await.map_err(|error| Failure::new(Cause::Environment, error))?;
-        }
-        // On a cluster of our own the empty namespaces stay: deleting one costs more than a scenario.
-        for namespace in self.reader.namespaces.aliases.keys().filter(|_| !self.reader.rig.cluster.is_throwaway()) {
-            let _writing = self.reader.scope.admit_write().await;
-            self.reader
-                .api()
-                .remove(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}))
-                .await?;
         }
         Ok(())
     }

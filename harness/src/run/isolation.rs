@@ -1,33 +1,79 @@
 //! Tells from a scenario's steps whether it reaches beyond its own namespaces.
 
-use crate::api::{Kinds, Object};
-use crate::scenario::{Action, OUTLINE_NAMESPACE, OWN_ALIAS, Operation, Scenario};
+use super::Job;
+use crate::api::{Kinds, Object, Resource};
+use crate::environment::Rig;
+use crate::scenario::{Action, OUTLINE_NAMESPACE, OWN_ALIAS, Operation, Scenario, Selector};
 
-pub(crate) fn writes_outside(scenario: &Scenario, kinds: &Kinds) -> bool {
+pub(crate) fn runs_alone(job: &Job, rig: &Rig) -> bool {
+    job.serial
+        || rig.blueprint.target.namespace.is_some()
+        || reaches_outside(&job.scenario, &rig.api.known_kinds(), rig.ledger.watches_namespaces())
+}
+
+/// A controller that `watches_namespaces` may pick one by its labels, and give it what another scenario has made.
+fn reaches_outside(scenario: &Scenario, kinds: &Kinds, watches_namespaces: bool) -> bool {
     let is_own = |namespace: &str| {
         [OUTLINE_NAMESPACE, OWN_ALIAS].contains(&namespace)
             || scenario.namespaces.iter().any(|alias| alias == namespace)
     };
-    let outside = |resource: Result<std::sync::Arc<crate::api::Resource>, crate::api::KindError>,
-                   namespace: Option<&str>,
-                   name: &str| match resource {
-        Ok(resource) if resource.namespaced => !namespace.is_none_or(is_own),
-        Ok(resource) => !(resource.id() == "namespaces" && is_own(name)),
-        // The step fails, unless an earlier one writes the CRD, which is outside itself.
-        Err(_) => false,
+    let is_outside = |resource: &Resource, namespace: Option<&str>, name: &str, writes: bool| match &*resource.id() {
+        _ if resource.namespaced => !namespace.is_none_or(is_own) || resource.is_review(),
+        "namespaces" if is_own(name) => writes && watches_namespaces,
+        _ => writes || !name.contains(OUTLINE_NAMESPACE),
+    };
+    // A step with an unknown kind fails, unless the CRD is written first, which is outside itself.
+    let selects_outside = |selector: &Selector, writes| {
+        let (namespace, name) = (selector.namespace.as_deref(), selector.name.as_deref().unwrap_or_default());
+        kinds.named(&selector.kind).is_ok_and(|resource| is_outside(&resource, namespace, name, writes))
+    };
+    let stores_outside = |object: &serde_json::Value| {
+        let receiver = kinds.receiving(object, None);
+        receiver.is_ok_and(|(resource, _)| is_outside(&resource, object.namespace(), object.name(), true))
     };
     scenario.steps.iter().any(|step| match &step.outline().action {
         Action::Write(write) => match &write.operation {
-            Operation::Apply { objects, .. } | Operation::Create { objects } => objects.iter().any(|manifest| {
-                let object = &manifest.object;
-                outside(kinds.typed(object.api_version(), object.kind()), object.namespace(), object.name())
-            }),
-            Operation::Patch { selector, .. } | Operation::Delete { selector, .. } => outside(
-                kinds.named(&selector.kind),
-                selector.namespace.as_deref(),
-                selector.name.as_deref().unwrap_or_default(),
-            ),
+            Operation::Apply { objects, .. } | Operation::Create { objects, .. } => {
+                objects.iter().any(|manifest| stores_outside(&manifest.object))
+            }
+            Operation::Patch { selector, .. } | Operation::Delete { selector, .. } => selects_outside(selector, true),
         },
-        _ => false,
+        Action::Simulate(selector, _) => selects_outside(selector, true),
+        Action::Expect(expect) => selects_outside(&expect.selector, false),
+        Action::Absent(absent) => selects_outside(&absent.selector, false),
+        Action::Capture(capture) => capture.selector.iter().any(|selector| selects_outside(selector, false)),
+        Action::Snapshot(snapshot) => snapshot.of.iter().any(|selector| selects_outside(selector, false)),
+        Action::Exec(_) | Action::Controller(_) | Action::Fault(_) | Action::Settle(_) | Action::Advance(_) => false,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[rstest::rstest]
+    #[case("absent: things", false)]
+    #[case("absent: {kind: things, namespace: other}", false)]
+    #[case("absent: {kind: things, namespace: default}", true)]
+    #[case("absent: {kind: things, namespace: '*'}", true)]
+    #[case("absent: globals", true)]
+    #[case("expect: global/a", true)]
+    #[case("expect: 'global/of-${{ namespace }}'", false)]
+    #[case("delete: 'global/of-${{ namespace }}'", true)]
+    #[case("capture: global/a, path: spec, as: a", true)]
+    #[case("snapshot: a, of: [things, globals]", true)]
+    #[case("apply: {apiVersion: a.test/v1, kind: Thing, metadata: {name: a}}", false)]
+    #[case("apply: {apiVersion: a.test/v1, kind: Thing, metadata: {name: a, namespace: ops}}", true)]
+    fn what_reaches_outside(#[case] step: &str, #[case] is_outside: bool) {
+        let crd = |kind: &str, scope: &str| {
+            let names = json!({"kind": kind, "plural": format!("{}s", kind.to_lowercase())});
+            json!({"spec": {"group": "a.test", "scope": scope, "names": names, "versions": [{"name": "v1", "served": true}]}})
+        };
+        let kinds = Kinds::of_crds([crd("Thing", "Namespaced"), crd("Global", "Cluster")].iter());
+        let text = format!("namespaces: [other]\nsteps: [{{{step}}}]");
+        let scenario = crate::scenario::load_text("a.yaml".as_ref(), "a", text).unwrap().remove(0);
+        assert_eq!(reaches_outside(&scenario, &kinds, false), is_outside);
+    }
 }

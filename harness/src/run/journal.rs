@@ -1,6 +1,7 @@
 //! What a scenario's steps have written, and how the writes outside its namespaces are undone.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -8,7 +9,7 @@ use serde_json::Value;
 use super::Failure;
 use super::cleanup::await_gone;
 use super::reader::Reader;
-use crate::api::{Call, Key, MANAGER, Object, Resource};
+use crate::api::{Call, Key, Object, Resource};
 use crate::install::{Proof, is_crd};
 
 const CRDS: &str = "customresourcedefinitions.apiextensions.k8s.io";
@@ -26,6 +27,9 @@ pub(super) struct Journal {
     /// Objects as they were before the scenario first changed or deleted them.
     originals: Vec<Value>,
     noted: BTreeSet<Key>,
+    /// What the server said to the last write.
+    pub(super) answer: Value,
+    pub(super) allowed_finalizers: Vec<String>,
 }
 
 /// What an outside object was just before a write.
@@ -35,16 +39,17 @@ pub(crate) struct Before {
 }
 
 impl Journal {
-    pub(super) fn new(alone: bool, patience: Duration) -> Self {
-        Self { alone, patience, ..Self::default() }
+    pub(super) fn new(alone: bool, patience: Duration, allowed_finalizers: Vec<String>) -> Self {
+        Self { alone, patience, allowed_finalizers, ..Self::default() }
     }
 
     /// `None` for a write inside the scenario's namespaces.
     pub(super) async fn before_write(
         &self,
         reader: &Reader,
-        resource: &Resource,
+        resource: &Arc<Resource>,
         key: &Key,
+        deletes: bool,
     ) -> Result<Option<Before>, Failure> {
         if reader.namespaces.contain(key) || !resource.watchable {
             return Ok(None);
@@ -71,6 +76,7 @@ impl Journal {
                 object.title()
             )));
         }
+        reader.rig.ledger.baseline.before_write(resource, key, deletes).await?;
         let published_schema = match object.as_ref().filter(|object| is_crd(object)) {
             Some(crd) => reader.rig.installer.published_schema(crd).await?,
             None => Vec::new(),
@@ -82,7 +88,7 @@ impl Journal {
     pub(super) async fn after_write(
         &mut self,
         reader: &mut Reader,
-        resource: &Resource,
+        resource: &Arc<Resource>,
         key: &Key,
         before: Option<Before>,
         stored: Option<&Value>,
@@ -91,6 +97,7 @@ impl Journal {
         reader.scope.adopt(key.clone());
         match (&before, stored) {
             (None, Some(stored)) => {
+                reader.rig.ledger.baseline.created(resource, stored).await;
                 self.created.push(serde_json::json!({"apiVersion": resource.api_version(), "kind": resource.kind, "metadata": stored["metadata"]}));
                 if key.resource == "namespaces" {
                     reader.scope.adopt_namespace(&key.name);
@@ -102,62 +109,29 @@ impl Journal {
             _ => {}
         }
         self.noted.insert(key.clone());
-        match stored.filter(|_| key.resource == CRDS) {
-            Some(crd) => bring_into_force(reader, crd, before.as_ref().map(|old| (old, &published_schema[..]))).await,
-            None => Ok(()),
+        if let Some(crd) = stored.filter(|_| key.resource == CRDS) {
+            reader.rig.bring_into_force(crd, before.as_ref().map(|old| (old, &published_schema[..]))).await?;
+            reader.has_new_kinds |= before.is_none();
         }
+        Ok(())
     }
 
     /// Puts back what steps changed or deleted, and gives the proofs that this calls for.
     pub(super) async fn restore_originals(&mut self, reader: &mut Reader) -> Result<BTreeSet<Proof>, Failure> {
         let mut proofs = BTreeSet::new();
-        for mut original in std::mem::take(&mut self.originals).into_iter().rev() {
+        for original in std::mem::take(&mut self.originals).into_iter().rev() {
             let (resource, path) = (reader.api().resource_of(&original).await?, reader.api().path_of(&original).await?);
-            let mut current = reader.api().call_if_found(Call::get(&path)).await?;
-            if let Some(going) = current.take_if(|current| current.is_terminating()) {
-                let query = reader.query_of(resource.clone(), going.namespace().map(str::to_owned)).named(going.name());
+            if let Some(going) = reader.api().call_if_found(Call::get(&path)).await?.filter(Object::is_terminating) {
+                let query = reader.query_of(resource, going.namespace().map(str::to_owned)).named(going.name());
                 await_gone(reader, &query, &[going.uid()].into(), &mut crate::ledger::Budget::new(self.patience))
                     .await?;
             }
-            let published = match current.as_ref().filter(|object| is_crd(object)) {
-                Some(crd) => reader.rig.installer.published_schema(crd).await?,
-                None => Vec::new(),
-            };
-            for field in ["uid", "resourceVersion"] {
-                original["metadata"][field] =
-                    current.as_ref().map_or(Value::Null, |current| current["metadata"][field].clone());
-            }
-            let call = if current.is_some() {
-                Call::put(&path, &original)
-            } else {
-                Call::post(resource.path(original.namespace(), None), &original)
-            };
-            let mut restored = reader.api().call(call.query("fieldManager", MANAGER)).await?;
+            let (restored, is_new) = reader.rig.put_back(original).await?;
             // One that the scenario deleted and made again is now the original.
             self.created.retain(|created| created.uid() != restored.uid());
-            reader.rig.installer.note_replacement(&restored);
-            if is_crd(&restored) {
-                bring_into_force(reader, &restored, current.as_ref().map(|old| (old, &published[..]))).await?;
-            } else if resource.has_subresource("status") && restored["status"] != original["status"] {
-                restored["status"] = original["status"].take();
-                reader.api().call(Call::put(format!("{path}/status"), &restored)).await?;
-            }
+            reader.has_new_kinds |= is_new && is_crd(&restored);
             proofs.extend(Proof::of(&restored));
         }
         Ok(proofs)
     }
-}
-
-async fn bring_into_force(
-    reader: &mut Reader,
-    crd: &Value,
-    replaces: Option<(&Value, &[Value])>,
-) -> Result<(), Failure> {
-    reader.rig.installer.establish(&[crd]).await?;
-    reader.rig.schemas.forget().await;
-    match replaces {
-        Some((old, published)) => reader.rig.installer.await_schema(old, crd, published).await?,
-        None => reader.has_new_kinds = true,
-    }
-    Ok(())
 }

@@ -17,15 +17,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub(crate) use isolation::writes_outside;
+pub(crate) use isolation::runs_alone;
 pub(crate) use result::{Activity, Cause, Failure, Place, Status, StepResult, TestResult};
 pub(crate) use session::{Session, SessionOptions};
 
 use self::evidence::Evidence;
+use self::steps::snapshot::Round;
 use crate::controller::Settings;
 use crate::environment::Rig;
 use crate::ledger::Budget;
-use crate::scenario::Scenario;
+use crate::scenario::{Action, Scenario};
 use crate::snapshot::Mode;
 
 /// How long the news of a death may lag behind the broken connection that it causes.
@@ -49,13 +50,41 @@ pub(crate) struct Job {
     pub(crate) keep_on_failure: bool,
 }
 
+/// An update that has something to write runs the scenario twice, and writes only what is the same both times.
 pub(crate) async fn run(rig: &Arc<Rig>, job: &Job, alone: bool) -> TestResult {
+    let is_update = job.snapshot_mode == Mode::Update;
+    let mut round = if is_update { Round::First { drafts: Default::default(), has_news: false } } else { Round::Only };
+    let first = run_once(rig, job, alone, &mut round).await;
+    let is_paused = job.keep_on_failure && first.failure.is_some();
+    let Round::First { drafts, has_news: true } = round else { return first };
+    if is_paused || first.status == Status::Error || rig.death(Duration::ZERO).await.is_some() {
+        return first;
+    }
+    // A time that is written to the second would otherwise be the same by chance.
+    let into_second = Duration::from_nanos(jiff::Timestamp::now().subsec_nanosecond().unsigned_abs().into());
+    tokio::time::sleep(Duration::from_secs(1).saturating_sub(into_second)).await;
+    if alone && let Err(error) = rig.configure(&job.settings).await {
+        return TestResult::new(&job.scenario, Some(error.into()));
+    }
+    let second = run_once(rig, job, alone, &mut Round::Second(drafts)).await;
+    let snapshots_written = second.snapshots_written.clone();
+    let seconds = first.seconds + second.seconds;
+    TestResult {
+        snapshots_written,
+        seconds,
+        ..if first.failure.is_some() && second.failure.is_none() { first } else { second }
+    }
+}
+
+async fn run_once(rig: &Arc<Rig>, job: &Job, alone: bool, round: &mut Round) -> TestResult {
     let (began, scenario) = (Instant::now(), &job.scenario);
     let timeouts = scenario.steps.iter().filter_map(|step| step.outline().timeout);
     let options = SessionOptions {
         aliases: scenario.namespaces.clone(),
         case: scenario.case.clone(),
         alone,
+        has_own_client: scenario.steps.iter().any(|step| matches!(step.outline().action, Action::Exec(_))),
+        allowed_finalizers: scenario.allowed_finalizers.clone(),
         unwatched: scenario.unwatched,
         clock_step: scenario.clock_step,
         patience: timeouts.fold(job.timeout, Duration::max),
@@ -68,6 +97,7 @@ pub(crate) async fn run(rig: &Arc<Rig>, job: &Job, alone: bool) -> TestResult {
         Err(failure) => return TestResult::new(scenario, Some(explain(rig, failure).await)),
     };
     secrets::learn_from(rig, scenario);
+    session.snapshots.round = std::mem::take(round);
     let mut steps = Vec::new();
     let mut failure = match perform(&mut session, job, began, &mut steps).await {
         Ok(()) => rig.death(Duration::ZERO).await.map(Failure::from),
@@ -98,6 +128,7 @@ pub(crate) async fn run(rig: &Arc<Rig>, job: &Job, alone: bool) -> TestResult {
         }
     }
     let mut result = TestResult { steps, seconds: began.elapsed().as_secs_f64(), ..TestResult::new(scenario, failure) };
+    *round = std::mem::take(&mut session.snapshots.round);
     result.snapshots_written = std::mem::take(&mut session.snapshots.written);
     evidence::finish(&session.reader, &mut result, evidence);
     result

@@ -1,4 +1,4 @@
-//! The namespaces that are made for one scenario.
+//! The namespaces of one scenario.
 
 use std::collections::BTreeMap;
 
@@ -6,17 +6,20 @@ use crate::api::Key;
 use crate::scenario::OWN_ALIAS;
 
 pub(super) struct Namespaces {
-    /// What their names start with.
+    /// What the names of those that are made for it start with.
     pub(super) stem: String,
     /// From each name to its alias.
     pub(super) aliases: BTreeMap<String, String>,
+    /// The target's, which takes the place of a fresh one of its own.
+    pub(super) fixed: Option<String>,
 }
 
 impl Namespaces {
     /// The scenario's own, and one for each alias.
-    pub(super) fn new(stem: String, aliases: &[String]) -> Self {
-        let aliases = aliases.iter().map(String::as_str).chain([OWN_ALIAS]);
-        Self { aliases: aliases.map(|alias| (format!("{stem}{alias}"), alias.to_owned())).collect(), stem }
+    pub(super) fn new(stem: String, aliases: &[String], fixed: Option<String>) -> Self {
+        let own = (fixed.clone().unwrap_or_else(|| format!("{stem}{OWN_ALIAS}")), OWN_ALIAS.to_owned());
+        let aliases = aliases.iter().map(|alias| (format!("{stem}{alias}"), alias.clone())).chain([own]).collect();
+        Self { aliases, stem, fixed }
     }
 
     pub(super) fn own(&self) -> String {
@@ -26,12 +29,20 @@ impl Namespaces {
     /// The namespace that a selector or an object means: the scenario's own if it names none.
     pub(super) fn meant(&self, written: Option<&str>) -> String {
         let written = written.unwrap_or(OWN_ALIAS);
-        let aliased = format!("{}{written}", self.stem);
-        if self.aliases.contains_key(&aliased) { aliased } else { written.to_owned() }
+        self.aliases.iter().find(|(_, alias)| *alias == written).map_or(written, |(name, _)| name).to_owned()
     }
 
-    /// Whether the object is in one of them, or is one.
+    pub(super) fn fresh(&self) -> impl Iterator<Item = &String> {
+        self.aliases.keys().filter(|name| self.fixed.as_ref() != Some(name))
+    }
+
+    /// For snapshots. A fixed namespace has the same name in every run, and that may be an ordinary word.
+    pub(super) fn lasting_aliases(&self) -> BTreeMap<String, String> {
+        self.aliases.values().map(|alias| (format!("{}{alias}", self.stem), alias.clone())).collect()
+    }
+
+    /// Whether the object is in a fresh one, or is one.
     pub(super) fn contain(&self, key: &Key) -> bool {
-        self.aliases.contains_key(if key.resource == "namespaces" { &key.name } else { &key.namespace })
+        self.fresh().any(|name| name == if key.resource == "namespaces" { &key.name } else { &key.namespace })
     }
 }

@@ -11,12 +11,16 @@ use crate::api::{Api, ApiError, Call, Object, Resource};
 #[derive(Clone)]
 pub(super) struct Query {
     pub(super) resource: Arc<Resource>,
-    /// `None` for a cluster-scoped kind.
+    /// `None` for a cluster-scoped kind, or for all namespaces.
     pub(super) namespace: Option<String>,
     pub(super) name: Option<String>,
     pub(super) labels: Option<String>,
     /// What the names of the run's namespaces start with, and those of this scenario's.
     pub(super) prefixes: (String, String),
+    /// The revision at which the scenario began.
+    pub(super) opened: u64,
+    /// An extension server has the objects, and numbers their versions by itself.
+    pub(super) is_aggregated: bool,
 }
 
 impl Query {
@@ -29,11 +33,19 @@ impl Query {
         self.labels.iter().fold(call, |call, labels| call.query("labelSelector", labels))
     }
 
-    /// Collections leave out what every namespace has, and what is named after another scenario.
+    pub(super) fn is_single(&self) -> bool {
+        self.name.is_some() && (self.namespace.is_some() || !self.resource.namespaced)
+    }
+
+    /// Collections leave out what every namespace has, and what belongs to the harness or to another scenario.
     pub(super) fn admits(&self, object: &Value) -> bool {
         let (run, scenario) = &self.prefixes;
-        let foreign = object.name().contains(run) && !object.name().contains(scenario);
-        self.name.is_some() || !(object.is_namespace_default() || foreign)
+        let claimed_from = object["spec"]["claimRef"]["namespace"].as_str();
+        let mut names = [Some(object.name()), object.namespace(), claimed_from].into_iter().flatten();
+        let is_foreign = names.any(|name| name.contains(run) && !name.contains(scenario));
+        let is_earlier =
+            self.resource.plural == "events" && self.resource.kind == "Event" && object.revision() <= self.opened;
+        !is_earlier && (self.is_single() || !(is_foreign || (object.is_namespace_default() && self.name.is_none())))
     }
 
     /// The objects as the server has them now, and the revision of that moment.
@@ -42,6 +54,9 @@ impl Query {
     }
 
     pub(super) async fn read_at(&self, api: &Api, revision: u64) -> Result<(Vec<Value>, u64), ApiError> {
+        if self.is_aggregated {
+            return self.read(api).await;
+        }
         self.read_with(api, self.list_call().query("resourceVersion", revision).query("resourceVersionMatch", "Exact"))
             .await
     }
@@ -69,7 +84,7 @@ impl Query {
     pub(super) fn only<'a>(&self, objects: &'a [Value]) -> Result<&'a Value, Failure> {
         match objects {
             [only] => Ok(only),
-            [] if self.name.is_some() => Err(Failure::check(format!("{self} does not exist"))),
+            [] if self.is_single() => Err(Failure::check(format!("{self} does not exist"))),
             _ => Err(Failure::check(format!("{self}: expected exactly one, {}", found(objects)))),
         }
     }
@@ -82,6 +97,9 @@ impl fmt::Display for Query {
             None => f.write_str(&self.resource.plural)?,
         }
         self.labels.iter().try_for_each(|labels| write!(f, " with labels {labels}"))?;
+        if self.namespace.is_none() && self.resource.namespaced {
+            return f.write_str(" in any namespace");
+        }
         let alias =
             self.namespace.as_ref().map(|namespace| namespace.strip_prefix(&self.prefixes.1).unwrap_or(namespace));
         alias.filter(|alias| *alias != crate::scenario::OWN_ALIAS).iter().try_for_each(|alias| write!(f, " in {alias}"))
@@ -91,7 +109,12 @@ impl fmt::Display for Query {
 /// `found 2: a, b`.
 pub(super) fn found(objects: &[Value]) -> String {
     const SHOWN: usize = 12;
-    let names: Vec<_> = objects.iter().take(SHOWN).map(Object::name).collect();
+    let is_spread = objects.iter().any(|object| object.namespace() != objects[0].namespace());
+    let name = |object: &Value| match object.namespace().filter(|_| is_spread) {
+        Some(namespace) => format!("{namespace}/{}", object.name()),
+        None => object.name().to_owned(),
+    };
+    let names: Vec<_> = objects.iter().take(SHOWN).map(name).collect();
     let more = if objects.len() > SHOWN { ", ..." } else { "" };
     if objects.is_empty() {
         "found none".to_owned()

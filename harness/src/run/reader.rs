@@ -40,6 +40,8 @@ pub(super) struct Reader {
     pub(super) has_new_kinds: bool,
     /// The revision of the last write or passed check. No check looks at an older state.
     anchor: u64,
+    /// The revision at which the scenario began.
+    opened: u64,
     /// The anchors from the last write or `settle` step on: how far back a `for` may look.
     moments: Vec<u64>,
     /// A write was accepted that the controller may not have seen yet.
@@ -65,6 +67,7 @@ impl Reader {
             namespaces,
             has_new_kinds: false,
             anchor,
+            opened: anchor,
             moments,
             wrote_since_settled: false,
             unwatched,
@@ -79,15 +82,17 @@ impl Reader {
     /// Resolves the kind and the namespace, and makes sure that changes to the kind wake the scenario.
     pub(super) async fn query(&self, selector: &Selector) -> Result<Query, Failure> {
         let resource = self.api().resource_named(&selector.kind).await?;
-        let namespace = resource.namespaced.then(|| self.namespaces.meant(selector.namespace.as_deref()));
+        let namespace = (resource.namespaced && !selector.is_everywhere())
+            .then(|| self.namespaces.meant(selector.namespace.as_deref()));
         if !resource.namespaced && selector.namespace.is_some() {
             return Err(Failure::step(format!(
                 "{} is cluster-scoped, so its selector takes no namespace",
                 resource.kind
             )));
         }
-        if let Some(namespace) = &namespace {
-            self.require_namespace(namespace).await?;
+        match &namespace {
+            Some(namespace) => self.require_namespace(namespace).await?,
+            None => self.api().await_ready().await?,
         }
         self.scope.reads(&Key {
             resource: resource.id(),
@@ -100,6 +105,8 @@ impl Reader {
 
     pub(super) fn query_of(&self, resource: Arc<Resource>, namespace: Option<String>) -> Query {
         Query {
+            is_aggregated: self.rig.installer.is_aggregated(&resource),
+            opened: self.opened,
             resource,
             namespace,
             name: None,
@@ -113,7 +120,7 @@ impl Reader {
             return Ok(());
         }
         if matches!(namespace, "default" | "kube-system" | "kube-public") {
-            self.rig.await_built_in_roles().await?;
+            self.rig.api.await_ready().await?;
         }
         let path = self.api().resource_named("namespaces.").await?.path(None, Some(namespace));
         let hint = "to have one made, list it under the scenario's `namespaces`";
@@ -133,6 +140,10 @@ impl Reader {
     /// Notes that the controller has been given work, at this revision if it is known.
     pub(super) fn wrote(&mut self, revision: Option<u64>) {
         (self.anchor, self.wrote_since_settled) = (self.anchor.max(revision.unwrap_or(0)), true);
+    }
+
+    fn saw(&mut self, query: &Query, revision: u64) {
+        self.anchor = self.anchor.max(if query.is_aggregated { 0 } else { revision });
     }
 
     pub(super) fn anchor(&self) -> u64 {
@@ -218,7 +229,7 @@ impl Reader {
             let (mark, start) = (self.scope.mark(), Instant::now());
             let read = futures::future::try_join_all(queries.iter().map(|query| query.read(self.api()))).await?;
             if self.scope.is_still_settled(&mark) {
-                self.anchor = read.iter().map(|(_, revision)| *revision).fold(self.anchor, u64::max);
+                read.iter().zip(queries).for_each(|((_, revision), query)| self.saw(query, *revision));
                 return Ok((read.into_iter().map(|(objects, _)| objects).collect(), mark));
             }
             self.scope.spend(budget, start.elapsed());
@@ -247,6 +258,9 @@ impl Reader {
                 continue;
             };
             self.check_paths(&query.resource, paths).await?;
+            if miss.cause == Cause::Step {
+                return Err(miss);
+            }
             if !self.next_change(&mut mark, budget).await {
                 return Err(miss.after(budget.total));
             }
@@ -264,7 +278,7 @@ impl Reader {
         while let Err(miss) = check(&versions.objects) {
             self.scope.within(budget, versions.advance()).await.ok_or_else(|| miss.after(budget.total))??;
         }
-        self.anchor = self.anchor.max(versions.revision);
+        self.saw(query, versions.revision);
         Ok(())
     }
 
@@ -304,7 +318,7 @@ impl Reader {
             }
         }
         let (objects, revision) = query.read(self.api()).await?;
-        self.anchor = self.anchor.max(revision);
+        self.saw(query, revision);
         check(&objects).map_err(broke)
     }
 }

@@ -21,7 +21,7 @@ pub(super) fn learn_from(rig: &Rig, scenario: &Scenario) {
                 }
             }
             Action::Write(Write { operation, .. }) => match operation {
-                Operation::Apply { objects, .. } | Operation::Create { objects } => {
+                Operation::Apply { objects, .. } | Operation::Create { objects, .. } => {
                     objects.iter().for_each(|manifest| ledger.learn_secret(&manifest.object));
                 }
                 Operation::Patch { selector, patch: Patch::Merge(fields), .. } if of_secrets(selector) => {

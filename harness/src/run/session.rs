@@ -11,9 +11,10 @@ use super::evidence::Evidence;
 use super::journal::{Before, Journal};
 use super::namespaces::Namespaces;
 use super::reader::{Expectation, Reader};
-use super::steps::snapshot::Snapshots;
+use super::steps::capture::Captured;
+use super::steps::snapshot::{Round, Snapshots};
 use super::steps::write::Writer;
-use super::steps::{advance, capture, controller, exec, expect, fault, settle, write};
+use super::steps::{advance, controller, exec, expect, fault, settle, simulate, write};
 use super::{Failure, TestResult, explain};
 use crate::api::{Key, Object, Resource};
 use crate::environment::Rig;
@@ -26,6 +27,9 @@ pub(crate) struct SessionOptions {
     pub(crate) aliases: Vec<String>,
     pub(crate) case: Map<String, Value>,
     pub(crate) alone: bool,
+    /// It can read the cluster without steps.
+    pub(crate) has_own_client: bool,
+    pub(crate) allowed_finalizers: Vec<String>,
     /// The controller is not meant to see its writes.
     pub(crate) unwatched: bool,
     pub(crate) clock_step: Option<Duration>,
@@ -42,6 +46,7 @@ pub(crate) struct Session {
     pub(crate) bindings: Bindings,
     pub(super) reader: Reader,
     journal: Journal,
+    captured: Captured,
     pub(super) snapshots: Snapshots,
 }
 
@@ -52,6 +57,8 @@ impl Session {
             aliases,
             case,
             alone,
+            has_own_client,
+            allowed_finalizers,
             unwatched,
             clock_step,
             patience,
@@ -59,19 +66,34 @@ impl Session {
             snapshot_mode,
             source,
         } = options;
-        let namespaces = Namespaces::new(rig.next_namespace_stem(), &aliases);
+        let fixed = rig.blueprint.target.namespace.as_ref().map(|(name, _)| name.clone());
+        let namespaces = Namespaces::new(rig.next_namespace_stem(), &aliases, fixed);
+        if alone && has_own_client {
+            rig.sweep_events().await?;
+        }
         let names = namespaces.aliases.keys().cloned().collect();
         let (scope, mut anchor) = (Arc::new(rig.ledger.open(ScopeOptions { namespaces: names, alone, patience })), 0);
-        for namespace in namespaces.aliases.keys() {
+        for namespace in namespaces.fresh() {
             anchor = scope.write("namespaces", rig.installer.create_namespace(namespace)).await.1?.revision();
+        }
+        if anchor == 0 {
+            anchor = rig.api.present_revision().await?;
         }
         scope.checked();
         let by_alias = namespaces.aliases.iter().map(|(name, alias)| (alias.clone(), name.clone())).collect();
-        let normaliser = Normaliser::new(namespaces.aliases.clone());
+        let normaliser = Normaliser::new(namespaces.lasting_aliases());
         Ok(Self {
             bindings: Bindings { namespace: namespaces.own(), namespaces: by_alias, case, vars: Map::new() },
-            snapshots: Snapshots { dir: snapshot_dir, mode: snapshot_mode, source, normaliser, written: Vec::new() },
-            journal: Journal::new(alone, patience),
+            snapshots: Snapshots {
+                dir: snapshot_dir,
+                mode: snapshot_mode,
+                round: Round::Only,
+                source,
+                normaliser,
+                written: Vec::new(),
+            },
+            journal: Journal::new(alone, patience, allowed_finalizers),
+            captured: Captured::default(),
             reader: Reader::new(rig, &scope, namespaces, anchor, unwatched, clock_step),
             scope,
         })
@@ -83,13 +105,18 @@ impl Session {
         let outcome = guarded(&rig, &scope, Box::pin(self.dispatch(step, number, budget))).await;
         if !matches!(
             step.action,
-            Action::Write(_) | Action::Exec(_) | Action::Controller(_) | Action::Fault(_) | Action::Advance(_)
+            Action::Write(_)
+                | Action::Exec(_)
+                | Action::Controller(_)
+                | Action::Fault(_)
+                | Action::Advance(_)
+                | Action::Simulate(..)
         ) {
             scope.checked();
         }
         self.reader.end_step(matches!(
             step.action,
-            Action::Write(_) | Action::Exec(_) | Action::Controller(_) | Action::Settle(_)
+            Action::Write(_) | Action::Exec(_) | Action::Controller(_) | Action::Settle(_) | Action::Simulate(..)
         ));
         outcome
     }
@@ -97,11 +124,19 @@ impl Session {
     async fn dispatch(&mut self, step: &Step, number: usize, budget: &mut Budget) -> Result<(), Failure> {
         let reader = &mut self.reader;
         match &step.action {
-            Action::Write(step) => write::run(&mut Writer { reader, journal: &mut self.journal }, step, budget).await,
-            Action::Expect(step) => expect::expect(reader, &self.bindings, step, budget).await,
+            Action::Write(step) => {
+                self.snapshots.note_input(&step.operation);
+                write::run(&mut Writer { reader, journal: &mut self.journal }, step, budget).await
+            }
+            Action::Expect(step) => expect::expect(reader, (&self.bindings, &self.captured), step, budget).await,
             Action::Absent(step) => expect::absent(reader, step, budget).await,
             Action::Snapshot(step) => self.snapshots.take(reader, step, budget).await,
-            Action::Capture(step) => capture::run(reader, &mut self.bindings.vars, step, budget).await,
+            Action::Capture(step) => {
+                let value = self.captured.take(reader, (step, &self.journal.answer), budget).await?;
+                self.bindings.vars.insert(step.name.clone(), value);
+                Ok(())
+            }
+            Action::Simulate(selector, state) => simulate::run(reader, (selector, *state), number, budget).await,
             Action::Exec(step) => exec::run(reader, step, budget).await,
             Action::Controller(step) => controller::run(reader, step, budget).await,
             Action::Fault(step) => fault::arm(reader, step, number, budget).await,
@@ -134,13 +169,18 @@ impl Session {
         outcome
     }
 
-    pub(crate) async fn before_write(&self, resource: &Resource, key: &Key) -> Result<Option<Before>, Failure> {
-        self.journal.before_write(&self.reader, resource, key).await
+    pub(crate) async fn before_write(
+        &self,
+        resource: &Arc<Resource>,
+        key: &Key,
+        deletes: bool,
+    ) -> Result<Option<Before>, Failure> {
+        self.journal.before_write(&self.reader, resource, key, deletes).await
     }
 
     pub(crate) async fn after_write(
         &mut self,
-        resource: &Resource,
+        resource: &Arc<Resource>,
         key: &Key,
         before: Option<Before>,
         stored: Option<&Value>,

@@ -9,7 +9,7 @@ use crate::api::{Api, ApiError, Object, Watch};
 pub(super) struct Versions {
     api: Api,
     query: Query,
-    /// Sorted by name, as a list is.
+    /// Sorted by namespace and name, as a list is.
     pub(super) objects: Vec<Value>,
     pub(super) revision: u64,
     watch: Option<Watch>,
@@ -53,12 +53,16 @@ impl Versions {
                 continue;
             };
             self.revision = change.object.revision();
-            self.objects.retain(|object| object.name() != change.object.name());
+            self.objects.retain(|object| place(object) != place(&change.object));
             if !change.deleted && self.query.admits(&change.object) {
-                let at = self.objects.partition_point(|object| object.name() < change.object.name());
+                let at = self.objects.partition_point(|object| place(object) < place(&change.object));
                 self.objects.insert(at, change.object);
             }
             return Ok(());
         }
     }
+}
+
+fn place(object: &Value) -> (Option<&str>, &str) {
+    (object.namespace(), object.name())
 }

@@ -3,7 +3,7 @@
 use crate::yaml::Shape::{Any, Bool, Choice, Duration, Either, Integer, List, Named, Null, Object, Record, Text};
 use crate::yaml::{Key, Shape, key, required};
 
-pub(super) const SUBRESOURCES: &[&str] = &["status", "scale"];
+pub(super) const POD_STATES: &[&str] = &["ready", "unready", "failed"];
 pub(super) const PROPAGATIONS: &[&str] = &["Background", "Foreground", "Orphan", "background", "foreground", "orphan"];
 pub(super) const CONTROLLER_ACTIONS: &[&str] = &["stop", "start", "restart"];
 pub(super) const VERBS: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
@@ -16,7 +16,8 @@ pub(super) const SCENARIO: &[Key] = &[
     key("tags", List(&Text), "Labels for --tag and --skip-tag."),
     key("namespaces", List(&Text), "Aliases of more namespaces, beside the scenario's own."),
     key("settings", Named(&Text), "The target's settings that this scenario changes."),
-    key("serial", Bool, "Run it alone."),
+    key("serial", Bool, "Run it alone. Default: only if it reaches outside its namespaces or runs a program."),
+    key("allowFinalizers", List(&Text), "Finalizers that may stay. Clean-up takes them off."),
     key("unwatched", Bool, "The controller is not meant to see its writes, so negative checks do not wait for that."),
     key("timeout", Duration, "The default for each waiting step."),
     key("clockStep", Duration, "The steps in which advance and for move a virtual clock."),
@@ -25,8 +26,9 @@ pub(super) const SCENARIO: &[Key] = &[
 ];
 
 /// Each action's keys. The first is the action itself.
-pub(super) const ACTIONS: [&[Key]; 13] =
-    [APPLY, CREATE, PATCH, DELETE, EXPECT, ABSENT, SNAPSHOT, CAPTURE, EXEC, CONTROLLER, FAULT, SETTLE, ADVANCE];
+pub(super) const ACTIONS: [&[Key]; 14] = [
+    APPLY, CREATE, PATCH, DELETE, EXPECT, ABSENT, SNAPSHOT, CAPTURE, EXEC, CONTROLLER, FAULT, SETTLE, ADVANCE, SIMULATE,
+];
 
 pub(super) const STEP: Shape = Either(&{
     let mut shapes = [Any; ACTIONS.len()];
@@ -46,13 +48,15 @@ const TEXT_PATTERN: Shape = Either(&[Text, Object]);
 const NAME: Key = key("name", Text, "What reports call this step.");
 const TIMEOUT: Key = key("timeout", Duration, "How long this step may wait.");
 const MANAGER: Key = key("manager", Text, "The field manager.");
-const SUBRESOURCE: Key = key("subresource", Choice(SUBRESOURCES), "Write through this subresource.");
+const SUBRESOURCE: Key = key("subresource", Text, "Write through this subresource, such as status or scale.");
 const REJECTED: Key = key("rejected", Record(REJECTION), "The server must refuse the write.");
 const WARNS: Key = key("warns", TEXT_PATTERN, "A warning that the server must send.");
+const ANSWER: Key = key("answer", Object, "A pattern for what the server answers.");
 const AS: Key = key("as", Either(&[Text, Record(USER)]), "Write as this user.");
 const FOR: Key = key("for", Duration, "Once it holds, it must keep holding for this long.");
 const KEEP: Key = key("keep", TEXTS, "Record only these field paths.");
 const DROP: Key = key("drop", TEXTS, "Leave out these field paths.");
+const MASK: Key = key("mask", TEXTS, "Record that these fields are there and their shape, but not their values.");
 const RESPOND: Key = key("respond", Either(&[Integer, Choice(RESPONSES)]), "A status code, lost, crash or missed.");
 const TIMES: Key = key("times", Integer, "How many requests to fail. Default: 1.");
 const SKIP: Key = key("skip", Integer, "How many matching requests to let through first. Default: 0.");
@@ -66,13 +70,22 @@ const APPLY: &[Key] = &[
     SUBRESOURCE,
     REJECTED,
     WARNS,
+    ANSWER,
     AS,
     NAME,
     TIMEOUT,
 ];
 
-const CREATE: &[Key] =
-    &[required("create", OBJECTS, "Create a file, an object or a list of them."), REJECTED, WARNS, AS, NAME, TIMEOUT];
+const CREATE: &[Key] = &[
+    required("create", OBJECTS, "Create a file, an object or a list of them."),
+    SUBRESOURCE,
+    REJECTED,
+    WARNS,
+    ANSWER,
+    AS,
+    NAME,
+    TIMEOUT,
+];
 
 const PATCH: &[Key] = &[
     required("patch", SELECTS, "Change exactly one object."),
@@ -82,6 +95,7 @@ const PATCH: &[Key] = &[
     MANAGER,
     REJECTED,
     WARNS,
+    ANSWER,
     AS,
     NAME,
     TIMEOUT,
@@ -93,6 +107,7 @@ const DELETE: &[Key] = &[
     key("wait", Bool, "Wait until they are gone. Default: true."),
     REJECTED,
     WARNS,
+    ANSWER,
     AS,
     NAME,
     TIMEOUT,
@@ -119,6 +134,7 @@ const SNAPSHOT: &[Key] = &[
     required("of", Either(&[SELECTS, List(&SELECTS)]), "The objects to record."),
     KEEP,
     DROP,
+    MASK,
     key("view", Either(&[Text, Named(&Either(&[List(&Text), Record(FIELDS)]))]), "Fields by kind, or a file of them."),
     key("generated", TEXTS, "Regular expressions for name suffixes that the controller draws itself."),
     NAME,
@@ -126,7 +142,11 @@ const SNAPSHOT: &[Key] = &[
 ];
 
 const CAPTURE: &[Key] = &[
-    required("capture", SELECTS, "Wait for a field of exactly one object, and remember it."),
+    required(
+        "capture",
+        SELECTS,
+        "Wait for a field of exactly one object, and remember it. $answer is the last write's answer.",
+    ),
     required("path", Text, "The field's path."),
     required("as", Text, "The name under vars."),
     key("each", Bool, "Remember the field of every object, in a map by name."),
@@ -166,15 +186,22 @@ const SETTLE: &[Key] =
 const ADVANCE: &[Key] =
     &[required("advance", Duration, "Move the controller's virtual clock by this much."), NAME, TIMEOUT];
 
+const SIMULATE: &[Key] = &[
+    required("simulate", SELECTS, "Say how these simulated Pods behave from now on, also those that are yet to come."),
+    required("state", Choice(POD_STATES), "What becomes of them."),
+    NAME,
+    TIMEOUT,
+];
+
 pub(super) const SETTLING: &[Key] = &[MAX_WRITES];
-pub(super) const FIELDS: &[Key] = &[KEEP, DROP];
+pub(super) const FIELDS: &[Key] = &[KEEP, DROP, MASK];
 pub(super) const EXITS: &[Key] = &[required("log", TEXT_PATTERN, "What its log must say.")];
 
 pub(super) const SELECTOR: &[Key] = &[
     required("kind", Text, "The kind, in any way that kubectl takes it."),
     key("name", Text, "The object's name."),
     key("labels", Either(&[Text, Named(&Text)]), "Labels, or a label selector."),
-    key("namespace", Text, "A namespace or its alias. Default: the scenario's own."),
+    key("namespace", Text, "A namespace or its alias, or * for all. Default: the scenario's own."),
 ];
 
 pub(super) const REJECTION: &[Key] =

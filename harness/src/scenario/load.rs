@@ -46,7 +46,8 @@ fn load_cases(file: &Path, name: &str, text: String, fixtures: &mut Fixtures) ->
     let document = yaml::only_document(file, documents)?;
     let scenario = Field::new("scenario", &document).record(keys::SCENARIO)?;
     let Some(cases) = scenario.get("cases") else {
-        return Ok(vec![load(scenario, name, None, &Row::new(document.with_entries(Vec::new())), fixtures)?]);
+        let only = [load(scenario, name, None, &Row::new(document.with_entries(Vec::new())), fixtures)?];
+        return row::in_no_row(&only).map_or(Ok(only.into()), Err);
     };
     let (mut scenarios, mut rows) = (Vec::new(), Vec::new());
     let mut seen = HashMap::new();
@@ -60,7 +61,12 @@ fn load_cases(file: &Path, name: &str, text: String, fixtures: &mut Fixtures) ->
         scenarios.push(loaded.map_err(|error| error.context(format!("in case `{}`", case.name)))?);
         rows.push(row);
     }
-    let notes = row::unread(&rows);
+    let mut notes = row::unread(&rows);
+    match row::in_no_row(&scenarios) {
+        // A bundle or a shrunk scenario keeps one row of several.
+        Some(doubt) if rows.len() == 1 => notes.extend(doubt.to_string().lines().next().map(str::to_owned)),
+        error => error.map_or(Ok(()), Err)?,
+    }
     Ok(scenarios.into_iter().map(|scenario| Scenario { notes: notes.clone(), ..scenario }).collect())
 }
 
@@ -119,6 +125,7 @@ fn load(
         vars: Map::new(),
     };
     let steps = steps(file, row, outline, fixtures)?;
+    let runs_program = steps.iter().any(|step| matches!(step.outline().action, Action::Exec(_)));
     let settings = header.optional("settings", Field::named)?.unwrap_or_default().into_iter();
     let settings =
         settings.map(|setting| Ok((setting.name.to_owned(), (setting.any_text()?, setting.location.clone()))));
@@ -134,7 +141,9 @@ fn load(
         namespaces,
         settings: settings.collect::<Result<_, InputError>>()?,
         unwatched: header.optional("unwatched", Field::boolean)?.unwrap_or(false),
-        serial: header.optional("serial", Field::boolean)?.unwrap_or(false) || steps.iter().any(disturbs_controller),
+        serial: header.optional("serial", Field::boolean)?.unwrap_or(runs_program)
+            || steps.iter().any(disturbs_controller),
+        allowed_finalizers: header.optional("allowFinalizers", Field::texts)?.unwrap_or_default(),
         timeout: header.optional("timeout", Field::duration)?,
         clock_step: header.optional("clockStep", Field::long_duration)?,
         case,
@@ -161,6 +170,12 @@ fn steps(
                 read.for_each(|given| row.note_read(given.name.as_deref()));
             }
             Action::Capture(capture) => {
+                let is_write = |step: &StepTemplate| matches!(step.outline().action, Action::Write(_));
+                if capture.selector.is_none() && !steps.iter().any(is_write) {
+                    return Err(
+                        item.error("`$answer` is the answer to the last write, and no step before this one writes")
+                    );
+                }
                 outline.vars.insert(capture.name.clone(), json!(OUTLINE_VAR));
             }
             Action::Snapshot(snapshot) if snapshot.name.contains(OUTLINE_NAMESPACE) => {

@@ -24,7 +24,7 @@ use serde_json::{Map, Value, json};
 pub(crate) use discover::discover;
 pub(crate) use layout::file_text;
 pub(crate) use load::{load_file, load_files, load_text};
-pub(crate) use names::OWN_ALIAS;
+pub(crate) use names::{OWN_ALIAS, is_dns_label};
 pub(crate) use row::case_for_cel;
 pub(crate) use selector::Selector;
 pub(crate) use step::{
@@ -56,8 +56,9 @@ pub(crate) struct Scenario {
     /// The aliases of its further namespaces.
     pub(crate) namespaces: Vec<String>,
     pub(crate) settings: BTreeMap<String, (String, Location)>,
-    /// Declared, or implied by a step that stops the controller.
+    /// Declared, or implied by a step that stops the controller or runs a program.
     pub(crate) serial: bool,
+    pub(crate) allowed_finalizers: Vec<String>,
     /// The controller is not meant to see its writes.
     pub(crate) unwatched: bool,
     pub(crate) timeout: Option<Duration>,

@@ -17,7 +17,7 @@ fn is_made_of(text: &str, max: usize, punctuation: &str) -> bool {
         && text.chars().all(|c| alphanumeric(c) || punctuation.contains(c))
 }
 
-pub(super) fn is_dns_label(text: &str) -> bool {
+pub(crate) fn is_dns_label(text: &str) -> bool {
     is_made_of(text, 63, "-") && !text.contains(char::is_uppercase)
 }
 

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 
-use crate::yaml::{Entry, Node};
+use super::{Action, Scenario};
+use crate::matcher::{Cel, FieldPath, Segment};
+use crate::yaml::{Entry, InputError, Node};
 
 pub(super) struct Row {
     /// A map that holds only `case`.
@@ -52,4 +54,21 @@ pub(super) fn unread(rows: &[Row]) -> Vec<String> {
     let mut known: BTreeSet<_> = rows.iter().flat_map(|row| row.read.borrow().clone()).collect();
     let unread = rows.iter().flat_map(Row::entries).filter(|entry| known.insert(entry.name().to_owned()));
     unread.map(|entry| format!("{}: nothing reads `case.{}`", entry.key.location, entry.name())).collect()
+}
+
+/// The first name under `case` that an expression reads and no row has: `has(...)` of it would be false in every row.
+pub(super) fn in_no_row(cases: &[Scenario]) -> Option<InputError> {
+    let rows: Vec<_> = cases.iter().map(|scenario| json!({"case": scenario.case})).collect();
+    let is_missing = |path: &FieldPath| {
+        let Some((Segment::Key(_), parent)) = path.segments().split_last() else { return false };
+        let parent: FieldPath = parent.iter().cloned().collect();
+        rows.iter().any(|row| parent.select(row).iter().any(|value| value.is_object()))
+            && rows.iter().all(|row| path.select(row).is_empty())
+    };
+    cases.iter().flat_map(|scenario| &scenario.steps).find_map(|step| {
+        let Action::Expect(expect) = &step.outline().action else { return None };
+        let path = expect.cel.iter().flat_map(Cel::given_paths).find(|path| is_missing(path))?;
+        let error = InputError::at(&step.outline().location, format!("no row of `cases` has `{path}`"));
+        Some(error.hint("if it is not misspelt, give it to a row as `{$absent: true}`"))
+    })
 }

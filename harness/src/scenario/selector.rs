@@ -6,6 +6,8 @@ use super::{keys, names};
 use crate::matcher::LabelSelector;
 use crate::yaml::{Field, InputError};
 
+const EVERY_NAMESPACE: &str = "*";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Selector {
     /// As it was written.
@@ -18,6 +20,21 @@ pub(crate) struct Selector {
 }
 
 impl Selector {
+    pub(crate) fn is_everywhere(&self) -> bool {
+        self.namespace.as_deref() == Some(EVERY_NAMESPACE)
+    }
+
+    /// Across namespaces even a name selects a collection.
+    pub(crate) fn is_single(&self) -> bool {
+        self.name.is_some() && !self.is_everywhere()
+    }
+
+    /// For a step that has to know which objects it is about.
+    pub(super) fn parse_in_one_namespace(field: Field) -> Result<Self, InputError> {
+        let refusal = || field.error("only `expect`, `absent` and `snapshot` can select across all namespaces");
+        Some(Self::parse(field)?).filter(|selector| !selector.is_everywhere()).ok_or_else(refusal)
+    }
+
     pub(super) fn parse(field: Field) -> Result<Self, InputError> {
         if field.node.entries().is_none() {
             let text = field.node.as_str().ok_or_else(|| field.expected("`kind`, `kind/name` or a map with `kind`"))?;
@@ -74,7 +91,8 @@ fn checked_name(name: &str, field: Field) -> Result<String, InputError> {
 
 fn namespace(field: Field) -> Result<String, InputError> {
     let namespace = field.text()?;
-    if names::is_dns_label(&namespace) { Ok(namespace) } else { Err(field.expected("a namespace or its alias")) }
+    let is_valid = names::is_dns_label(&namespace) || namespace == EVERY_NAMESPACE;
+    if is_valid { Ok(namespace) } else { Err(field.expected("a namespace, its alias or `\"*\"`")) }
 }
 
 fn labels(field: Field) -> Result<String, InputError> {

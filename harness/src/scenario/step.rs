@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::Selector;
 use crate::matcher::{Cel, FieldPath, Pattern, TextPattern};
 use crate::snapshot::Fields;
+use crate::workloads::PodState;
 use crate::yaml::{Location, Manifest};
 
 #[derive(Clone, Debug)]
@@ -33,6 +34,7 @@ pub(crate) enum Action {
     Fault(Fault),
     Settle(Settle),
     Advance(Duration),
+    Simulate(Selector, PodState),
 }
 
 #[derive(Clone, Debug)]
@@ -40,13 +42,14 @@ pub(crate) struct Write {
     pub(crate) operation: Operation,
     pub(crate) rejected: Option<Rejected>,
     pub(crate) warns: Option<TextPattern>,
+    pub(crate) answer: Option<Pattern>,
     pub(crate) user: Option<User>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum Operation {
     Apply { objects: Vec<Manifest>, manager: Option<String>, force: bool, subresource: Option<String> },
-    Create { objects: Vec<Manifest> },
+    Create { objects: Vec<Manifest>, subresource: Option<String> },
     Patch { selector: Selector, patch: Patch, subresource: Option<String>, manager: Option<String> },
     Delete { selector: Selector, propagation: Option<String>, wait: bool },
 }
@@ -122,7 +125,8 @@ pub(crate) struct Snapshot {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Capture {
-    pub(crate) selector: Selector,
+    /// `None` for the answer to the last write.
+    pub(crate) selector: Option<Selector>,
     pub(crate) path: FieldPath,
     /// The `as` key.
     pub(crate) name: String,

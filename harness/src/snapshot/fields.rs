@@ -1,18 +1,37 @@
-//! `keep` and `drop`: which fields of an object a snapshot records.
+//! `keep`, `drop` and `mask`: which fields of an object a snapshot records.
 
 use serde_json::{Map, Value};
 
 use super::volatile::MISSING_OWNER;
 use crate::matcher::{FieldPath, Segment};
 
-/// An empty `keep` keeps everything; `drop` then applies to what is kept.
+/// An empty `keep` keeps everything; `drop` and `mask` then apply to what is kept.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Fields {
     pub keep: Vec<FieldPath>,
     pub drop: Vec<FieldPath>,
+    pub mask: Vec<FieldPath>,
+    /// Those of them that may match nothing.
+    pub optional: Vec<FieldPath>,
 }
 
+pub(super) const MASKED_TEXT: &str = "<string>";
+
 impl Fields {
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &FieldPath> {
+        self.keep.iter().chain(&self.drop).chain(&self.mask)
+    }
+
+    pub(crate) fn joined(&self, other: &Self) -> Self {
+        let both = |part: fn(&Self) -> &[FieldPath]| [part(self), part(other)].concat();
+        Self {
+            keep: both(|fields| &fields.keep),
+            drop: both(|fields| &fields.drop),
+            mask: both(|fields| &fields.mask),
+            optional: both(|fields| &fields.optional),
+        }
+    }
+
     pub(super) fn apply(&self, object: Value) -> Value {
         let metadata = FieldPath::default().key("metadata");
         let identity = [FieldPath::default().key("kind"), metadata.key("name"), metadata.key("namespace")];
@@ -30,6 +49,7 @@ impl Fields {
             recorded = kept(&recorded, &paths).unwrap_or_else(|| Map::new().into());
         }
         remove(&mut recorded, &self.drop.iter().map(FieldPath::segments).collect::<Vec<_>>());
+        mask(&mut recorded, &self.mask.iter().map(FieldPath::segments).collect::<Vec<_>>());
         if let Some(identity) = identity {
             overlay(&mut recorded, identity);
         }
@@ -95,6 +115,27 @@ fn remove(value: &mut Value, paths: &[&[Segment]]) -> bool {
             items.is_empty()
         }
         _ => false,
+    }
+}
+
+/// Replaces each value at or below the paths by its type. An empty string stays, as it is no value.
+fn mask(value: &mut Value, paths: &[&[Segment]]) {
+    let is_masked = ends_here(paths);
+    match value {
+        _ if paths.is_empty() => {}
+        Value::Object(map) => {
+            map.iter_mut()
+                .for_each(|(key, value)| mask(value, &if is_masked { vec![&[][..]] } else { under_key(paths, key) }));
+        }
+        Value::Array(items) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                mask(item, &if is_masked { vec![&[][..]] } else { under_index(paths, index) });
+            }
+        }
+        Value::String(text) if is_masked && !text.is_empty() => *value = MASKED_TEXT.into(),
+        Value::Number(_) if is_masked => *value = "<number>".into(),
+        Value::Bool(_) if is_masked => *value = "<boolean>".into(),
+        _ => {}
     }
 }
 

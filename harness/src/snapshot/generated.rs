@@ -5,12 +5,16 @@ use std::collections::{HashMap, HashSet};
 use regex::Regex;
 use serde_json::Value;
 
+use super::Format;
 use super::aliases::Aliases;
 
 /// The API server appends five of these to a `generateName`, which it first cuts to `MAX_PREFIX` bytes.
 const ALPHABET: &str = "bcdfghjklmnpqrstvwxz2456789";
 const SUFFIX_LENGTH: usize = 5;
 const MAX_PREFIX: usize = 58;
+
+/// client-go names an Event after its object and the time in nanoseconds.
+const EVENT_SUFFIX_LENGTH: usize = 16;
 
 pub(super) type NameId = usize;
 
@@ -25,6 +29,8 @@ pub(super) enum Piece<'a> {
 /// Every generated name seen in a scenario. All text here has its namespaces aliased already.
 #[derive(Clone, Debug, Default)]
 pub(super) struct GeneratedNames {
+    /// A name may start right after an escape such as `\n`.
+    pub(super) sees_escapes: bool,
     names: HashMap<String, NameId>,
     /// The part of each name that is not random, or not by this name's doing.
     prefixes: Vec<String>,
@@ -43,6 +49,18 @@ impl GeneratedNames {
         // A StatefulSet's pods have a `generateName` too, but end in an ordinal.
         if suffix.len() == SUFFIX_LENGTH && suffix.chars().all(|c| ALPHABET.contains(c)) && name.ends_with(suffix) {
             self.insert(&name, &aliases.text(prefix));
+        }
+    }
+
+    pub(super) fn learn_event(&mut self, object: &Value, aliases: &Aliases) {
+        let name = aliases.text(object["metadata"]["name"].as_str().unwrap_or_default());
+        if let Some(prefix) = name.rfind('.').map(|dot| &name[..=dot])
+            && aliases.format != Format::One
+            && object["kind"] == "Event"
+            && name.len() == prefix.len() + EVENT_SUFFIX_LENGTH
+            && name[prefix.len()..].chars().all(|c| c.is_ascii_hexdigit())
+        {
+            self.insert(&name, prefix);
         }
     }
 
@@ -95,7 +113,8 @@ impl GeneratedNames {
         let mut done = 0;
         let mut previous = ' ';
         for (start, c) in text.char_indices() {
-            let starts_word = c == '<' || (c.is_ascii_alphanumeric() && !previous.is_ascii_alphanumeric());
+            let is_apart = !previous.is_ascii_alphanumeric() || (self.sees_escapes && ends_in_escape(&text[..start]));
+            let starts_word = c == '<' || (c.is_ascii_alphanumeric() && is_apart);
             if start >= done
                 && starts_word
                 && let Some((length, piece)) = self.longest_at(&text[start..], previous)
@@ -119,6 +138,17 @@ impl GeneratedNames {
                 Some((end, self.names.get(found).map(|&id| Piece::Name(id)).or_else(suffix)?))
             })
             .last()
+    }
+}
+
+/// Of JSON, or of a URL.
+fn ends_in_escape(text: &str) -> bool {
+    match text.as_bytes() {
+        [.., b'\\', b'n' | b'r' | b't'] => true,
+        [.., b'\\', b'u', _, _, high, low] | [.., b'%', high, low] => {
+            high.is_ascii_hexdigit() && low.is_ascii_hexdigit()
+        }
+        _ => false,
     }
 }
 

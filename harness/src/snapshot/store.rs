@@ -5,6 +5,8 @@ use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use super::format::{Format, UnknownFormat, marked};
+
 /// What to do about a snapshot that is missing or differs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Mode {
@@ -49,10 +51,18 @@ pub(crate) enum FormatError {
     Binary,
     #[error("{0}")]
     Copy(#[from] io::Error),
+    #[error(transparent)]
+    Unknown(#[from] UnknownFormat),
 }
 
-/// The text of the snapshot at `path`, if there is one.
-pub(crate) fn stored(path: &Path) -> Result<Option<String>, StoreError> {
+#[derive(Debug, PartialEq)]
+pub(crate) struct Stored {
+    pub(crate) format: Format,
+    pub(crate) text: String,
+}
+
+/// The snapshot at `path`, if there is one.
+pub(crate) fn stored(path: &Path) -> Result<Option<Stored>, StoreError> {
     match fs::read_to_string(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(source) => Err(StoreError::Unreadable { path: path.to_owned(), source }),
@@ -62,7 +72,7 @@ pub(crate) fn stored(path: &Path) -> Result<Option<String>, StoreError> {
     }
 }
 
-fn contents(path: &Path, file: &str) -> Result<String, FormatError> {
+fn contents(path: &Path, file: &str) -> Result<Stored, FormatError> {
     let text = file.trim_start_matches('\u{feff}');
     // insta would take these for its old format or for an empty snapshot.
     let mut rules = text.lines().map(|line| line.trim_end() == "---");
@@ -78,7 +88,8 @@ fn contents(path: &Path, file: &str) -> Result<String, FormatError> {
         insta::Snapshot::from_file(copy.path())
     };
     let snapshot = snapshot.map_err(|_| FormatError::InvalidHeader)?;
-    Ok(snapshot.as_text().ok_or(FormatError::Binary)?.to_string())
+    let text = snapshot.as_text().ok_or(FormatError::Binary)?.to_string();
+    Ok(Format::split(&text).map(|(format, text)| Stored { format, text: text.to_owned() })?)
 }
 
 /// Line ends and trailing white space are not stored faithfully, so they do not count.
@@ -86,7 +97,7 @@ pub(crate) fn same(stored: &str, rendered: &str) -> bool {
     stored.trim_end().lines().eq(rendered.trim_end().lines())
 }
 
-/// Accepts `rendered`. `source` is the scenario's file, which a review shows.
+/// Accepts `rendered`, which is in the current format. `source` is the scenario's file, which a review shows.
 pub(crate) fn write(path: &Path, source: &str, rendered: &str) -> io::Result<()> {
     save(path, source, rendered)?;
     clear_pending(path)
@@ -113,5 +124,5 @@ fn save(path: &Path, source: &str, rendered: &str) -> io::Result<()> {
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder)?;
     }
-    fs::write(path, format!("---\n{header}---\n{}\n", rendered.trim_end()))
+    fs::write(path, format!("---\n{header}---\n{}\n", marked(rendered).trim_end()))
 }

@@ -1,6 +1,6 @@
 //! Removes from one object what the server or the clock decides.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -10,12 +10,13 @@ use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 use serde_json::{Map, Value, json};
 
+use super::times::{TIMESTAMP, Times};
+use super::{Format, issued, simulated};
 use crate::matcher::is_secret;
 
 /// Set to `true` on an owner reference whose owner does not exist.
 pub(super) const MISSING_OWNER: &str = "missing";
 
-const TIMESTAMP: &str = "<timestamp>";
 const ALLOCATED: &str = "<allocated>";
 const TOKEN_VOLUME: &str = "kube-api-access-";
 const BOOKKEEPING: [&str; 7] = [
@@ -33,25 +34,61 @@ static RFC_3339: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid expression")
 });
 
+/// What is known of the run.
+pub(super) struct Circumstances<'a> {
+    pub(super) format: Format,
+    pub(super) live_owners: &'a HashSet<String>,
+    pub(super) now: Timestamp,
+    pub(super) time_ahead: Duration,
+    pub(super) given_times: &'a BTreeSet<Timestamp>,
+}
+
 /// A Secret comes out decoded, so that names inside its values are normalised before they are digested.
-pub(super) fn without_volatile(original: &Value, live_owners: &HashSet<String>, time_ahead: Duration) -> Value {
-    let mut object = original.clone();
+pub(super) fn without_volatile(original: &Value, run: &Circumstances) -> Value {
+    let (mut object, format) = (original.clone(), run.format);
     let created = original["metadata"]["creationTimestamp"].as_str().and_then(|text| text.parse().ok());
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
-        clean_metadata(metadata, live_owners);
+        clean_metadata(metadata, run.live_owners);
     }
-    clean_embedded_metadata(&mut object, created.and_then(|created| times_of_run(created, time_ahead)).as_ref());
+    let stamped = created.filter(|_| format == Format::One).and_then(|created| times_of_run(created, run.time_ahead));
+    clean_embedded_metadata(&mut object, stamped.as_ref());
+    let mut is_report = false;
     match (original["apiVersion"].as_str().unwrap_or_default(), original["kind"].as_str().unwrap_or_default()) {
         ("v1", "Service") => clean_service(&mut object, &original["metadata"]["managedFields"]),
         ("v1", "Pod") => clean_pod(&mut object),
-        ("v1" | "events.k8s.io/v1", "Event") | ("coordination.k8s.io/v1", "Lease") => clean_status(&mut object, None),
+        ("v1" | "events.k8s.io/v1", "Event") | ("coordination.k8s.io/v1", "Lease") => is_report = true,
         _ if is_secret(original) => decode_secret(&mut object),
         _ => {}
     }
+    if format == Format::One {
+        simulated::undo(&mut object);
+    } else {
+        clean_token_secret(&mut object);
+        clean_endpoints(&mut object);
+    }
+    let end = run.now.checked_add(run.time_ahead).unwrap_or(run.now);
+    let times = Times { start: created.unwrap_or(run.now), end, given: run.given_times };
+    for (field, value) in object.as_object_mut().into_iter().flatten() {
+        let reports = is_report || field == "status";
+        replace_texts(field, value, &|key, text| match format {
+            Format::One if reports => RFC_3339.replace_all(text, TIMESTAMP).into_owned(),
+            Format::One => text.to_owned(),
+            Format::Two => times.replace(&issued::replace(key, text), reports),
+        });
+    }
     if let Some(status) = object.get_mut("status") {
-        clean_status(status, original["metadata"].get("generation"));
+        clean_status(status, original["metadata"].get("generation"), format);
     }
     object
+}
+
+fn replace_texts(key: &str, value: &mut Value, replace: &impl Fn(&str, &str) -> String) {
+    match value {
+        Value::String(text) => *text = replace(key, text),
+        Value::Array(items) => items.iter_mut().for_each(|item| replace_texts(key, item, replace)),
+        Value::Object(map) => map.iter_mut().for_each(|(key, value)| replace_texts(key, value, replace)),
+        _ => {}
+    }
 }
 
 fn items(value: Option<&mut Value>) -> impl Iterator<Item = &mut Value> {
@@ -101,20 +138,28 @@ fn clean_embedded_metadata(value: &mut Value, run: Option<&RangeInclusive<Timest
     }
 }
 
-/// Tells a time that a controller stamped from a date that a fixture spells out.
+/// In format 1, tells a time that a controller stamped from a date that a fixture spells out.
 fn times_of_run(created: Timestamp, time_ahead: Duration) -> Option<RangeInclusive<Timestamp>> {
     let hour = SignedDuration::from_hours(1);
     Some(created.checked_sub(hour).ok()?..=created.checked_add(hour).ok()?.checked_add(time_ahead).ok()?)
 }
 
-fn clean_status(value: &mut Value, generation: Option<&Value>) {
+fn observed_generation(observed: &Value, generation: &Value, format: Format) -> Value {
+    match (format, observed.as_i64().zip(generation.as_i64())) {
+        _ if observed == generation => "<current>".into(),
+        (Format::Two, Some((observed, generation))) if observed > generation => "<ahead>".into(),
+        (Format::Two, Some((..=0, _)) | None) => observed.clone(),
+        _ => "<stale>".into(),
+    }
+}
+
+fn clean_status(value: &mut Value, generation: Option<&Value>, format: Format) {
     match value {
-        Value::String(text) => *text = RFC_3339.replace_all(text, TIMESTAMP).into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(|item| clean_status(item, generation)),
+        Value::Array(items) => items.iter_mut().for_each(|item| clean_status(item, generation, format)),
         Value::Object(map) => {
-            map.values_mut().for_each(|value| clean_status(value, generation));
+            map.values_mut().for_each(|value| clean_status(value, generation, format));
             if let Some((observed, generation)) = map.get_mut("observedGeneration").zip(generation) {
-                *observed = if observed == generation { "<current>" } else { "<stale>" }.into();
+                *observed = observed_generation(observed, generation, format);
             }
             if let Some(Value::Array(conditions)) = map.get_mut("conditions") {
                 conditions.sort_by(|a, b| a["type"].as_str().cmp(&b["type"].as_str()));
@@ -169,6 +214,28 @@ fn clean_pod(pod: &mut Value) {
     if let Some(status) = pod.get_mut("status") {
         remove_key(status, "observedGeneration");
         items(status.get_mut("conditions")).for_each(|condition| remove_key(condition, "observedGeneration"));
+    }
+}
+
+/// Their controllers list Pods in no fixed order.
+fn clean_endpoints(object: &mut Value) {
+    let sort = |list: Option<&mut Value>| {
+        let name = |entry: &Value| entry["targetRef"]["name"].as_str().map(str::to_owned);
+        list.and_then(Value::as_array_mut).into_iter().for_each(|entries| entries.sort_by_cached_key(name));
+    };
+    match object["kind"].as_str() {
+        Some("EndpointSlice") => sort(object.get_mut("endpoints")),
+        Some("Endpoints") => items(object.get_mut("subsets")).for_each(|subset| sort(subset.get_mut("addresses"))),
+        _ => {}
+    }
+}
+
+/// The token itself is recognised wherever it is.
+fn clean_token_secret(object: &mut Value) {
+    if is_secret(object) && object["type"] == "kubernetes.io/service-account-token" {
+        object.pointer_mut("/data/ca.crt").into_iter().for_each(|authority| *authority = "<cluster CA>".into());
+        let last_used = object.pointer_mut("/metadata/labels/kubernetes.io~1legacy-token-last-used");
+        last_used.into_iter().for_each(|date| *date = TIMESTAMP.into());
     }
 }
 

@@ -42,7 +42,8 @@ pub(crate) struct Executor {
     broken: Option<NotRun>,
     permissions: BTreeSet<(usize, Permission)>,
     leftovers: Vec<String>,
-    bundles: Option<Arc<Bundles>>,
+    bundles: Option<Bundles>,
+    has_explained_reruns: bool,
 }
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -68,12 +69,30 @@ struct Queued<T> {
     job: Job,
     /// Known once the cluster can say which kinds are cluster-scoped.
     alone: Option<bool>,
+    is_rerun: bool,
+}
+
+/// A test that has been started.
+struct Running<T> {
+    ticket: T,
+    job: Job,
+    /// Another test has run beside it.
+    had_company: bool,
 }
 
 /// What the tests that are running have in common.
 struct Batch {
     settings: Settings,
     alone: bool,
+    /// The count of the controllers' stray writes when the batch began.
+    strays: u64,
+}
+
+impl Batch {
+    /// Whether a controller has changed something that the tests share. None may start before that is undone.
+    fn is_spoilt(&self, rig: &Rig) -> bool {
+        !self.alone && rig.ledger.baseline.strays() != self.strays
+    }
 }
 
 impl Executor {
@@ -88,12 +107,13 @@ impl Executor {
             permissions: BTreeSet::new(),
             leftovers: Vec::new(),
             bundles: None,
+            has_explained_reruns: false,
         }
     }
 
     /// Makes each failure leave a bundle.
     pub(crate) fn with_bundles(self, bundles: Option<Bundles>) -> Self {
-        Self { bundles: bundles.map(Arc::new), ..self }
+        Self { bundles, ..self }
     }
 
     /// Uses an environment that is up already.
@@ -124,7 +144,7 @@ impl Executor {
         mut deliver: impl FnMut(T, TestResult),
     ) {
         let (mut queue, mut batch, mut open) = (VecDeque::new(), None, true);
-        let (mut running, mut tickets) = (JoinSet::new(), HashMap::new());
+        let (mut running, mut tickets) = (JoinSet::new(), HashMap::<_, Running<T>>::new());
         let (emit, interrupt) = (Arc::clone(&self.emit), self.interrupt.clone());
         let (mut may_start, mut next_look) = (STARTS_PER_LOOK, tokio::time::Instant::now());
         let mut finish = |ticket, result: TestResult| {
@@ -133,7 +153,7 @@ impl Executor {
         };
         loop {
             while let Ok((ticket, job)) = inbox.try_recv() {
-                queue.push_back(Queued { ticket, job, alone: None });
+                queue.push_back(Queued { ticket, job, alone: None, is_rerun: false });
             }
             if running.is_empty() {
                 batch = self.next_batch(&mut queue, &mut finish).await;
@@ -145,24 +165,20 @@ impl Executor {
                 && (may_start > 0 || metered.is_none())
                 && let Some((rig, batch)) = self.rig.as_ref().zip(batch.as_ref())
                 && (running.is_empty()
-                    || (!batch.alone && self.broken.is_none() && rig.death(Duration::ZERO).await.is_none()))
-                && let Some(Queued { ticket, job, .. }) = take(&mut queue, rig, &batch.settings, batch.alone)
+                    || (!batch.alone
+                        && !batch.is_spoilt(rig)
+                        && self.broken.is_none()
+                        && rig.death(Duration::ZERO).await.is_none()))
+                && let Some(Queued { ticket, job, is_rerun, .. }) = take(&mut queue, rig, &batch.settings, batch.alone)
             {
                 may_start = may_start.saturating_sub(1);
-                (self.emit)(Event::Started(&job.scenario.name));
-                let (rig, alone, kept) =
-                    (Arc::clone(rig), batch.alone, (Arc::clone(&job.scenario), job.keep_on_failure));
-                let (bundles, blueprint, emit) = (self.bundles.clone(), Arc::clone(&self.blueprint), Arc::clone(&emit));
-                let test = async move {
-                    let mut result = run::run(&rig, &job, alone).await;
-                    if let Some(Err(note)) =
-                        bundles.map(|bundles| bundles.record(&rig, &blueprint.target, &job, &mut result))
-                    {
-                        emit(Event::Update(Update::Note(note.to_string())));
-                    }
-                    result
-                };
-                tickets.insert(running.spawn(test).id(), (ticket, kept));
+                if !is_rerun {
+                    (self.emit)(Event::Started(&job.scenario.name));
+                }
+                let (rig, alone, started) = (Arc::clone(rig), batch.alone, job.clone());
+                tickets.values_mut().for_each(|other| other.had_company = true);
+                let entry = Running { ticket, job, had_company: !running.is_empty() };
+                tickets.insert(running.spawn(async move { run::run(&rig, &started, alone).await }).id(), entry);
             }
             if running.is_empty() && !open {
                 return;
@@ -170,15 +186,20 @@ impl Executor {
             tokio::select! {
                 Some(ended) = running.join_next_with_id() => {
                     let id = ended.as_ref().map_or_else(tokio::task::JoinError::id, |(id, _)| *id);
-                    let Some((ticket, (scenario, pauses))) = tickets.remove(&id) else { continue };
+                    let Some(Running { ticket, job, had_company }) = tickets.remove(&id) else { continue };
                     let lost = |error: tokio::task::JoinError| {
                         let why = if error.is_cancelled() { StartError::Interrupted.to_string() } else { format!("a bug in towtank: {error}") };
-                        TestResult::new(&scenario, Some(Failure::new(Cause::Environment, why)))
+                        TestResult::new(&job.scenario, Some(Failure::new(Cause::Environment, why)))
                     };
-                    let result = ended.map_or_else(lost, |(_, result)| result);
-                    if pauses && result.status == Status::Failed {
+                    let mut result = ended.map_or_else(lost, |(_, result)| result);
+                    if job.keep_on_failure && result.status == Status::Failed {
                         self.broken.get_or_insert(NotRun::Paused);
                     }
+                    if had_company && batch.as_ref().is_some_and(|batch| self.voids_verdicts(batch)) {
+                        queue.push_back(Queued { ticket, job, alone: Some(true), is_rerun: true });
+                        continue;
+                    }
+                    self.leave_bundle(&job, &mut result);
                     finish(ticket, result);
                 }
                 () = tokio::time::sleep_until(next_look), if metered.is_some() && !queue.is_empty() && running.len() < self.limits.jobs => {
@@ -188,7 +209,7 @@ impl Executor {
                     next_look = tokio::time::Instant::now() + LOOK_EVERY;
                 }
                 received = inbox.recv(), if open => match received {
-                    Some((ticket, job)) => queue.push_back(Queued { ticket, job, alone: None }),
+                    Some((ticket, job)) => queue.push_back(Queued { ticket, job, alone: None, is_rerun: false }),
                     None => open = false,
                 },
                 () = interrupt.wait(), if !interrupt.has_come() || self.broken.is_none() => {
@@ -196,6 +217,30 @@ impl Executor {
                     running.abort_all();
                 }
             }
+        }
+    }
+
+    /// A test that ends in a spoilt batch may have passed or failed on what the controller did for another.
+    fn voids_verdicts(&mut self, batch: &Batch) -> bool {
+        let Some(rig) = self.rig.as_ref().filter(|rig| self.broken.is_none() && batch.is_spoilt(rig)) else {
+            return false;
+        };
+        if !std::mem::replace(&mut self.has_explained_reruns, true) {
+            let object = rig.ledger.baseline.latest_stray();
+            let note = format!(
+                "the controller wrote {object}, which other tests could depend on, so those that ran together run \
+                 again, one at a time; `serial: true` in the scenario that causes it saves that"
+            );
+            (self.emit)(Event::Update(Update::Note(note)));
+        }
+        true
+    }
+
+    fn leave_bundle(&self, job: &Job, result: &mut TestResult) {
+        if let Some((bundles, rig)) = self.bundles.as_ref().zip(self.rig.as_ref())
+            && let Err(note) = bundles.record(rig, &self.blueprint.target, job, result)
+        {
+            (self.emit)(Event::Update(Update::Note(note.to_string())));
         }
     }
 
@@ -214,9 +259,9 @@ impl Executor {
             let settings = next?.job.settings.clone();
             let why = match self.ready_rig(&settings).await {
                 Ok(rig) => {
-                    let shared =
-                        queue.iter_mut().any(|queued| queued.job.settings == settings && !is_alone(queued, &rig));
-                    return Some(Batch { settings, alone: !shared });
+                    let first = queue.iter_mut().find(|queued| queued.job.settings == settings);
+                    let alone = first.is_some_and(|first| is_alone(first, &rig));
+                    return Some(Batch { settings, alone, strays: rig.ledger.baseline.strays() });
                 }
                 Err(why) => why,
             };
@@ -250,7 +295,11 @@ impl Executor {
                 configured = rig.configure(settings) => configured,
                 () = self.interrupt.wait() => Err(StartError::Interrupted),
             };
-            return Ok(configured.map(|()| Arc::clone(rig))?);
+            let Err(error @ StartError::Restore(_)) = configured else {
+                return Ok(configured.map(|()| Arc::clone(rig))?);
+            };
+            (self.emit)(Event::Update(Update::Note(format!("starting the cluster afresh, as {error}"))));
+            self.stop_rig().await;
         }
         let (emit, start) = (Arc::clone(&self.emit), Instant::now());
         let progress: Progress = Arc::new(move |update| emit(Event::Update(update)));
@@ -302,7 +351,7 @@ pub(crate) struct Ended {
 
 fn is_alone<T>(queued: &mut Queued<T>, rig: &Rig) -> bool {
     let job = &queued.job;
-    *queued.alone.get_or_insert_with(|| job.serial || run::writes_outside(&job.scenario, &rig.api.known_kinds()))
+    *queued.alone.get_or_insert_with(|| run::runs_alone(job, rig))
 }
 
 fn take<T>(queue: &mut VecDeque<Queued<T>>, rig: &Rig, settings: &Settings, alone: bool) -> Option<Queued<T>> {

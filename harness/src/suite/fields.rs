@@ -8,8 +8,7 @@ use super::Plan;
 use crate::api::{Kinds, Object};
 use crate::install::{Bundle, is_crd};
 use crate::matcher::{FieldPath, Schema, SchemaError, TypeConflict};
-use crate::scenario::{Action, Operation, Step, case_for_cel};
-use crate::snapshot::Fields;
+use crate::scenario::{Action, Capture, Operation, Step, case_for_cel};
 use crate::yaml::{InputError, Location};
 
 #[derive(Debug, thiserror::Error)]
@@ -48,17 +47,13 @@ pub(crate) fn field_errors(plan: &Plan, bundle: &Bundle) -> Vec<InputError> {
 fn changes_crds(step: &Step) -> bool {
     let Action::Write(write) = &step.action else { return false };
     match &write.operation {
-        Operation::Apply { objects, .. } | Operation::Create { objects } => {
+        Operation::Apply { objects, .. } | Operation::Create { objects, .. } => {
             objects.iter().any(|manifest| is_crd(&manifest.object))
         }
         Operation::Patch { selector, .. } | Operation::Delete { selector, .. } => ["crd", "customresourcedefinition"]
             .iter()
             .any(|spelling| selector.kind.to_lowercase().starts_with(spelling)),
     }
-}
-
-fn paths_of(fields: &Fields) -> impl Iterator<Item = &FieldPath> {
-    fields.keep.iter().chain(&fields.drop)
 }
 
 impl Checker<'_> {
@@ -69,15 +64,16 @@ impl Checker<'_> {
                 let Some(schema) = self.schema(&expect.selector.kind) else { return Ok(()) };
                 Ok(expect.cel.iter().try_for_each(|cel| cel.check_types(schema, given))?)
             }
-            Action::Capture(capture) => Ok(self.path(&capture.selector.kind, &capture.path)?),
+            Action::Capture(Capture { selector: Some(selector), path, .. }) => Ok(self.path(&selector.kind, path)?),
             Action::Snapshot(snapshot) => {
                 for (kind, fields, location) in &snapshot.view {
-                    paths_of(fields)
+                    fields
+                        .paths()
                         .try_for_each(|path| self.path(kind, path))
                         .map_err(|source| FieldError::InView { location: location.clone(), source })?;
                 }
                 // One of the step's kinds must have each of its own paths.
-                paths_of(&snapshot.fields).try_for_each(|path| {
+                snapshot.fields.paths().try_for_each(|path| {
                     snapshot
                         .of
                         .iter()

@@ -113,6 +113,19 @@ impl Plan {
             };
             return Err(InputError::at(&step.location, problem));
         }
+        let simulates = |step: &&scenario::Step| matches!(step.action, Action::Simulate(..));
+        if let Some(step) = scenario
+            .steps
+            .iter()
+            .map(|step| step.outline())
+            .find(simulates)
+            .filter(|_| !target.cluster.simulated_workloads)
+        {
+            return Err(InputError::at(
+                &step.location,
+                "this step needs `workloads: simulated` in the target's `cluster`",
+            ));
+        }
         let moves_clock = check_time(target, &scenario)?;
         let misses_events = |step: &scenario::StepTemplate| matches!(&step.outline().action, Action::Fault(fault) if fault.verb == "watch");
         Ok(Job {

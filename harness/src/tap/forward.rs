@@ -19,7 +19,7 @@ use super::relay::{Handshake, Watch};
 use super::serve::{Answer, Body, Cut, json_response, refusal, status, whole};
 use super::upstream::{Upstream, strip_hop_headers};
 use super::{Crash, Credential, grants, impersonation, parse, stream};
-use crate::api::{Frames, Object};
+use crate::api::{Frames, Key, Object, Resource};
 use crate::ledger::{Decision, Outcome, Request, Tracker};
 use crate::scenario::Respond;
 
@@ -64,7 +64,7 @@ impl Proxy {
         }
         let Exchange { head, body, caller, upgrade, mut request } = exchange;
         if request.is_write() {
-            self.follow(&request).await;
+            self.before_write(&request).await;
         }
         let is_awaited = stream::is_awaited(&request, &Query::of(&head.uri), upgrade.is_some());
         let response = self.upstream.send_keeping_trust(head, body, caller, &request).await;
@@ -174,16 +174,41 @@ impl Proxy {
     }
 
     /// The harness watches a kind from before the first write to it, so that it misses no version.
-    async fn follow(&self, request: &Request) {
-        let spelling = if request.key.resource.contains('.') { "" } else { "." };
-        if !request.is_background()
-            && let Ok(resource) =
-                self.upstream.admin.resource_named(&format!("{}{spelling}", request.key.resource)).await
-        {
-            // If the kind cannot be watched, the quiet window alone covers it.
-            let followed = self.tracker.ledger.follow(&resource).await;
-            followed.unwrap_or_else(|error| tracing::warn!(resource = resource.id(), %error, "it cannot be watched"));
+    async fn before_write(&self, request: &Request) {
+        let Some(resource) = self.resource_of(request).await else { return };
+        let ledger = &self.tracker.ledger;
+        // If the kind cannot be watched, the quiet window alone covers it.
+        let followed = ledger.follow(&resource).await;
+        followed.unwrap_or_else(|error| tracing::warn!(resource = resource.id(), %error, "it cannot be watched"));
+        if self.tracker.is_work(request) {
+            let key = Key {
+                name: if request.generated { String::new() } else { request.key.name.clone() },
+                ..request.key.clone()
+            };
+            let noted = ledger.baseline.before_write(&resource, &key, request.verb.starts_with("delete")).await;
+            noted.unwrap_or_else(|error| tracing::warn!(%request, %error, "it cannot be undone"));
         }
+    }
+
+    async fn after_write(&self, request: &Request, status: u16, answer: &Value) {
+        let Some(resource) = self.resource_of(request).await else { return };
+        let (baseline, subresource) = (&self.tracker.ledger.baseline, request.subresource.as_deref());
+        if status == 201 && subresource.is_none() {
+            baseline.created(&resource, answer).await;
+        }
+        if self.tracker.is_work(request) && subresource != Some("token") {
+            let is_object = answer.kind() == resource.kind && !request.verb.starts_with("delete");
+            baseline.controller_wrote(&request.key, is_object.then_some(answer)).await;
+        }
+    }
+
+    /// `None` for Events, which are many, and which no later scenario is shown.
+    async fn resource_of(&self, request: &Request) -> Option<Arc<Resource>> {
+        let id = &request.key.resource;
+        if id.split('.').next() == Some("events") && request.is_background() {
+            return None;
+        }
+        self.upstream.admin.resource_named(&format!("{id}{}", if id.contains('.') { "" } else { "." })).await.ok()
     }
 
     async fn book(&self, response: Response<kube::client::Body>, request: &mut Request, decision: &Decision) -> Answer {
@@ -203,6 +228,9 @@ impl Proxy {
             body.name().clone_into(&mut request.key.name);
         }
         self.tracker.finish(request, &Outcome { status: head.status.as_u16(), body: &body, decision });
+        if stored && head.status.is_success() {
+            self.after_write(request, head.status.as_u16(), &body).await;
+        }
         if stored && head.status.is_success() && !request.as_other && !request.verb.starts_with("delete") {
             self.tracker.needs(grants::granted_by(&self.upstream.admin, &request.key).await.unwrap_or_default());
         }

@@ -11,6 +11,7 @@ mod review;
 pub(crate) mod serve;
 mod stream;
 mod trust;
+mod tunnel;
 mod upstream;
 mod webhook;
 
@@ -23,6 +24,7 @@ use base64::prelude::BASE64_STANDARD;
 use tokio::sync::{mpsc, oneshot, watch};
 
 pub(crate) use parse::request as parse_request;
+pub(crate) use tunnel::Tunnels;
 pub(crate) use webhook::{CANARY_LABEL, WebhookRoute, loopback_client};
 
 use self::credential::Credential;
@@ -60,6 +62,7 @@ pub(crate) struct TapOptions<'a> {
     pub(crate) server: kube::Config,
     pub(crate) controllers: Vec<EndpointOptions>,
     pub(crate) work: TapWork,
+    pub(crate) tunnels: Tunnels,
 }
 
 pub(crate) struct EndpointOptions {
@@ -91,13 +94,15 @@ pub(crate) struct Endpoint {
 
 impl Tap {
     pub(crate) fn start(api: &Api, options: TapOptions<'_>) -> Result<Self, TapError> {
-        let TapOptions { authority, callback, mut server, controllers, work } = options;
+        let TapOptions { authority, callback, mut server, controllers, work, tunnels } = options;
         let tls = authority.server(&["127.0.0.1", "localhost", &callback.host])?.server_config()?;
 
         // The API server has no credential for us, so the secret is part of the URL.
         let secret = format!("/{}", cluster::random_token());
+        let (host, port) = (callback.host.clone(), callback.listener.local_addr()?.port());
         let route = WebhookRoute {
-            base: format!("https://{}:{}{secret}", callback.host, callback.listener.local_addr()?.port()),
+            base: format!("https://{host}:{port}{secret}"),
+            address: (host, port),
             ca_bundle: BASE64_STANDARD.encode(authority.ca_pem()),
         };
         server.auth_info = Default::default();
@@ -118,16 +123,18 @@ impl Tap {
                 credential: Arc::clone(&credential),
                 crashes,
             });
-            let outbound = serve::start(listener, Arc::clone(&tls), work.clone(), move |request| {
-                Arc::clone(&proxy).handle(request)
-            })?;
+            let outbound =
+                serve::start(listener, Arc::clone(&tls), (work.clone(), Tunnels::default()), move |request| {
+                    Arc::clone(&proxy).handle(request)
+                })?;
             let presence = watch::Sender::new(Presence::Starting);
             let webhooks = loopback_client(&format!("https://127.0.0.1:{webhook_port}"), authority.ca_pem())?;
             backends.push(webhook::Backend { controller: webhooks.clone(), presence: presence.subscribe(), tracker });
             endpoints.push(Arc::new(Endpoint { credential, presence, webhooks, _outbound: outbound }));
         }
         let relay = Arc::new(webhook::Relay { secret, backends });
-        let inbound = serve::start(callback.listener, tls, work, move |request| Arc::clone(&relay).handle(request))?;
+        let inbound =
+            serve::start(callback.listener, tls, (work, tunnels), move |request| Arc::clone(&relay).handle(request))?;
         Ok(Self { route, endpoints, _inbound: inbound })
     }
 }

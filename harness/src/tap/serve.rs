@@ -11,6 +11,7 @@ use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use tokio::task::{JoinHandle, JoinSet};
 
+use super::tunnel::Tunnels;
 use crate::ledger::TapWork;
 
 pub(crate) type Body = UnsyncBoxBody<Bytes, Cut>;
@@ -34,7 +35,7 @@ impl Drop for Server {
 pub(crate) fn start<H, F>(
     listener: std::net::TcpListener,
     tls: Arc<rustls::ServerConfig>,
-    work: TapWork,
+    (work, tunnels): (TapWork, Tunnels),
     handle: H,
 ) -> std::io::Result<Server>
 where
@@ -43,7 +44,6 @@ where
 {
     listener.set_nonblocking(true)?;
     let listener = tokio::net::TcpListener::from_std(listener)?;
-    let acceptor = tokio_rustls::TlsAcceptor::from(tls);
     let accept = work.clone().while_polled(async move {
         let mut connections = JoinSet::new();
         loop {
@@ -52,12 +52,12 @@ where
                 continue;
             };
             while connections.try_join_next().is_some() {}
-            let (acceptor, handle, requests) = (acceptor.clone(), handle.clone(), work.clone());
+            let (tls, tunnels, handle, requests) = (Arc::clone(&tls), tunnels.clone(), handle.clone(), work.clone());
             let service = hyper::service::service_fn(move |request| requests.until_done(handle(request)));
             connections.spawn(work.clone().while_polled(async move {
                 // Otherwise small watch events wait for an acknowledgement.
                 socket.set_nodelay(true).ok()?;
-                let stream = TokioIo::new(acceptor.accept(socket).await.ok()?);
+                let stream = TokioIo::new(tunnels.divert(socket).await?.into_stream(tls).await.ok()?);
                 hyper::server::conn::http1::Builder::new().serve_connection(stream, service).with_upgrades().await.ok()
             }));
         }

@@ -44,7 +44,11 @@ mod tests {
     #[case("https://tap/a", "theirs\nours", "theirs\nours")]
     #[case("https://elsewhere/a", "theirs", "theirs")]
     fn only_a_webhook_of_the_tap_gets_our_ca(#[case] url: &str, #[case] before: &str, #[case] after: &str) {
-        let route = WebhookRoute { base: "https://tap".into(), ca_bundle: BASE64_STANDARD.encode("ours") };
+        let route = WebhookRoute {
+            base: "https://tap".into(),
+            address: Default::default(),
+            ca_bundle: BASE64_STANDARD.encode("ours"),
+        };
         let configuration = |pem: &str| {
             json!({"apiVersion": "admissionregistration.k8s.io/v1",
                 "webhooks": [{"clientConfig": {"url": url, "caBundle": BASE64_STANDARD.encode(pem)}}]})

@@ -36,6 +36,8 @@ const LONGEST_CALL: Duration = Duration::from_secs(30);
 #[derive(Debug, Clone)]
 pub(crate) struct WebhookRoute {
     pub(super) base: String,
+    /// The tap's host and port, as the API server sees them.
+    pub(crate) address: (String, u16),
     pub(crate) ca_bundle: String,
 }
 

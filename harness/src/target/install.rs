@@ -20,7 +20,15 @@ pub(crate) struct InstallSource {
 pub(crate) enum InstallKind {
     Path(PathBuf),
     Kustomize(PathBuf),
-    Helm { chart: PathBuf, values: Value, namespace: Option<String>, release: Option<String> },
+    Olm(PathBuf),
+    /// Its CRDs alone.
+    CertManager,
+    Helm {
+        chart: PathBuf,
+        values: Value,
+        namespace: Option<String>,
+        release: Option<String>,
+    },
 }
 
 pub(super) fn parse(field: Field) -> Result<Vec<InstallSource>, InputError> {
@@ -36,9 +44,11 @@ fn item(source: Field) -> Result<InstallSource, InputError> {
         return variables::path(source).map(InstallKind::Path).map(plain);
     }
     let tools = source.record(keys::TOOL)?;
-    match (tools.get("kustomize"), tools.get("helm")) {
-        (Some(folder), None) => variables::path(folder).map(InstallKind::Kustomize).map(plain),
-        (None, Some(helm)) => {
+    match Vec::from_iter(keys::TOOL.iter().filter_map(|key| tools.get(key.name)))[..] {
+        [folder] if folder.name == "kustomize" => variables::path(folder).map(InstallKind::Kustomize).map(plain),
+        [folder] if folder.name == "olm" => variables::path(folder).map(InstallKind::Olm).map(plain),
+        [project] if project.name == "crds" => project.choice(keys::CRDS).map(|_| plain(InstallKind::CertManager)),
+        [helm] => {
             let helm = helm.record(keys::HELM)?;
             let chart = variables::path(helm.required("chart")?)?;
             let (values, values_file) = helm.optional("values", values)?.unwrap_or_else(|| (json!({}), None));
@@ -50,7 +60,10 @@ fn item(source: Field) -> Result<InstallSource, InputError> {
             };
             Ok(InstallSource { values_file, ..plain(kind) })
         }
-        _ => Err(source.error("an item of `install` is a path, or has exactly one of `kustomize` and `helm`")),
+        _ => {
+            Err(source
+                .error("an item of `install` is a path, or has exactly one of `kustomize`, `helm`, `olm` and `crds`"))
+        }
     }
 }
 

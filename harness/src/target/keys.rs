@@ -5,6 +5,7 @@ use crate::yaml::Shape::{Bool, Choice, Duration, Either, Integer, List, Named, O
 use crate::yaml::{Key, Shape, key, required};
 
 pub(super) const WORKLOADS: &[&str] = &["none", "simulated"];
+pub(super) const CRDS: &[&str] = &["cert-manager"];
 pub(super) const CLOCKS: &[&str] = &["real", "virtual", "virtual-or-skip"];
 pub(super) const VERBS: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
 
@@ -16,6 +17,7 @@ const SOURCE: Shape = Either(&[Text, Record(TOOL)]);
 pub(super) const TARGET: &[Key] = &[
     key("cluster", Record(CLUSTER), "The cluster to test on."),
     key("install", Either(&[List(&SOURCE), SOURCE]), "Manifests to install: files, folders, kustomizations, charts."),
+    key("namespace", Text, "For an operator that works in one namespace: every scenario runs there, one at a time."),
     key("settings", Named(&Text), "Named knobs with their defaults. A scenario or --set may change them."),
     key("timeout", Duration, "The default for each waiting step. Default: 10s."),
     key("claims", List(&Text), "The behaviours that this operator serves. Default: all."),
@@ -49,6 +51,8 @@ pub(super) const CLUSTER: &[Key] = &[
 pub(super) const TOOL: &[Key] = &[
     key("kustomize", Text, "A folder to build with kustomize."),
     key("helm", Record(HELM), "A chart to render with Helm."),
+    key("olm", Text, "The folder of an OLM bundle."),
+    key("crds", Choice(CRDS), "The kinds of another project, for an operator that writes them."),
 ];
 
 pub(super) const HELM: &[Key] = &[

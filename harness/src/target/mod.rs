@@ -27,7 +27,7 @@ pub(crate) use in_process::{Admit, InProcess};
 pub(crate) use install::{InstallKind, InstallSource};
 pub(crate) use launch::LaunchValues;
 
-use crate::yaml::{self, Field, InputError, Shape};
+use crate::yaml::{self, Field, InputError, Location, Shape};
 
 const FILE_NAME: &str = "towtank.yaml";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -39,6 +39,8 @@ pub(crate) struct Target {
     pub(crate) dir: PathBuf,
     pub(crate) cluster: ClusterSpec,
     pub(crate) install: Vec<InstallSource>,
+    /// Where every scenario runs, if not in a fresh namespace.
+    pub(crate) namespace: Option<(String, Location)>,
     /// Each setting with its default.
     pub(crate) settings: BTreeMap<String, String>,
     pub(crate) timeout: Duration,
@@ -60,6 +62,7 @@ impl Target {
             dir,
             cluster: ClusterSpec::default(),
             install: Vec::new(),
+            namespace: None,
             settings: BTreeMap::new(),
             timeout: DEFAULT_TIMEOUT,
             claims: None,
@@ -89,6 +92,7 @@ impl Target {
             written: Shape::Record(keys::TARGET).json_of(&document),
             cluster: target.optional("cluster", ClusterSpec::parse)?.unwrap_or_default(),
             install: target.optional("install", install::parse)?.unwrap_or_default(),
+            namespace: target.optional("namespace", namespace)?,
             timeout: target.optional("timeout", Field::duration)?.unwrap_or(DEFAULT_TIMEOUT),
             claims: target.optional("claims", Field::texts)?,
             deviations: target.optional("deviations", |field| by_name(field, Deviation::parse))?.unwrap_or_default(),
@@ -101,6 +105,15 @@ impl Target {
 /// The JSON Schema of a target file, for editors.
 pub(crate) fn json_schema() -> Value {
     Shape::Record(keys::TARGET).document_schema("towtank target", false)
+}
+
+fn namespace(field: Field) -> Result<(String, Location), InputError> {
+    let name = field.text()?;
+    if crate::scenario::is_dns_label(&name) {
+        Ok((name, field.location.clone()))
+    } else {
+        Err(field.expected("a namespace's name"))
+    }
 }
 
 fn by_name<'a, T>(

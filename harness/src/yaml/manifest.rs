@@ -106,7 +106,10 @@ fn manifest(node: &Node, status: Status) -> Result<Manifest, InputError> {
     }
     let metadata = |key| node.get("metadata").and_then(|metadata| metadata.get(key));
     let name = metadata("name").filter(|name| !name.is_null()).or_else(|| metadata("generateName"));
-    for (key, value) in [("apiVersion", node.get("apiVersion")), ("kind", node.get("kind")), ("metadata.name", name)] {
+    let needed = [("apiVersion", node.get("apiVersion")), ("kind", node.get("kind")), ("metadata.name", name)];
+    // A review is a question to the server, and is not stored.
+    let is_review = node.get("kind").and_then(Node::as_str).is_some_and(|kind| kind.ends_with("Review"));
+    for (key, value) in needed.into_iter().take(if is_review { 2 } else { 3 }) {
         match value {
             Some(value) if value.as_str().is_some_and(|text| !text.is_empty()) => {}
             Some(value) if value.as_str().is_none() && !value.is_null() => {

@@ -36,7 +36,7 @@ pub(crate) use template::{Part, Reference, Template};
 
 const MAX_FILE_MIB: u64 = 64;
 
-/// The text of a file that is UTF-8 and within the size limit.
+/// The text of a file that is within the size limit. It is UTF-8, unless a byte-order mark says UTF-16.
 pub(crate) fn read_text(path: &Path) -> Result<String, InputError> {
     let failed = |error: io::Error| InputError::in_file(path, format!("cannot be read: {error}")).with_source(error);
     let limit = MAX_FILE_MIB << 20;
@@ -45,11 +45,15 @@ pub(crate) fn read_text(path: &Path) -> Result<String, InputError> {
     if bytes.len() as u64 > limit {
         return Err(InputError::in_file(path, format!("is larger than the limit of {MAX_FILE_MIB} MiB")));
     }
-    String::from_utf8(bytes).map_err(|error| not_utf8(path).with_source(error.utf8_error()))
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, encoding, true) => Err(not_text(path, encoding.name())),
+    }
 }
 
-fn not_utf8(path: &Path) -> InputError {
-    InputError::in_file(path, "is not UTF-8 text").hint("save it as UTF-8; `>` in Windows PowerShell writes UTF-16")
+fn not_text(path: &Path, encoding: &str) -> InputError {
+    InputError::in_file(path, format!("is not {encoding} text"))
+        .hint("save it as UTF-8, or as UTF-16 with a byte-order mark")
 }
 
 /// Every document of a file that is not empty, unchanged.

@@ -13,7 +13,7 @@ use serde_saphyr::granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle
 use super::mapping::{check_unique, merge_into};
 use super::scalar::ScalarError;
 use super::slips::{has_misplaced_space, with_syntax_hint};
-use super::{Content, Entry, InputError, Location, Node, not_utf8, scalar};
+use super::{Content, Entry, InputError, Location, Node, not_text, scalar};
 
 const MAX_DEPTH: usize = 100;
 const MAX_VALUES: usize = 5_000_000;
@@ -30,7 +30,7 @@ pub(crate) fn parse(file: &Path, text: String) -> Result<Vec<Node>, InputError> 
 pub(super) fn parse_within(file: &Path, text: String, max_values: usize) -> Result<Vec<Node>, InputError> {
     // UTF-16 without a byte-order mark is valid UTF-8, and the parser would stop at its first zero.
     if text.contains('\0') {
-        return Err(not_utf8(file));
+        return Err(not_text(file, "UTF-8"));
     }
     let start = Location::start_of(file, text);
     let mut options = Options::default();

@@ -46,7 +46,13 @@ impl Credentials {
         // The API server reads no public key out of a PKCS#8 file, but does out of a certificate.
         let accounts = authority.server(&[])?;
         let token = random_token();
+        // With this the API server proves itself to an extension server.
+        let proxy_authority = Authority::new()?;
+        let proxy = proxy_authority.client("front-proxy")?;
         let files = [
+            ("proxy-ca.crt", proxy_authority.ca_pem()),
+            ("proxy.crt", &proxy.cert_pem),
+            ("proxy.key", &proxy.key_pem),
             ("ca.crt", authority.ca_pem()),
             ("serving.crt", &serving.cert_pem),
             ("serving.key", &serving.key_pem),
@@ -162,6 +168,14 @@ fn api_server_command(program: &Path, spec: &ClusterSpec, dir: &Path, port: u16)
         "--service-account-key-file=accounts.crt",
         "--service-account-signing-key-file=accounts.key",
         "--allow-privileged=true",
+        "--client-ca-file=ca.crt",
+        "--proxy-client-cert-file=proxy.crt",
+        "--proxy-client-key-file=proxy.key",
+        "--requestheader-client-ca-file=proxy-ca.crt",
+        "--requestheader-allowed-names=front-proxy",
+        "--requestheader-username-headers=X-Remote-User",
+        "--requestheader-group-headers=X-Remote-Group",
+        "--requestheader-extra-headers-prefix=X-Remote-Extra-",
         // Starts sooner, never serves a stale read, and lets streaming lists work with the pinned etcd.
         "--watch-cache=false",
         "--etcd-count-metric-poll-period=0",

@@ -68,7 +68,7 @@ async fn on_new_cluster(mut command: Command, target: Target, interrupt: &Interr
         Err(error) => return Ok(broken(&error.to_string())),
     };
     command.env("KUBECONFIG", rig.cluster.kubeconfig());
-    let outcome = match rig.await_built_in_roles().await {
+    let outcome = match rig.api.await_ready().await {
         Ok(()) => run(command, interrupt, rig.serve_guest()).await,
         Err(error) => Ok(broken(&error.to_string())),
     };

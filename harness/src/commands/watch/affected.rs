@@ -50,8 +50,12 @@ fn is_support(path: &Path) -> bool {
 /// The files and folders that the target installs from.
 pub(super) fn installed(target: &Target) -> impl Iterator<Item = PathBuf> {
     let values = target.install.iter().filter_map(|source| source.values_file.as_deref().map(real));
-    let manifests = target.install.iter().map(|source| match &source.kind {
-        InstallKind::Path(path) | InstallKind::Kustomize(path) | InstallKind::Helm { chart: path, .. } => real(path),
+    let manifests = target.install.iter().filter_map(|source| match &source.kind {
+        InstallKind::Path(path)
+        | InstallKind::Kustomize(path)
+        | InstallKind::Olm(path)
+        | InstallKind::Helm { chart: path, .. } => Some(real(path)),
+        InstallKind::CertManager => None,
     });
     manifests.chain(values)
 }

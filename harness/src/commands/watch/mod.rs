@@ -37,7 +37,7 @@ async fn keep_running(setup: &Setup, selection: &Selection, options: &RunOptions
         let before = files.last_scan();
         if !due.is_empty() {
             cluster.renew(&plan, options).await;
-            let run = run_some(setup, selection, options, |job| due.contains(&job.scenario.name), &mut failing);
+            let run = run_some(setup, selection, (options, None), |job| due.contains(&job.scenario.name), &mut failing);
             match noting_changes(run, &mut files, &plan, &mut changed).await {
                 Ok(Exit::Interrupted) => break,
                 // Tests without a verdict run again with the next change.

@@ -1,38 +1,78 @@
 //! `capture`.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use serde_json::{Map, Value};
 
-use crate::api::Object;
+use crate::api::{Object, Resource};
 use crate::ledger::Budget;
+use crate::matcher::{FieldPath, Segment, suggestion};
 use crate::run::Failure;
 use crate::run::query::Query;
 use crate::run::reader::{Expectation, Reader};
 use crate::scenario::Capture;
 
-pub(in crate::run) async fn run(
-    reader: &mut Reader,
-    vars: &mut Map<String, Value>,
-    capture: &Capture,
-    budget: &mut Budget,
-) -> Result<(), Failure> {
-    let query = reader.query(&capture.selector).await?;
-    let expectation = Expectation { paths: std::slice::from_ref(&capture.path), is_negative: false };
-    let objects =
-        reader.wait_for(&query, expectation, budget, |objects| take(capture, &query, objects).map(drop)).await?;
-    vars.insert(capture.name.clone(), take(capture, &query, &objects)?);
-    Ok(())
+/// Where each value under `vars` came from.
+#[derive(Default)]
+pub(in crate::run) struct Captured(HashMap<String, (Arc<Resource>, Capture)>);
+
+impl Captured {
+    pub(in crate::run) async fn take(
+        &mut self,
+        reader: &mut Reader,
+        (capture, answer): (&Capture, &Value),
+        budget: &mut Budget,
+    ) -> Result<Value, Failure> {
+        self.0.remove(&capture.name);
+        let Some(selector) = &capture.selector else { return field(capture, answer, "the answer") };
+        let query = reader.query(selector).await?;
+        let expectation = Expectation { paths: std::slice::from_ref(&capture.path), is_negative: false };
+        let objects =
+            reader.wait_for(&query, expectation, budget, |objects| take(capture, &query, objects).map(drop)).await?;
+        self.0.insert(capture.name.clone(), (Arc::clone(&query.resource), capture.clone()));
+        take(capture, &query, &objects)
+    }
+
+    /// Fails on a path under `vars` that no captured value could have, since `has(...)` of it would just be false.
+    pub(super) async fn check(
+        &self,
+        reader: &Reader,
+        vars: &Map<String, Value>,
+        path: &FieldPath,
+    ) -> Result<(), Failure> {
+        let [Segment::Key(variable), Segment::Key(name), rest @ ..] = path.segments() else { return Ok(()) };
+        let Some((resource, capture)) = self.0.get(name).filter(|_| variable == "vars") else { return Ok(()) };
+        let rest = match rest {
+            [Segment::Key(object)] if capture.each && vars[name].get(object).is_none() => {
+                let names = vars[name].as_object().into_iter().flat_map(Map::keys).map(String::as_str);
+                return Err(Failure::step(format!(
+                    "`vars.{name}` was captured from no `{object}`{}",
+                    suggestion(object, names)
+                )));
+            }
+            [_, rest @ ..] if capture.each => rest,
+            rest => rest,
+        };
+        // Wildcards make one list of all that they select.
+        let rest = if capture.path.has_wildcard() { rest.get(1..).unwrap_or_default() } else { rest };
+        let schema = reader.rig.schemas.of(reader.api(), resource).await?;
+        let field = capture.path.segments().iter().chain(rest).cloned().collect();
+        schema.check_names(&field).map_err(|error| Failure::step(format!("`{path}` cannot exist: {error}")))
+    }
+}
+
+fn field(capture: &Capture, object: &Value, title: &str) -> Result<Value, Failure> {
+    let values: Vec<_> = capture.path.select(object).into_iter().filter(|value| !value.is_null()).cloned().collect();
+    match &values[..] {
+        [] => Err(Failure::check(format!("{title} has no `{}`", capture.path))),
+        [only] if !capture.path.has_wildcard() => Ok(only.clone()),
+        _ => Ok(Value::Array(values)),
+    }
 }
 
 fn take(capture: &Capture, query: &Query, objects: &[Value]) -> Result<Value, Failure> {
-    let field = |object: &Value| {
-        let values: Vec<_> =
-            capture.path.select(object).into_iter().filter(|value| !value.is_null()).cloned().collect();
-        match &values[..] {
-            [] => Err(Failure::check(format!("{} has no `{}`", object.title(), capture.path))),
-            [only] if !capture.path.has_wildcard() => Ok(only.clone()),
-            _ => Ok(Value::Array(values)),
-        }
-    };
+    let field = |object: &Value| field(capture, object, &object.title());
     if !capture.each {
         return field(query.only(objects)?);
     }

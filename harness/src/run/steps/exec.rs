@@ -12,6 +12,7 @@ pub(in crate::run) async fn run(reader: &mut Reader, exec: &Exec, budget: &mut B
     // The program may write any kind, and must see the controller's answer to earlier steps.
     reader.rig.follow_everything().await;
     reader.settle_after_writes(budget).await?;
+    reader.rig.ledger.baseline.before_unseen_writes().await?;
     let mut command = command(program, &exec.dir);
     command
         .args(arguments)

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::capture::Captured;
 use crate::api::Object;
 use crate::ledger::Budget;
-use crate::matcher::{Cel, FieldPath, Mismatch, Pattern};
+use crate::matcher::{Cel, CelError, FieldPath, Mismatch, Pattern};
 use crate::run::Failure;
 use crate::run::query::{Query, found};
 use crate::run::reader::{Check, Expectation, Reader};
@@ -15,7 +16,7 @@ use crate::scenario::{Absent, Bindings, Expect, case_for_cel, time};
 
 pub(in crate::run) async fn expect(
     reader: &mut Reader,
-    bindings: &Bindings,
+    (bindings, captured): (&Bindings, &Captured),
     expect: &Expect,
     budget: &mut Budget,
 ) -> Result<(), Failure> {
@@ -32,6 +33,9 @@ pub(in crate::run) async fn expect(
     if !expect.cel.is_empty() {
         let schema = reader.rig.schemas.of(reader.api(), &query.resource).await?;
         expect.cel.iter().try_for_each(|cel| cel.check_types(&schema, &context)).map_err(Failure::step)?;
+        for path in expect.cel.iter().flat_map(Cel::given_paths) {
+            captured.check(reader, &bindings.vars, path).await?;
+        }
     }
     let check = |objects: &[Value]| judge(expect, &query, &context, objects);
     let expectation = Expectation { paths: &paths, is_negative: expect.is_negative() };
@@ -42,10 +46,10 @@ pub(in crate::run) async fn absent(reader: &mut Reader, absent: &Absent, budget:
     let query = reader.query(&absent.selector).await?;
     let check = |objects: &[Value]| match objects {
         [] => Ok(()),
-        [only] if query.name.is_some() && only.is_terminating() => {
+        [only] if query.is_single() && only.is_terminating() => {
             Err(Failure::check(format!("it still exists: {}", crate::run::cleanup::stuck([only]))))
         }
-        _ if query.name.is_some() => Err(Failure::check(format!("{query} exists"))),
+        _ if query.is_single() => Err(Failure::check(format!("{query} exists"))),
         _ => Err(Failure::check(format!("{query}: expected none, {}", found(objects)))),
     };
     wait_and_hold(reader, &query, Expectation { paths: &[], is_negative: true }, (true, absent.hold), budget, check)
@@ -76,7 +80,7 @@ async fn wait_and_hold(
 }
 
 fn judge(expect: &Expect, query: &Query, context: &Value, objects: &[Value]) -> Result<(), Failure> {
-    let subject = if query.name.is_some() {
+    let subject = if query.is_single() {
         let object = query.only(objects)?;
         let mismatches = expect.matches.as_ref().map(|pattern| pattern.mismatches(object)).unwrap_or_default();
         if !mismatches.is_empty() {
@@ -93,6 +97,7 @@ fn judge(expect: &Expect, query: &Query, context: &Value, objects: &[Value]) -> 
     expect.cel.iter().try_for_each(|cel| match cel.evaluate(&variables) {
         Ok(true) => Ok(()),
         Ok(false) => Err(Failure::check(format!("{query}: `{}` is false", cel.source())).with(seen_by(cel, objects))),
+        Err(CelError::Misleading(why)) => Err(Failure::step(format!("`{}` is refused: {why}", cel.source()))),
         Err(why) => Err(Failure::check(format!("{query}: `{}` could not be evaluated: {why}", cel.source()))),
     })
 }
@@ -128,6 +133,9 @@ fn judge_collection(expect: &Expect, query: &Query, objects: &[Value]) -> Result
             list("missing", wanted.difference(&seen).copied().collect()),
             list("unexpected", seen.difference(&wanted).copied().collect()),
         ];
+        if wanted == seen && names.len() < objects.len() {
+            return Err(fail(format!("expected each name once, {}", found(objects))));
+        }
         if wanted != seen {
             return Err(fail(wrong.into_iter().flatten().collect::<Vec<_>>().join("; ")));
         }

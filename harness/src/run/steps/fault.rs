@@ -27,6 +27,12 @@ pub(in crate::run) async fn await_faults(
     loop {
         reader.settle(budget).await.map_err(|failure| (None, failure))?;
         let mut mark = reader.scope.mark();
+        if let Some(step) = reader.scope.unused_pod_rule() {
+            return Err((
+                Some(step),
+                Failure::step("no Pod was ever given this state: the selector found none that ran"),
+            ));
+        }
         let Some((ArmedFault { fault, step, .. }, fired)) = reader.scope.unfired_fault() else { return Ok(()) };
         if fired == 0 || !reader.next_change(&mut mark, budget).await {
             let name = fault.name.as_ref().map(|name| format!("/{name}")).unwrap_or_default();

@@ -9,6 +9,7 @@ pub(super) mod expect;
 pub(super) mod fault;
 mod patch;
 pub(super) mod settle;
+pub(super) mod simulate;
 pub(super) mod snapshot;
 mod store;
 pub(super) mod write;

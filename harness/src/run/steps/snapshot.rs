@@ -1,6 +1,6 @@
 //! `snapshot`.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -10,8 +10,8 @@ use crate::ledger::Budget;
 use crate::run::query::Query;
 use crate::run::reader::Reader;
 use crate::run::{Cause, Failure};
-use crate::scenario::Snapshot;
-use crate::snapshot::{self, Fields, Group, Mode, Normaliser, Request};
+use crate::scenario::{Operation, Patch, Snapshot};
+use crate::snapshot::{self, Fields, Format, Group, Mode, Normaliser, Request, Stored};
 
 /// One selector of the step: a query for each namespace that it covers, and what its view records.
 struct Part {
@@ -20,10 +20,26 @@ struct Part {
     view: Fields,
 }
 
+/// The snapshots of one run, by path.
+pub(crate) type Drafts = BTreeMap<PathBuf, String>;
+
+/// An update runs a scenario twice, and writes only what is the same both times.
+#[derive(Debug, Clone, Default)]
+pub(crate) enum Round {
+    #[default]
+    Only,
+    First {
+        drafts: Drafts,
+        has_news: bool,
+    },
+    Second(Drafts),
+}
+
 /// Where a scenario's snapshots are, and what its earlier ones have named.
 pub(in crate::run) struct Snapshots {
     pub(in crate::run) dir: PathBuf,
     pub(in crate::run) mode: Mode,
+    pub(in crate::run) round: Round,
     /// The file that they name as their source.
     pub(in crate::run) source: PathBuf,
     pub(in crate::run) normaliser: Normaliser,
@@ -31,6 +47,19 @@ pub(in crate::run) struct Snapshots {
 }
 
 impl Snapshots {
+    /// A time that a step spells out is the same in every run.
+    pub(in crate::run) fn note_input(&mut self, operation: &Operation) {
+        match operation {
+            Operation::Apply { objects, .. } | Operation::Create { objects, .. } => {
+                objects.iter().for_each(|manifest| self.normaliser.note_input(&manifest.object));
+            }
+            Operation::Patch { patch: Patch::Merge(patch) | Patch::Json(patch), .. } => {
+                self.normaliser.note_input(patch)
+            }
+            Operation::Delete { .. } => {}
+        }
+    }
+
     pub(in crate::run) async fn take(
         &mut self,
         reader: &mut Reader,
@@ -49,7 +78,8 @@ impl Snapshots {
             Err(_) if mode == Mode::Update => None,
             stored => stored.map_err(Failure::step)?,
         };
-        let (rendered, stored) = loop {
+        let format = stored.as_ref().filter(|_| mode != Mode::Update).map_or(Format::CURRENT, |stored| stored.format);
+        let (found, is_same) = loop {
             let (read, mut mark) = reader.read_settled(&queries, budget).await?;
             // A selector that finds nothing records an absence.
             let mut each = read.iter();
@@ -57,34 +87,63 @@ impl Snapshots {
             if parts.iter().any(is_empty) && !reader.has_had_its_turn(None, &mut mark, budget).await? {
                 continue;
             }
+            let found = Found::of(reader, step, &parts, read).await?;
+            self.normaliser.time_ahead = reader.rig.ledger.time_ahead();
             let mut normaliser = self.normaliser.clone();
-            let rendered = render(reader, &mut normaliser, step, &parts, read).await?;
-            if stored.as_ref().is_some_and(|stored| snapshot::same(stored, &rendered)) {
-                self.normaliser = normaliser;
-                if mode != Mode::Strict {
-                    snapshot::clear_pending(&path).map_err(|error| unwritable(&path, &error))?;
-                }
-                return Ok(());
-            }
+            let rendered = normaliser.render(&found.request(step, format));
+            let is_same =
+                stored.as_ref().is_some_and(|one| one.format == format && snapshot::same(&one.text, &rendered));
             // A controller's timer may yet bring the stored state about.
-            if mode == Mode::Update || stored.is_none() || !reader.next_change(&mut mark, budget).await {
-                self.normaliser = normaliser;
-                break (rendered, stored);
+            if is_same || mode == Mode::Update || stored.is_none() || !reader.next_change(&mut mark, budget).await {
+                break ((found, rendered, std::mem::replace(&mut self.normaliser, normaliser)), is_same);
             }
         };
-        self.record(mode, &path, &rendered)?;
-        let shown = crate::yaml::display_path(&path);
-        match stored {
+        let ((found, rendered, mut before), shown) = (found, crate::yaml::display_path(&path));
+        let differs = stored.filter(|_| !is_same && mode != Mode::Update);
+        if format != Format::One && differs.is_none() {
+            found.check_matched(&before, step, &parts)?;
+        }
+        if !self.confirm(&path, &rendered, is_same)? {
+            return Ok(());
+        }
+        if is_same {
+            let cleared = if mode == Mode::Strict { Ok(()) } else { snapshot::clear_pending(&path) };
+            return cleared.map_err(|error| unwritable(&path, &error));
+        }
+        let current = (format != Format::CURRENT).then(|| before.render(&found.request(step, Format::CURRENT)));
+        self.record(mode, &path, current.as_ref().unwrap_or(&rendered))?;
+        match differs {
             _ if mode == Mode::Update => Ok(()),
             None => Err(Failure {
                 diff: Some(snapshot::diff("", &rendered)),
                 ..Failure::new(Cause::Snapshot, format!("there is no snapshot {shown}"))
             }),
-            Some(stored) => {
+            Some(Stored { text, .. }) => {
                 let failure =
                     Failure::new(Cause::Snapshot, format!("the objects differ from {shown}")).after(budget.total);
-                Err(Failure { diff: Some(snapshot::diff(&stored, &rendered)), ..failure })
+                Err(Failure { diff: Some(snapshot::diff(&text, &rendered)), ..failure })
             }
+        }
+    }
+
+    /// Tells whether the step may touch the snapshot's files.
+    fn confirm(&mut self, path: &Path, rendered: &str, is_stored: bool) -> Result<bool, Failure> {
+        match &mut self.round {
+            Round::Only => Ok(true),
+            Round::First { drafts, has_news } => {
+                drafts.insert(path.to_owned(), rendered.to_owned());
+                *has_news |= !is_stored;
+                Ok(is_stored)
+            }
+            Round::Second(drafts) => match drafts.get(path) {
+                Some(first) if first != rendered => {
+                    let why = snapshot::explain_instability(first, rendered);
+                    let failure =
+                        Failure::step(format!("two runs gave different snapshots, so it was not written: {why}"));
+                    Err(Failure { diff: Some(snapshot::diff(first, rendered)), ..failure })
+                }
+                first => Ok(first.is_some()),
+            },
         }
     }
 
@@ -111,7 +170,7 @@ async fn parts(reader: &Reader, step: &Snapshot) -> Result<Vec<Part>, Failure> {
         let query = reader.query(selector).await?;
         let mut view = Fields::default();
         for (_, fields) in views.iter().filter(|(resource, _)| *resource == query.resource.id()) {
-            view = joined(&view, fields);
+            view = view.joined(fields);
         }
         let queries = if selector.namespace.is_none() && query.resource.namespaced {
             reader.scope.namespaces().into_iter().map(|namespace| query.in_namespace(namespace)).collect()
@@ -123,27 +182,54 @@ async fn parts(reader: &Reader, step: &Snapshot) -> Result<Vec<Part>, Failure> {
     Ok(parts)
 }
 
-async fn render(
-    reader: &Reader,
-    normaliser: &mut Normaliser,
-    step: &Snapshot,
-    parts: &[Part],
-    read: Vec<Vec<Value>>,
-) -> Result<String, Failure> {
-    let mut read = read.into_iter();
-    let mut group = |part: &Part| Group {
-        title: part.title.clone(),
-        objects: read.by_ref().take(part.queries.len()).flatten().collect(),
-        fields: joined(&part.view, &step.fields),
-    };
-    let groups: Vec<_> = parts.iter().map(&mut group).collect();
-    check_fields(reader, step, parts, &groups).await?;
-    let shown: HashSet<_> = groups.iter().flat_map(|group| &group.objects).map(Object::uid).collect();
-    let others = reader.scope.objects().into_values().filter(|object| !shown.contains(object.uid()));
-    let context: Vec<_> = others.map(|object| Value::clone(&object)).collect();
-    let live_owners = live_owners(reader, &groups, &context).await?;
-    normaliser.time_ahead = reader.rig.ledger.time_ahead();
-    Ok(normaliser.render(&Request { groups, context: &context, live_owners: &live_owners, generated: &step.generated }))
+/// What one read gave.
+struct Found {
+    groups: Vec<Group>,
+    context: Vec<Value>,
+    live_owners: HashSet<String>,
+    now: jiff::Timestamp,
+}
+
+impl Found {
+    async fn of(reader: &Reader, step: &Snapshot, parts: &[Part], read: Vec<Vec<Value>>) -> Result<Self, Failure> {
+        let mut read = read.into_iter();
+        let mut group = |part: &Part| Group {
+            title: part.title.clone(),
+            objects: read.by_ref().take(part.queries.len()).flatten().collect(),
+            fields: part.view.joined(&step.fields),
+        };
+        let groups: Vec<_> = parts.iter().map(&mut group).collect();
+        check_fields(reader, step, parts, &groups).await?;
+        let shown: HashSet<_> = groups.iter().flat_map(|group| &group.objects).map(Object::uid).collect();
+        let others = reader.scope.objects().into_values().filter(|object| !shown.contains(object.uid()));
+        let context: Vec<_> = others.map(|object| Value::clone(&object)).collect();
+        let live_owners = live_owners(reader, &groups, &context).await?;
+        Ok(Self { groups, context, live_owners, now: jiff::Timestamp::now() })
+    }
+
+    fn request<'a>(&'a self, step: &'a Snapshot, format: Format) -> Request<'a> {
+        let Self { groups, context, live_owners, now } = self;
+        Request { format, now: *now, groups: groups.clone(), context, live_owners, generated: &step.generated }
+    }
+
+    /// A misspelt key of a map is in no schema, and would leave the field that was meant unchecked.
+    fn check_matched(&self, normaliser: &Normaliser, step: &Snapshot, parts: &[Part]) -> Result<(), Failure> {
+        let (request, kind) =
+            (self.request(step, Format::CURRENT), |part: &Part| part.queries[0].resource.kind.clone());
+        let of_view = parts.iter().map(|part| {
+            let groups = parts.iter().zip(&self.groups).filter(|(other, _)| kind(other) == kind(part));
+            (&part.view, Vec::from_iter(groups.map(|(_, group)| group)), kind(part))
+        });
+        for (fields, groups, what) in of_view.chain([(&step.fields, self.groups.iter().collect(), "object".to_owned())])
+        {
+            if let Some((key, path)) = normaliser.unmatched(&request, &groups, fields) {
+                return Err(Failure::step(format!(
+                    "`{key}` names `{path}`, which no {what} in this snapshot has; if it may be missing, write `{path}?`"
+                )));
+            }
+        }
+        Ok(())
+    }
 }
 
 /// A path that selects nothing must at least be in the schema; one of the step's own, for one of its kinds.
@@ -152,7 +238,7 @@ async fn check_fields(reader: &Reader, step: &Snapshot, parts: &[Part], groups: 
         let selects = |path: &&crate::matcher::FieldPath| {
             groups.iter().flat_map(|group| &group.objects).any(|object| !path.select(object).is_empty())
         };
-        fields.keep.iter().chain(&fields.drop).filter(|path| !selects(path)).cloned().collect::<Vec<_>>()
+        fields.paths().filter(|path| !selects(path)).cloned().collect::<Vec<_>>()
     };
     for (part, group) in parts.iter().zip(groups) {
         reader.check_paths(&part.queries[0].resource, &unproven(&part.view, std::slice::from_ref(group))).await?;
@@ -195,10 +281,6 @@ async fn live_owners(reader: &Reader, groups: &[Group], context: &[Value]) -> Re
 
 fn unwritable(path: &Path, error: &std::io::Error) -> Failure {
     Failure::step(format!("{} could not be written: {error}", path.display()))
-}
-
-fn joined(first: &Fields, second: &Fields) -> Fields {
-    Fields { keep: [&first.keep[..], &second.keep].concat(), drop: [&first.drop[..], &second.drop].concat() }
 }
 
 /// The scenario's path from the folder that it shares with the snapshot: the same on every machine.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{delete, patch, store};
 use crate::api::{Call, Key, Object, Reply, Resource};
@@ -20,13 +20,15 @@ pub(super) struct Subject {
     pub(super) key: Key,
     /// `Kind/name`, for messages.
     pub(super) title: String,
+    /// The write is posted to a subresource, so its answer is no version of the object.
+    pub(super) is_indirect: bool,
 }
 
 impl Subject {
     pub(super) fn new(resource: &Arc<Resource>, namespace: Option<&str>, name: &str) -> Self {
         let key =
             Key { resource: resource.id(), namespace: namespace.unwrap_or_default().to_owned(), name: name.to_owned() };
-        Self { resource: Arc::clone(resource), key, title: format!("{}/{name}", resource.kind) }
+        Self { resource: Arc::clone(resource), key, title: format!("{}/{name}", resource.kind), is_indirect: false }
     }
 
     pub(super) fn path(&self, subresource: Option<&str>) -> Result<String, Failure> {
@@ -40,7 +42,7 @@ impl Subject {
 
     /// The server takes a status only through the subresource, and says nothing when it drops one.
     pub(super) fn refuse_discarded_status(&self, has_status: bool, subresource: Option<&str>) -> Result<(), Failure> {
-        if has_status && subresource != Some("status") && self.resource.has_subresource("status") {
+        if has_status && matches!(subresource, None | Some("scale")) && self.resource.has_subresource("status") {
             let fix = "write it in a step of its own with `subresource: status`";
             return Err(Failure::step(format!("the server would discard the `status` of {}; {fix}", self.title)));
         }
@@ -55,14 +57,16 @@ pub(in crate::run) struct Writer<'a> {
 
 pub(in crate::run) async fn run(writer: &mut Writer<'_>, write: &Write, budget: &mut Budget) -> Result<(), Failure> {
     if write.user.is_some() {
-        writer.reader.rig.await_built_in_roles().await?;
+        writer.reader.rig.api.await_ready().await?;
     }
     // A webhook that answers from a cache must have seen the writes before this one.
-    if write.rejected.is_some() || write.warns.is_some() {
+    if write.rejected.is_some() || write.warns.is_some() || write.answer.is_some() {
         writer.reader.settle_after_writes(budget).await?;
     }
     match &write.operation {
-        Operation::Apply { objects, .. } | Operation::Create { objects } => store::store(writer, write, objects).await,
+        Operation::Apply { objects, .. } | Operation::Create { objects, .. } => {
+            store::store(writer, write, objects, budget).await
+        }
         Operation::Patch { selector, patch, subresource, manager } => {
             patch::patch(writer, write, selector, patch, (subresource.as_deref(), manager.as_deref()), budget).await
         }
@@ -118,22 +122,48 @@ impl Writer<'_> {
                 call.header("impersonate-group", group)
             });
         }
-        self.reader.rig.ledger.follow(&subject.resource).await?;
-        let before = self.journal.before_write(self.reader, &subject.resource, &subject.key).await?;
+        if let Some(answer) = write.answer.as_ref().filter(|answer| answer.can_match_missing() && !subject.is_indirect)
+        {
+            self.reader.check_paths(&subject.resource, &answer.paths()).await?;
+        }
+        let reply = if subject.resource.is_review() {
+            self.reader.api().await_ready().await?;
+            self.reader.api().send(call).await?
+        } else {
+            self.store(write, subject, call).await?
+        };
+        if let ("TokenRequest", Some(token)) = (reply.body.kind(), reply.body["status"].get("token")) {
+            self.reader.rig.ledger.learn_secret_fields(&json!({"stringData": {"token": token}}));
+        }
+        self.journal.answer = reply.body.clone();
+        Ok(reply)
+    }
+
+    async fn store(&mut self, write: &Write, subject: &Subject, call: Call) -> Result<Reply, Failure> {
+        let (resource, deletes) = (&subject.resource, matches!(write.operation, Operation::Delete { .. }));
+        self.reader.rig.ledger.follow(resource).await?;
+        let before = self.journal.before_write(self.reader, resource, &subject.key, deletes).await?;
         let (writing, reply) = self.reader.scope.write(&subject.key.resource, self.reader.api().send(call)).await;
-        let reply = reply?;
+        let (reply, is_aggregated) = (reply?, self.reader.rig.installer.is_aggregated(resource));
+        if is_aggregated {
+            self.reader.scope.served();
+        }
         if !reply.accepted() {
             return Ok(reply);
         }
-        let deleting = matches!(write.operation, Operation::Delete { .. });
         let key =
             if subject.key.name.is_empty() { Key::of(&subject.key.resource, &reply.body) } else { subject.key.clone() };
-        self.reader.scope.wrote(&key, &reply.body, deleting.then(|| reply.body.deleted_uid()));
+        let (stored, deleted_uid) = if subject.is_indirect {
+            let known = self.reader.scope.objects().get(&key).map(|object| object.uid().to_owned());
+            let now = self.reader.api().call_if_found(Call::get(subject.path(None)?)).await?;
+            (now.clone().unwrap_or_default(), known.filter(|_| now.is_none()))
+        } else {
+            (reply.body.clone(), deletes.then(|| reply.body.deleted_uid().to_owned()))
+        };
+        self.reader.scope.wrote(&key, &stored, deleted_uid.as_deref());
         drop(writing);
-        self.reader.wrote(Some(reply.body.revision()));
-        self.journal
-            .after_write(self.reader, &subject.resource, &key, before, (!deleting).then_some(&reply.body))
-            .await?;
+        self.reader.wrote((!is_aggregated).then(|| stored.revision()));
+        self.journal.after_write(self.reader, resource, &key, before, deleted_uid.is_none().then_some(&stored)).await?;
         self.journal.written.push(key);
         Ok(reply)
     }
@@ -155,6 +185,11 @@ pub(super) fn judge(write: &Write, subject: &Subject, reply: &Reply) -> Result<(
             return Err(Failure::check(format!("{title} was accepted, but should have been rejected")));
         }
         Some(rejected) => judge_rejection(rejected, title, code, &message())?,
+    }
+    if let Some(mismatches) =
+        write.answer.as_ref().map(|wanted| wanted.mismatches(&reply.body)).filter(|all| !all.is_empty())
+    {
+        return Err(Failure::check(format!("the answer about {title} does not match")).with(mismatches));
     }
     match &write.warns {
         Some(wanted) if !reply.warnings.iter().any(|warning| wanted.matches(warning)) => {

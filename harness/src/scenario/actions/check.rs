@@ -5,12 +5,13 @@ use crate::matcher::{Cel, FieldPath, Pattern, Segment};
 use crate::scenario::{Absent, Action, Capture, Expect, Selector, names, selector};
 use crate::yaml::{Field, InputError, Node, Record, Reference, STAND_IN, listed};
 
+const ANSWER: &str = "$answer";
 const OF_COLLECTION: [&str; 4] = ["count", "names", "all", "any"];
 
 pub(super) fn expect(step: Record, values: &Node) -> Parsed {
     let main = step.required("expect")?;
     let selector = Selector::parse(main)?;
-    let named = selector.name.is_some();
+    let named = selector.is_single();
     let of_collection = OF_COLLECTION.into_iter().find_map(|key| step.get(key));
     if let Some(key) = of_collection.filter(|_| named) {
         let error = key.error(format!("`{}` is for a collection, but `{selector}` is one object", key.name));
@@ -47,13 +48,18 @@ pub(super) fn absent(step: Record) -> Parsed {
 }
 
 pub(super) fn capture(step: Record) -> Parsed {
+    let main = step.required("capture")?;
     let capture = Capture {
-        selector: Selector::parse(step.required("capture")?)?,
+        selector: (main.node.as_str() != Some(ANSWER)).then(|| Selector::parse_in_one_namespace(main)).transpose()?,
         path: step.required("path")?.parsed(FieldPath::parse)?,
         name: names::variable(step.required("as")?)?,
         each: step.optional("each", Field::boolean)?.unwrap_or(false),
     };
-    let subject = format!("{} as {}", capture.selector, capture.name);
+    if capture.each && capture.selector.is_none() {
+        return Err(main.error("an answer is one object, so it does not go with `each`"));
+    }
+    let source = capture.selector.as_ref().map_or(ANSWER.to_owned(), Selector::to_string);
+    let subject = format!("{source} as {}", capture.name);
     Ok((Action::Capture(capture), subject))
 }
 
@@ -69,7 +75,7 @@ fn object_names(field: Field) -> Result<Vec<String>, InputError> {
     Ok(names)
 }
 
-fn pattern(field: Field) -> Result<Pattern, InputError> {
+pub(super) fn pattern(field: Field) -> Result<Pattern, InputError> {
     if !field.node.is_pending() {
         field.non_empty(field.named()?)?;
     }

@@ -1,9 +1,12 @@
-//! `exec`, `controller`, `fault` and `settle`.
+//! `exec`, `controller`, `fault`, `settle` and `simulate`.
 
 use std::path::Path;
 
 use super::{Parsed, text_pattern};
-use crate::scenario::{Action, ControllerAction, ControllerStep, Exec, Exits, Fault, Respond, Settle, keys, selector};
+use crate::scenario::{
+    Action, ControllerAction, ControllerStep, Exec, Exits, Fault, Respond, Selector, Settle, keys, selector,
+};
+use crate::workloads::PodState;
 use crate::yaml::{Field, InputError, Record};
 
 const SHELLS: [&str; 6] = ["sh", "ash", "bash", "dash", "ksh", "zsh"];
@@ -116,6 +119,18 @@ pub(super) fn settle(step: Record) -> Parsed {
     };
     let max_writes = max_writes.map(|field| field.at_least(0)).transpose()?;
     Ok((Action::Settle(Settle { max_writes }), String::new()))
+}
+
+pub(super) fn simulate(step: Record) -> Parsed {
+    let selector = Selector::parse_in_one_namespace(step.required("simulate")?)?;
+    let name = step.required("state")?.choice(keys::POD_STATES)?;
+    let state = match name {
+        "ready" => PodState::Ready,
+        "unready" => PodState::Unready,
+        _ => PodState::Failed,
+    };
+    let subject = format!("{selector} {name}");
+    Ok((Action::Simulate(selector, state), subject))
 }
 
 /// An option of an action that is a map reads as well in either place.

@@ -23,6 +23,7 @@ pub(super) fn parse(node: &Node, files: &[String], values: &Node) -> Result<Step
         "controller" => control::controller(step)?,
         "fault" => control::fault(step)?,
         "settle" => control::settle(step)?,
+        "simulate" => control::simulate(step)?,
         "advance" => (Action::Advance(main.long_duration()?), main.node.written().unwrap_or_default().to_owned()),
         _ => write::parse(step, main, files)?,
     };

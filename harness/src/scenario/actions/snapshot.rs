@@ -27,20 +27,27 @@ pub(super) fn parse(step: Record) -> Parsed {
 }
 
 fn fields(record: Record) -> Result<Fields, InputError> {
-    Ok(Fields {
-        keep: record.optional("keep", paths)?.unwrap_or_default(),
-        drop: record.optional("drop", paths)?.unwrap_or_default(),
-    })
+    let mut optional = Vec::new();
+    let mut under = |key| record.get(key).map_or(Ok(Vec::new()), |field| paths(field, &mut optional));
+    Ok(Fields { keep: under("keep")?, drop: under("drop")?, mask: under("mask")?, optional })
 }
 
-fn paths(field: Field) -> Result<Vec<FieldPath>, InputError> {
-    field.one_or_more()?.into_iter().map(|path| path.parsed(FieldPath::parse)).collect()
+/// One that ends in `?` is also put among the `optional`.
+fn paths(field: Field, optional: &mut Vec<FieldPath>) -> Result<Vec<FieldPath>, InputError> {
+    let mut parse = |text: &str| match text.strip_suffix('?') {
+        Some(path) => FieldPath::parse(path).inspect(|path| optional.push(path.clone())),
+        None => FieldPath::parse(text),
+    };
+    field.one_or_more()?.into_iter().map(|path| path.parsed(&mut parse)).collect()
 }
 
 fn view(field: Field) -> Result<Vec<(String, Fields, Location)>, InputError> {
     let of_kind = |kind: Field| {
         let fields = match kind.node.items() {
-            Some(_) => Fields { keep: paths(kind)?, drop: Vec::new() },
+            Some(_) => {
+                let mut optional = Vec::new();
+                Fields { keep: paths(kind, &mut optional)?, optional, ..Fields::default() }
+            }
             None => fields(kind.record(keys::FIELDS)?)?,
         };
         Ok((selector::checked_kind(kind.name, kind)?, fields, kind.location.clone()))

@@ -10,7 +10,7 @@ const MAX_IN_TITLE: usize = 3;
 
 pub(super) fn parse(step: Record, main: Field, files: &[String]) -> Parsed {
     let manager = || step.optional("manager", Field::text);
-    let subresource = || step.optional("subresource", |field| field.choice(keys::SUBRESOURCES).map(str::to_owned));
+    let subresource = || step.optional("subresource", Field::text);
     let operation = match main.name {
         "apply" => {
             let (manager, subresource) = (manager()?, subresource()?);
@@ -26,15 +26,15 @@ pub(super) fn parse(step: Record, main: Field, files: &[String]) -> Parsed {
             let force = step.optional("force", Field::boolean)?.unwrap_or(manager.is_none());
             Operation::Apply { objects, manager, force, subresource }
         }
-        "create" => Operation::Create { objects: objects(step, main, Status::Drop)? },
+        "create" => Operation::Create { objects: objects(step, main, Status::Drop)?, subresource: subresource()? },
         "patch" => Operation::Patch {
-            selector: Selector::parse(main)?,
+            selector: Selector::parse_in_one_namespace(main)?,
             patch: patch(step)?,
             subresource: subresource()?,
             manager: manager()?,
         },
         _ => Operation::Delete {
-            selector: Selector::parse(main)?,
+            selector: Selector::parse_in_one_namespace(main)?,
             propagation: step
                 .optional("propagation", |field| field.choice(&keys::PROPAGATIONS[..3]).map(str::to_owned))?,
             wait: step.optional("wait", Field::boolean)?.unwrap_or(true),
@@ -43,11 +43,15 @@ pub(super) fn parse(step: Record, main: Field, files: &[String]) -> Parsed {
     let subject = match &operation {
         Operation::Patch { selector, .. } | Operation::Delete { selector, .. } => selector.to_string(),
         _ if !files.is_empty() => abridged(files),
-        Operation::Apply { objects, .. } | Operation::Create { objects } => {
+        Operation::Apply { objects, .. } | Operation::Create { objects, .. } => {
             abridged(&Vec::from_iter(objects.iter().map(label)))
         }
     };
+    if let (Some(answer), Some(_)) = (step.get("answer"), step.get("rejected")) {
+        return Err(answer.error("`answer` is about a write that is accepted, so it does not go with `rejected`"));
+    }
     let write = Write {
+        answer: step.optional("answer", super::check::pattern)?,
         operation,
         rejected: step.optional("rejected", rejected)?,
         warns: step.optional("warns", text_pattern)?,
@@ -62,7 +66,7 @@ fn objects(step: Record, main: Field, status: Status) -> Result<Vec<Manifest>, I
     }
     let documents = main.node.items().unwrap_or(std::slice::from_ref(main.node));
     let objects = main.non_empty(yaml::manifests_in(documents, status)?)?;
-    match step.get("rejected").or(step.get("warns")) {
+    match step.get("rejected").or(step.get("warns")).or(step.get("answer")) {
         Some(outcome) if objects.len() > 1 => {
             let error = outcome.error(format!(
                 "`{}` is ambiguous in a step that writes {} objects",

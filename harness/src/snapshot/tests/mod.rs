@@ -1,5 +1,6 @@
 mod fields;
 mod files;
+mod formats;
 mod names;
 mod properties;
 mod volatile;
@@ -9,7 +10,7 @@ use std::collections::HashSet;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Fields, Group, Normaliser, Request};
+use super::{Fields, Format, Group, Normaliser, Request};
 
 fn yaml(text: &str) -> Value {
     serde_yaml::from_str(text).unwrap()
@@ -21,6 +22,7 @@ fn list(text: &str) -> Vec<Value> {
 
 /// A scenario in the namespaces `t-x9z2k` and `t-x9z2k-lib`, where only the owner with the uid `live` exists.
 struct Scenario {
+    format: Format,
     normaliser: Normaliser,
     context: Vec<Value>,
     generated: Vec<Regex>,
@@ -33,6 +35,7 @@ impl Scenario {
         let aliases =
             [("t-x9z2k", "main"), ("t-x9z2k-lib", "library")].map(|(real, alias)| (real.into(), alias.into()));
         Self {
+            format: Format::One,
             normaliser: Normaliser::new(aliases.into()),
             context: Vec::new(),
             generated: Vec::new(),
@@ -52,8 +55,14 @@ impl Scenario {
             fields: self.fields.clone(),
         };
         let groups = groups.iter().map(group).collect();
-        let request =
-            Request { groups, context: &self.context, live_owners: &self.live_owners, generated: &self.generated };
+        let request = Request {
+            format: self.format,
+            now: "2026-03-01T12:00:40Z".parse().unwrap(),
+            groups,
+            context: &self.context,
+            live_owners: &self.live_owners,
+            generated: &self.generated,
+        };
         how(&mut self.normaliser, &request)
     }
 

@@ -84,6 +84,9 @@ fn target(rig: &Rig, target: &Target) -> Value {
     if !rig.blueprint.bundle.manifests.is_empty() {
         file["install"] = json!([INSTALL]);
     }
+    if let Some((namespace, _)) = &target.namespace {
+        file["namespace"] = namespace.as_str().into();
+    }
     if !target.settings.is_empty() {
         file["settings"] = json!(target.settings);
     }

@@ -83,13 +83,17 @@ fn a_path_inside_the_current_folder_is_shown_relative_to_it() {
 }
 
 #[test]
-fn other_encodings_are_refused() {
+fn utf_16_needs_its_mark_and_other_encodings_are_refused() {
     let folder = Folder::with(&[]);
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
-    for bytes in [utf16("\u{feff}a: 1\n"), utf16("a: 1\n"), b"a: caf\xe9\n".to_vec()] {
+    let big_endian = "\u{feff}a: é😀\r\n".encode_utf16().flat_map(u16::to_be_bytes).collect();
+    for bytes in [utf16("\u{feff}a: é😀\r\n"), big_endian] {
+        assert_eq!(read_documents(&folder.write("a.yaml", bytes)).unwrap(), [serde_json::json!({"a": "é😀"})]);
+    }
+    for bytes in [utf16("a: 1\n"), b"a: caf\xe9\n".to_vec()] {
         assert_eq!(
             folder.error(read_documents(&folder.write("a.yaml", bytes))),
-            "a.yaml: is not UTF-8 text\n hint: save it as UTF-8; `>` in Windows PowerShell writes UTF-16"
+            "a.yaml: is not UTF-8 text\n hint: save it as UTF-8, or as UTF-16 with a byte-order mark"
         );
     }
 }

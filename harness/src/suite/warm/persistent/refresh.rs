@@ -42,13 +42,16 @@ pub(super) async fn refresh(rig: &Rig, settings: &Settings, progress: &Progress)
     }
     let target = &rig.blueprint.target;
     let Some(controllers) = rig.controllers() else {
-        return rig.return_to_census().await.map_err(stale);
+        rig.return_to_census().await.map_err(stale)?;
+        rig.ledger.baseline.controllers_ready().await;
+        return Ok(());
     };
     controllers.stop().await;
     let restart = || async {
         controllers.clear_work_dirs().map_err(stale)?;
         rig.return_to_census().await.map_err(stale)?;
-        Ok(rig.configure(settings).await?)
+        rig.ledger.return_to_real_time();
+        Ok(rig.start_controllers(controllers, settings).await?)
     };
     if target.controllers.iter().all(|spec| spec.build.is_none()) {
         return restart().await;

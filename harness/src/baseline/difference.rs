@@ -1,0 +1,97 @@
+//! Decides whether an object is as it was.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use crate::api::{Key, Object};
+use crate::install::is_crd;
+use crate::ledger::differ_beyond_times;
+
+/// How the names of the control plane's own field managers begin.
+const CONTROL_PLANE: [&str; 6] =
+    ["kube-apiserver", "kube-controller-manager", "kubelet", "api-priority-and-fairness-", "k3s", "deploy@"];
+
+#[derive(Debug)]
+pub(crate) struct Difference {
+    pub(crate) key: Key,
+    pub(crate) before: Option<Value>,
+    pub(crate) now: Option<Value>,
+}
+
+impl Difference {
+    pub(super) fn of(key: &Key, before: Option<Value>, now: Option<Value>) -> Option<Self> {
+        // Its owner's controller keeps it as it should be.
+        let is_derived = |object: &Value| is_made_by_control_plane(object) && !object.owners().is_empty();
+        let is_same =
+            before.clone().map(content) == now.clone().map(content) || before.as_ref().is_some_and(is_derived);
+        (!is_same).then(|| Self { key: key.clone(), before, now })
+    }
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.before, &self.now) {
+            (None, _) => write!(f, "{} is still there", self.key),
+            (_, None) => write!(f, "{} is missing", self.key),
+            _ => write!(f, "{} is not as it was", self.key),
+        }
+    }
+}
+
+pub(super) fn is_change(before: &Value, after: &Value) -> bool {
+    differ_beyond_times(&content(before.clone()), &content(after.clone()))
+}
+
+pub(crate) fn is_made_by_control_plane(object: &Value) -> bool {
+    let managers = object["metadata"]["managedFields"].items();
+    let is_built_in = |name: &str| CONTROL_PLANE.iter().any(|start| name.starts_with(start));
+    !managers.is_empty() && managers.iter().all(|entry| entry["manager"].as_str().is_some_and(is_built_in))
+}
+
+/// Whether an object that was not there before is more than what any cluster comes to have.
+pub(super) fn is_left_over(object: &Value) -> bool {
+    !object.is_namespace_default() && (!is_made_by_control_plane(object) || !object.owners().is_empty())
+}
+
+/// An object without what differs when it has been put back, or what the control plane keeps up.
+pub(crate) fn content(mut object: Value) -> Value {
+    let reports_on_itself = is_crd(&object)
+        || matches!(object.group(), "apps" | "batch" | "policy")
+        || matches!(object.kind(), "FlowSchema" | "APIService" | "ValidatingAdmissionPolicy" | "ResourceQuota")
+        || (object.kind() == "Node" && object.name() != crate::workloads::NODE);
+    let is_aggregated = !object["aggregationRule"].is_null();
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|name, _| !((name == "status" && reports_on_itself) || (name == "rules" && is_aggregated)));
+    }
+    if let Some(metadata) = object["metadata"].as_object_mut() {
+        for name in ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"] {
+            metadata.remove(name);
+        }
+    }
+    if let Some(annotations) = object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) {
+        annotations.remove("deployment.kubernetes.io/revision");
+        annotations.remove(crate::install::RECHECK);
+    }
+    object
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[rstest::rstest]
+    #[case("{data: {a: 1}, metadata: {uid: x}}", "{data: {a: 1}, metadata: {uid: y}}", None)]
+    #[case("{data: {a: 1}}", "{data: {a: 2}}", Some("things/a is not as it was"))]
+    #[case("{status: {a: 1}}", "{status: {a: 2}}", Some("things/a is not as it was"))]
+    #[case("{apiVersion: apps/v1, status: {a: 1}}", "{apiVersion: apps/v1, status: {a: 2}}", None)]
+    #[case("{}", "null", Some("things/a is missing"))]
+    #[case("{metadata: {ownerReferences: [{}], managedFields: [{manager: kubelet}]}}", "null", None)]
+    #[case("null", "{}", Some("things/a is still there"))]
+    #[case("null", "null", None)]
+    fn what_differs(#[case] before: &str, #[case] now: &str, #[case] difference: Option<&str>) {
+        let key = Key { resource: "things".into(), namespace: String::new(), name: "a".into() };
+        let [before, now] = [before, now].map(|text| serde_yaml::from_str::<Option<Value>>(text).unwrap());
+        assert_eq!(Difference::of(&key, before, now).map(|one| one.to_string()).as_deref(), difference);
+    }
+}

@@ -1,0 +1,64 @@
+//! A kubelet that runs nothing: it only writes what one would.
+
+use std::net::Ipv4Addr;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Weak};
+
+use serde_json::{Value, json};
+
+use super::chore::Chore;
+use super::{Kubelet, NODE_ADDRESS, StandIn, placement, status};
+use crate::api::{Api, ApiError, Call, Object, Resource};
+use crate::ledger::Ledger;
+
+/// 198.18.0.0/15 is set aside for tests.
+const FIRST_ADDRESS: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 1);
+
+pub(super) struct Keeper {
+    api: Api,
+    ledger: Weak<Ledger>,
+    kubelet: Kubelet,
+    pods: Arc<Resource>,
+    next_address: AtomicU32,
+}
+
+impl Keeper {
+    pub(super) fn new(api: &Api, ledger: &Arc<Ledger>, kubelet: Kubelet, pods: &Arc<Resource>) -> Self {
+        let (api, ledger, pods) = (api.clone(), Arc::downgrade(ledger), Arc::clone(pods));
+        Self { api, ledger, kubelet, pods, next_address: FIRST_ADDRESS.to_bits().into() }
+    }
+
+    fn address_of(&self, pod: &Value) -> String {
+        match pod["status"]["podIP"].as_str() {
+            Some(address) => address.to_owned(),
+            None if pod["spec"]["hostNetwork"] == true => NODE_ADDRESS.to_owned(),
+            None => Ipv4Addr::from_bits(self.next_address.fetch_add(1, Ordering::Relaxed)).to_string(),
+        }
+    }
+}
+
+impl StandIn for Keeper {
+    fn field_selector(&self) -> &'static str {
+        if self.kubelet == Kubelet::Removes { "spec.nodeName!=" } else { "" }
+    }
+
+    async fn answer(&self, pod: &Value, is_deleted: bool) -> Result<Option<Call>, ApiError> {
+        let state = self.ledger.upgrade().and_then(|ledger| ledger.pod_state(pod));
+        let Some(chore) = Chore::of(pod, self.kubelet, state).filter(|_| !is_deleted) else { return Ok(None) };
+        let path = self.pods.path(pod.namespace(), Some(pod.name()));
+        Ok(Some(match chore {
+            Chore::Remove => Call::delete(path, &json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}})),
+            Chore::Bind => {
+                let nodes = self.api.call(Call::get("/api/v1/nodes")).await?;
+                let target = json!({"kind": "Node", "name": placement::choose(pod, nodes["items"].items())});
+                let binding = json!({"metadata": {"name": pod.name(), "uid": pod.uid()}, "target": target});
+                Call::post(format!("{path}/binding"), &binding)
+            }
+            chore => {
+                let metadata = json!({"resourceVersion": pod["metadata"]["resourceVersion"]});
+                let status = status::after(pod, chore, &self.address_of(pod));
+                Call::merge(format!("{path}/status"), &json!({"metadata": metadata, "status": status}))
+            }
+        }))
+    }
+}

@@ -1,0 +1,120 @@
+//! Stands in for what a cluster without nodes lacks: a scheduler, a kubelet and a provisioner of volumes.
+
+mod chore;
+mod kubelet;
+mod pending;
+mod placement;
+mod rules;
+mod status;
+mod volumes;
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use serde_json::Value;
+
+pub(crate) use pending::Simulation;
+pub(crate) use rules::{PodState, Rule, Rules};
+
+use crate::api::{Api, ApiError, Call, Object, Resource};
+use crate::ledger::Ledger;
+
+pub(crate) const NODE: &str = "towtank-node";
+/// From the ranges that are set aside for examples and tests, as the Pods' addresses are.
+pub(crate) const NODE_ADDRESS: &str = "192.0.2.1";
+pub(crate) const VOLUME_PREFIX: &str = "towtank-volume-";
+
+/// The kinds that must be followed for [`Simulation::pending`] to be right.
+const KINDS: [&str; 11] = [
+    "pods.",
+    "replicasets.apps",
+    "deployments.apps",
+    "statefulsets.apps",
+    "daemonsets.apps",
+    "jobs.batch",
+    "poddisruptionbudgets.policy",
+    "resourcequotas.",
+    "persistentvolumeclaims.",
+    "services.",
+    "endpointslices.discovery.k8s.io",
+];
+/// The pause before all objects are looked at again, after a request failed.
+const BACK_OFF: Duration = Duration::from_millis(100);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kubelet {
+    /// It only confirms that a deleted Pod has stopped, without which a bound one never goes.
+    Removes,
+    Simulates,
+}
+
+/// Starts the stand-ins, and has settling wait for them and for the workload controllers.
+pub(crate) async fn start(api: &Api, ledger: &Arc<Ledger>, kubelet: Kubelet) -> Result<(), ApiError> {
+    ledger.await_kubelet(kubelet);
+    let pods = api.resource_named("pods.").await?;
+    let keeper = kubelet::Keeper::new(api, ledger, kubelet, &pods);
+    tokio::spawn(serve(api.clone(), Arc::downgrade(ledger), pods, keeper));
+    if kubelet == Kubelet::Simulates {
+        ledger.baseline.has_workloads.store(true, Ordering::Relaxed);
+        for kind in KINDS {
+            ledger.follow(&api.resource_named(kind).await?).await?;
+        }
+        api.call(Call::post("/api/v1/nodes", &placement::node())).await?;
+        let claims = api.resource_named("persistentvolumeclaims.").await?;
+        tokio::spawn(serve(api.clone(), Arc::downgrade(ledger), claims, volumes::Provisioner(api.clone())));
+    }
+    Ok(())
+}
+
+/// A controller of one kind.
+trait StandIn: Send + Sync {
+    fn field_selector(&self) -> &'static str {
+        ""
+    }
+
+    /// The write that the object needs, if any.
+    fn answer(&self, object: &Value, is_deleted: bool) -> impl Future<Output = Result<Option<Call>, ApiError>> + Send;
+}
+
+async fn serve(api: Api, run: Weak<Ledger>, resource: Arc<Resource>, stand_in: impl StandIn) {
+    while let Some(mut rules) = run.upgrade().map(|ledger| ledger.pod_rules.subscribe()) {
+        tokio::select! {
+            _ = rules.changed() => {}
+            // An object that can never be written is named by the scenario that it keeps from settling.
+            _ = tend_all(&api, &resource, &stand_in) => tokio::time::sleep(BACK_OFF).await,
+        }
+    }
+}
+
+async fn tend_all(api: &Api, resource: &Resource, stand_in: &impl StandIn) -> Result<(), ApiError> {
+    let tend = async |object: &Value, is_deleted| {
+        let Some(call) = stand_in.answer(object, is_deleted).await? else { return Ok(()) };
+        let reply = api.send(call.query("fieldManager", "kubelet")).await?;
+        // The object has changed or gone, and the watch will say so.
+        if matches!(reply.code, 404 | 409) { Ok(()) } else { reply.into_result().map(drop) }
+    };
+    let all = Call::get(resource.path(None, None)).query("fieldSelector", stand_in.field_selector());
+    let (objects, revision) = api.list(resource, all.clone()).await?;
+    // One refusal must not hold up the others.
+    let tended = futures::future::join_all(objects.iter().map(|object| tend(object, false))).await;
+    tended.into_iter().try_for_each(|done| done)?;
+    let mut watch = api.watch(all, revision).await?;
+    while let Some(change) = watch.next().await? {
+        tend(&change.object, change.deleted).await?;
+    }
+    Ok(())
+}
+
+/// What Kubernetes runs for itself is left alone.
+fn is_simulated(object: &Value) -> bool {
+    object.namespace().is_some_and(|namespace| !namespace.starts_with("kube-"))
+}
+
+fn holds(object: &Value, condition: &str) -> bool {
+    object["status"]["conditions"].items().iter().any(|one| one["type"] == condition && one["status"] == "True")
+}
+
+fn number(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0)
+}

@@ -1,0 +1,54 @@
+//! Gives each claim a volume, which Kubernetes' own controller then binds.
+
+use serde_json::{Value, json};
+
+use super::{StandIn, VOLUME_PREFIX, is_simulated};
+use crate::api::{Api, ApiError, Call, Object};
+use crate::matcher::Quantity;
+
+const VOLUMES: &str = "/api/v1/persistentvolumes";
+const DRIVER: &str = "simulated.towtank.test";
+
+pub(super) struct Provisioner(pub(super) Api);
+
+/// A claim with an empty class, a selector or a volume's name asks for a volume that someone else makes.
+pub(super) fn is_to_be_bound(claim: &Value) -> bool {
+    let spec = &claim["spec"];
+    is_simulated(claim)
+        && claim["status"]["phase"] == "Pending"
+        && !claim.is_terminating()
+        && spec["storageClassName"] != ""
+        && spec["selector"].is_null()
+        && spec["volumeName"].as_str().is_none_or(|name| name.starts_with(VOLUME_PREFIX))
+}
+
+/// Whether Kubernetes binds the two by itself.
+fn serves(volume: &Value, claim: &Value) -> bool {
+    let (offered, asked) = (&volume["spec"], &claim["spec"]);
+    let size = |value: &Value| value.as_str().and_then(Quantity::parse);
+    let is_free = offered["claimRef"].is_null() || offered["claimRef"]["uid"] == claim.uid();
+    is_free
+        && ["storageClassName", "volumeMode"].iter().all(|field| offered[field] == asked[field])
+        && asked["accessModes"].items().iter().all(|mode| offered["accessModes"].items().contains(mode))
+        && size(&offered["capacity"]["storage"]) >= size(&asked["resources"]["requests"]["storage"])
+}
+
+impl StandIn for Provisioner {
+    async fn answer(&self, claim: &Value, is_deleted: bool) -> Result<Option<Call>, ApiError> {
+        let (name, spec) = (format!("{VOLUME_PREFIX}{}", claim.uid()), &claim["spec"]);
+        if is_deleted {
+            return Ok(Some(Call::delete(format!("{VOLUMES}/{name}"), &json!({}))));
+        }
+        if !is_to_be_bound(claim)
+            || self.0.call(Call::get(VOLUMES)).await?["items"].items().iter().any(|one| serves(one, claim))
+        {
+            return Ok(None);
+        }
+        let holder = json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "namespace": claim.namespace(),
+            "name": claim.name(), "uid": claim.uid()});
+        let spec = json!({"claimRef": holder, "accessModes": spec["accessModes"], "volumeMode": spec["volumeMode"],
+            "storageClassName": spec["storageClassName"], "capacity": spec["resources"]["requests"],
+            "csi": {"driver": DRIVER, "volumeHandle": name}});
+        Ok(Some(Call::post(VOLUMES, &json!({"metadata": {"name": name}, "spec": spec}))))
+    }
+}
