@@ -12,6 +12,8 @@ mod defects;
 mod evidence;
 mod explore;
 mod html;
+mod install;
+mod isolation;
 mod layouts;
 mod lifecycle;
 mod repro;
@@ -19,6 +21,7 @@ mod repro;
 mod sandbox;
 mod settling;
 mod several_controllers;
+mod snapshots;
 mod start_up;
 mod steps;
 #[path = "../support/mod.rs"]

@@ -33,6 +33,12 @@ fn cluster_wide_changes_are_in_force_at_once_and_undone_afterwards() {
 }
 
 #[test]
+fn nodes_reviews_and_simulated_workloads() {
+    let suite = TempSuite::copy_of("simulated");
+    insta::assert_snapshot!(failures(&suite.write("towtank.yaml", "cluster: {workloads: simulated}").run(&[])));
+}
+
+#[test]
 fn hot_loops_missing_rights_and_faults() {
     let suite = TempSuite::copy_of("bugs");
     let run = suite.run(&["--rbac", "role.yaml"]);

@@ -50,6 +50,7 @@ fn init_gives_a_kube_rs_project_a_scenario_that_passes_and_can_fail() {
     install:
       - yaml/crd.yaml
     controller:
+      clock: virtual
       build: [cargo, build, --bin, shop-keeper]
       command:
         - ${{ build.executable }}
@@ -155,6 +156,7 @@ fn init_finds_kopf_handlers_and_says_what_is_missing() {
     install:
       - crd.yaml
     controller:
+      clock: virtual
       command: [kopf, run, --all-namespaces, --standalone, shop/handlers.py]
     "#);
 }
@@ -178,6 +180,7 @@ fn init_takes_a_plain_go_module_and_no_template_for_a_crd() {
     install:
       - crds/widgets.yaml
     controller:
+      clock: virtual
       build: [go, build, -o, bin/manager, ./cmd/shop]
       command:
         - bin/manager

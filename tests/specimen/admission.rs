@@ -64,7 +64,7 @@ async fn stand_in_line() {
 }
 
 async fn review(mut request: Request<Incoming>) -> Result<Response<Body>> {
-    if let Some(answer) = backend::answer(&mut request) {
+    if let Some(answer) = crate::extension::answer(&request).or_else(|| backend::answer(&mut request)) {
         return answer;
     }
     let path = request.uri().path().to_owned();

@@ -9,7 +9,9 @@ mod backend;
 mod behaviours;
 mod cluster;
 mod conversion;
+mod extension;
 mod habits;
+mod outside;
 mod send;
 
 use std::time::Duration;

@@ -2,13 +2,14 @@
 //!
 //! The mode says how it learns of ConfigMaps: `watches`, `watches-late`, `watches-default` or `polls`.
 //! Only `keeps-unix`, which also watches, opens a Unix connection at the start.
+//! `fills` also keeps a ConfigMap in every namespace.
 //! With `METRICS_PORT` it serves the gauges of controller-runtime.
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::{Duration, Instant};
 
-use futures::{StreamExt, TryStreamExt};
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::{ConfigMap, Event, Secret};
 use k8s_openapi::jiff::Timestamp;
@@ -18,7 +19,7 @@ use kube::{Api, Client, ResourceExt};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{sleep, timeout};
 
-use crate::Result;
+use crate::{Result, outside};
 
 const SOURCES: &str = "role=source";
 
@@ -79,6 +80,7 @@ pub async fn run(mode: &str) -> Result {
     match mode {
         "watches-late" => sleep(Duration::from_millis(1500)).await,
         "watches-default" => sources = Api::namespaced(client, "default"),
+        "fills" => drop(tokio::spawn(outside::fill_namespaces(client))),
         "polls" => loop {
             for source in sources.list(&ListParams::default().labels(SOURCES)).await? {
                 controller.react(source).await?;
@@ -137,6 +139,9 @@ impl Controller {
             "idles" => return call(&mut self.kept[0], 0).await,
             "leaves-child" => return Ok(sleeper.spawn().map(drop)?),
             "sends-only" => return Ok(self.kept[0].write_all(&[b' '; 100]).await?),
+            "publishes" => outside::publish(&self.client).await?,
+            "follows" if sleep(length).then(|()| outside::is_published(&self.client)).await? => {}
+            "follows" => return Ok(()),
             "sleeps" => sleep(length).await,
             "blocks" => std::thread::sleep(length),
             "chain" => {

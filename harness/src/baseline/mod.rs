@@ -48,6 +48,8 @@ struct Layers {
     ready: Option<Layer>,
     /// The Leases that a controller took as it started. Its stop removes them.
     elections: BTreeSet<Key>,
+    /// The namespaces, other than the scenarios', in which a controller has written Events.
+    with_events: BTreeSet<String>,
 }
 
 #[derive(Default)]
@@ -195,6 +197,16 @@ impl Baseline {
             let place = if key.namespace.is_empty() { String::new() } else { format!(" in {}", key.namespace) };
             self.strays.send_modify(|(count, latest)| (*count, *latest) = (*count + 1, format!("{key}{place}")));
         }
+    }
+
+    pub(crate) async fn event_written(&self, key: &Key) {
+        if scenarios_in(&key.namespace, &self.prefix).next().is_none() {
+            self.layers.lock().await.with_events.insert(key.namespace.clone());
+        }
+    }
+
+    pub(crate) async fn take_namespaces_with_events(&self) -> BTreeSet<String> {
+        std::mem::take(&mut self.layers.lock().await.with_events)
     }
 
     /// Grows whenever a controller changes something that several scenarios could depend on.

@@ -165,11 +165,16 @@ impl Rig {
     pub(crate) async fn sweep_events(&self) -> Result<(), ApiError> {
         if self.cluster.is_throwaway() {
             let events = self.api.call(Call::get("/api/v1/events").header("accept", METADATA)).await?;
-            let namespaces: BTreeSet<_> = events["items"].items().iter().filter_map(Object::namespace).collect();
-            let clear =
-                |namespace| self.api.call(Call::delete(format!("/api/v1/namespaces/{namespace}/events"), &json!({})));
-            try_join_all(namespaces.into_iter().map(clear)).await?;
+            self.delete_events(events["items"].items().iter().filter_map(Object::namespace).collect()).await?;
         }
         Ok(())
+    }
+
+    /// Of a cluster that is not ours, only the target's namespace is the run's.
+    pub(super) async fn delete_events(&self, mut namespaces: BTreeSet<&str>) -> Result<(), ApiError> {
+        let fixed = self.blueprint.target.namespace.as_ref().map(|(name, _)| name.as_str());
+        namespaces.retain(|name| self.cluster.is_throwaway() || Some(*name) == fixed);
+        let clear = |name| self.api.call(Call::delete(format!("/api/v1/namespaces/{name}/events"), &json!({})));
+        try_join_all(namespaces.into_iter().map(clear)).await.map(drop)
     }
 }

@@ -70,6 +70,8 @@ impl Rig {
         // What a controller writes as it starts may depend on its settings.
         let is_other = self.controllers().is_some_and(|controllers| controllers.settings() != *settings);
         self.restore(Since::Ready).await?;
+        let with_events = self.ledger.baseline.take_namespaces_with_events().await;
+        self.delete_events(with_events.iter().map(String::as_str).collect()).await?;
         let Some(controllers) = self.controllers() else { return Ok(()) };
         if controllers.stopped().is_none() && !is_other && self.ledger.time_ahead().is_zero() {
             return Ok(());

@@ -1,6 +1,6 @@
 //! Brings up an environment, each part as early as it can be.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,7 +18,7 @@ use crate::controller::{ControllerError, Controllers, Settings};
 use crate::install::{InstallError, Installer, Proof, await_authentication, server_of};
 use crate::ledger::Ledger;
 use crate::settle::timing::UNTAPPED_WINDOW;
-use crate::tap::{Tap, TapError, TapOptions, Tunnels};
+use crate::tap::{Tap, TapError, TapOptions};
 use crate::target::Backend;
 use crate::workloads::{self, Kubelet};
 use crate::yaml::InputError;
@@ -135,11 +135,11 @@ impl Rig {
             specs.iter().enumerate().map(|(index, spec)| Wiring::new(spec, work_dir.path(), ledger.tracker(index)));
         let (mut wirings, controllers): (Vec<_>, _) = wired.collect::<std::io::Result<_>>()?;
         let services: Vec<_> = specs.iter().map(|spec| spec.webhook_services.clone()).collect();
-        let mut tunnels = HashMap::new();
+        let mut api_services = Vec::new();
         for api in blueprint.bundle.api_services() {
             // The install says what is wrong with one that has no server.
             if let Ok(index) = server_of(&api.service, &services) {
-                tunnels.insert(api.server_name(), wirings[index].api_port);
+                api_services.push((api.name.clone(), wirings[index].api_port));
                 wirings[index].api_services.push(api);
             }
         }
@@ -151,7 +151,7 @@ impl Rig {
                 server: cluster.config(),
                 controllers,
                 work: ledger.tap_work.clone(),
-                tunnels: Tunnels(tunnels.into()),
+                api_services,
             },
         )?;
         let rig = Self {
@@ -200,7 +200,8 @@ impl Rig {
                 self.installer.claim_namespace(name).await?;
             }
             if self.cluster.is_throwaway() && !target.cluster.agent {
-                let kubelet = if target.cluster.simulated_workloads { Kubelet::Simulates } else { Kubelet::Removes };
+                let in_default = target.namespace.as_ref().is_some_and(|(name, _)| name == "default");
+                let kubelet = Kubelet { simulates: target.cluster.simulated_workloads, in_default };
                 workloads::start(&self.api, &self.ledger, kubelet).await?;
             }
             let census = async { if to_keep { self.take_census().await } else { Ok(()) } };

@@ -214,7 +214,7 @@ mod tests {
         let first = run("t1-main", &[("Box", "b-x7k2p", spec("t1-main", 1))]);
         let second = run("t2-main", &[("Box", "b-qq9zz", spec("t2-main", 2))]);
         let step = json!({"snapshot": "end-state", "of": ["Box.a.test"], "generated": ["-[a-z0-9]{5}"],
-            "view": {"Box.a.test": {"drop": ["spec.keys[*].pin", "spec.order"]}}});
+            "view": {"Box.a.test": {"drop": ["spec.keys[*].pin?", "spec.order?"]}}});
         assert_eq!(reconciled(&first, &second).unwrap().step(), Some(step));
     }
 

@@ -191,11 +191,11 @@ impl Installer {
         self.await_system_namespaces(bundle).await?;
         let mut manifests: Vec<_> =
             bundle.manifests.iter().filter(|one| stage(&one.object).is_some()).cloned().collect();
-        for Manifest { object, location } in bundle.manifests.iter().filter(|_| !self.services.is_empty()) {
+        for manifest @ Manifest { object, location } in bundle.manifests.iter().filter(|_| !self.services.is_empty()) {
             let Some(api) = ApiService::of(object) else { continue };
+            server_of(&api.service, &self.services).map_err(|cause| InstallError::about(manifest, cause))?;
             manifests.retain(|manifest| !api.is_behind(&manifest.object));
-            manifests
-                .push(Manifest { object: api.service_leading_to(&self.route.address.0), location: location.clone() });
+            manifests.push(Manifest { object: api.service_leading_to(&self.route.host), location: location.clone() });
             self.books().aggregated.insert(api.group);
         }
         for now in 0..=3 {

@@ -43,11 +43,9 @@ impl Installer {
             self.confine(object);
         }
         let validating = object.kind() == "ValidatingWebhookConfiguration";
-        if let Some(api) = ApiService::of(object).filter(|_| !self.services.is_empty()) {
-            server_of(&api.service, &self.services)?;
+        if let Some(&port) = ApiService::of(object).and_then(|api| self.route.api_ports.get(&api.name)) {
             let spec = &mut object["spec"];
-            (spec["service"]["port"], spec["caBundle"]) =
-                (self.route.address.1.into(), self.route.ca_bundle.clone().into());
+            (spec["service"]["port"], spec["caBundle"]) = (port.into(), self.route.ca_bundle.clone().into());
             spec["insecureSkipTLSVerify"] = false.into();
         }
         let mut paths = Vec::new();

@@ -49,6 +49,10 @@ impl Request {
         is_background(&self.key)
     }
 
+    pub(crate) fn is_event(&self) -> bool {
+        background_kind(&self.key) == Some("events")
+    }
+
     /// Reviews are posted, but store nothing.
     fn is_review(&self) -> bool {
         self.key.resource.ends_with("reviews.authorization.k8s.io")

@@ -96,7 +96,7 @@ impl Scenario {
     pub(crate) fn standalone(&self) -> Value {
         let mut file = self.header.clone();
         if let Some(name) = &self.case_name {
-            file["cases"] = json!({name: self.case});
+            file["cases"] = json!({name: row::with_absent_names(self)});
         }
         file["steps"] = self.steps.iter().map(StepTemplate::standalone).collect();
         file

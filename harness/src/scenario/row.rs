@@ -72,3 +72,16 @@ pub(super) fn in_no_row(cases: &[Scenario]) -> Option<InputError> {
         Some(error.hint("if it is not misspelt, give it to a row as `{$absent: true}`"))
     })
 }
+
+/// The scenario's row, which says of each name that only other rows have that it is absent.
+pub(super) fn with_absent_names(scenario: &Scenario) -> Map<String, Value> {
+    let mut row = scenario.case.clone();
+    for step in &scenario.steps {
+        let Action::Expect(expect) = &step.outline().action else { continue };
+        let given = expect.cel.iter().flat_map(Cel::given).filter(|given| given.variable == "case");
+        for name in given.filter_map(|given| given.name.clone()) {
+            row.entry(name).or_insert_with(|| json!({"$absent": true}));
+        }
+    }
+    row
+}

@@ -72,14 +72,6 @@ struct Queued<T> {
     is_rerun: bool,
 }
 
-/// A test that has been started.
-struct Running<T> {
-    ticket: T,
-    job: Job,
-    /// Another test has run beside it.
-    had_company: bool,
-}
-
 /// What the tests that are running have in common.
 struct Batch {
     settings: Settings,
@@ -144,7 +136,7 @@ impl Executor {
         mut deliver: impl FnMut(T, TestResult),
     ) {
         let (mut queue, mut batch, mut open) = (VecDeque::new(), None, true);
-        let (mut running, mut tickets) = (JoinSet::new(), HashMap::<_, Running<T>>::new());
+        let (mut running, mut tickets) = (JoinSet::new(), HashMap::new());
         let (emit, interrupt) = (Arc::clone(&self.emit), self.interrupt.clone());
         let (mut may_start, mut next_look) = (STARTS_PER_LOOK, tokio::time::Instant::now());
         let mut finish = |ticket, result: TestResult| {
@@ -176,9 +168,7 @@ impl Executor {
                     (self.emit)(Event::Started(&job.scenario.name));
                 }
                 let (rig, alone, started) = (Arc::clone(rig), batch.alone, job.clone());
-                tickets.values_mut().for_each(|other| other.had_company = true);
-                let entry = Running { ticket, job, had_company: !running.is_empty() };
-                tickets.insert(running.spawn(async move { run::run(&rig, &started, alone).await }).id(), entry);
+                tickets.insert(running.spawn(async move { run::run(&rig, &started, alone).await }).id(), (ticket, job));
             }
             if running.is_empty() && !open {
                 return;
@@ -186,7 +176,7 @@ impl Executor {
             tokio::select! {
                 Some(ended) = running.join_next_with_id() => {
                     let id = ended.as_ref().map_or_else(tokio::task::JoinError::id, |(id, _)| *id);
-                    let Some(Running { ticket, job, had_company }) = tickets.remove(&id) else { continue };
+                    let Some((ticket, job)) = tickets.remove(&id) else { continue };
                     let lost = |error: tokio::task::JoinError| {
                         let why = if error.is_cancelled() { StartError::Interrupted.to_string() } else { format!("a bug in towtank: {error}") };
                         TestResult::new(&job.scenario, Some(Failure::new(Cause::Environment, why)))
@@ -195,7 +185,7 @@ impl Executor {
                     if job.keep_on_failure && result.status == Status::Failed {
                         self.broken.get_or_insert(NotRun::Paused);
                     }
-                    if had_company && batch.as_ref().is_some_and(|batch| self.voids_verdicts(batch)) {
+                    if batch.as_ref().is_some_and(|batch| self.voids_verdicts(batch)) {
                         queue.push_back(Queued { ticket, job, alone: Some(true), is_rerun: true });
                         continue;
                     }

@@ -175,7 +175,7 @@ impl Proxy {
 
     /// The harness watches a kind from before the first write to it, so that it misses no version.
     async fn before_write(&self, request: &Request) {
-        let Some(resource) = self.resource_of(request).await else { return };
+        let Some(resource) = self.resource_of(request).await.filter(|_| !request.is_event()) else { return };
         let ledger = &self.tracker.ledger;
         // If the kind cannot be watched, the quiet window alone covers it.
         let followed = ledger.follow(&resource).await;
@@ -191,8 +191,11 @@ impl Proxy {
     }
 
     async fn after_write(&self, request: &Request, status: u16, answer: &Value) {
-        let Some(resource) = self.resource_of(request).await else { return };
         let (baseline, subresource) = (&self.tracker.ledger.baseline, request.subresource.as_deref());
+        if request.is_event() {
+            return baseline.event_written(&request.key).await;
+        }
+        let Some(resource) = self.resource_of(request).await else { return };
         if status == 201 && subresource.is_none() {
             baseline.created(&resource, answer).await;
         }
@@ -202,12 +205,8 @@ impl Proxy {
         }
     }
 
-    /// `None` for Events, which are many, and which no later scenario is shown.
     async fn resource_of(&self, request: &Request) -> Option<Arc<Resource>> {
         let id = &request.key.resource;
-        if id.split('.').next() == Some("events") && request.is_background() {
-            return None;
-        }
         self.upstream.admin.resource_named(&format!("{id}{}", if id.contains('.') { "" } else { "." })).await.ok()
     }
 

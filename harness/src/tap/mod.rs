@@ -15,6 +15,7 @@ mod tunnel;
 mod upstream;
 mod webhook;
 
+use std::collections::HashMap;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -24,7 +25,6 @@ use base64::prelude::BASE64_STANDARD;
 use tokio::sync::{mpsc, oneshot, watch};
 
 pub(crate) use parse::request as parse_request;
-pub(crate) use tunnel::Tunnels;
 pub(crate) use webhook::{CANARY_LABEL, WebhookRoute, loopback_client};
 
 use self::credential::Credential;
@@ -62,7 +62,8 @@ pub(crate) struct TapOptions<'a> {
     pub(crate) server: kube::Config,
     pub(crate) controllers: Vec<EndpointOptions>,
     pub(crate) work: TapWork,
-    pub(crate) tunnels: Tunnels,
+    /// Each APIService's name, with the port on which a controller serves it.
+    pub(crate) api_services: Vec<(String, u16)>,
 }
 
 pub(crate) struct EndpointOptions {
@@ -80,7 +81,7 @@ pub(crate) struct Tap {
     pub(crate) route: WebhookRoute,
     /// One for each controller.
     pub(crate) endpoints: Vec<Arc<Endpoint>>,
-    _inbound: serve::Server,
+    _inbound: Vec<serve::Server>,
 }
 
 /// One controller's side of the tap.
@@ -94,15 +95,22 @@ pub(crate) struct Endpoint {
 
 impl Tap {
     pub(crate) fn start(api: &Api, options: TapOptions<'_>) -> Result<Self, TapError> {
-        let TapOptions { authority, callback, mut server, controllers, work, tunnels } = options;
+        let TapOptions { authority, callback, mut server, controllers, work, api_services } = options;
         let tls = authority.server(&["127.0.0.1", "localhost", &callback.host])?.server_config()?;
 
         // The API server has no credential for us, so the secret is part of the URL.
         let secret = format!("/{}", cluster::random_token());
-        let (host, port) = (callback.host.clone(), callback.listener.local_addr()?.port());
+        let (host, address) = (callback.host.clone(), callback.listener.local_addr()?);
+        let (mut inbound, mut api_ports) = (Vec::new(), HashMap::new());
+        for (name, server_port) in api_services {
+            let (port, tunnel) = tunnel::open(address.ip(), server_port, work.clone())?;
+            api_ports.insert(name, port);
+            inbound.push(tunnel);
+        }
         let route = WebhookRoute {
-            base: format!("https://{host}:{port}{secret}"),
-            address: (host, port),
+            base: format!("https://{host}:{}{secret}", address.port()),
+            host,
+            api_ports,
             ca_bundle: BASE64_STANDARD.encode(authority.ca_pem()),
         };
         server.auth_info = Default::default();
@@ -123,18 +131,16 @@ impl Tap {
                 credential: Arc::clone(&credential),
                 crashes,
             });
-            let outbound =
-                serve::start(listener, Arc::clone(&tls), (work.clone(), Tunnels::default()), move |request| {
-                    Arc::clone(&proxy).handle(request)
-                })?;
+            let outbound = serve::start(listener, Arc::clone(&tls), work.clone(), move |request| {
+                Arc::clone(&proxy).handle(request)
+            })?;
             let presence = watch::Sender::new(Presence::Starting);
             let webhooks = loopback_client(&format!("https://127.0.0.1:{webhook_port}"), authority.ca_pem())?;
             backends.push(webhook::Backend { controller: webhooks.clone(), presence: presence.subscribe(), tracker });
             endpoints.push(Arc::new(Endpoint { credential, presence, webhooks, _outbound: outbound }));
         }
         let relay = Arc::new(webhook::Relay { secret, backends });
-        let inbound =
-            serve::start(callback.listener, tls, (work, tunnels), move |request| Arc::clone(&relay).handle(request))?;
+        inbound.push(serve::start(callback.listener, tls, work, move |request| Arc::clone(&relay).handle(request))?);
         Ok(Self { route, endpoints, _inbound: inbound })
     }
 }

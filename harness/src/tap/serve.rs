@@ -11,7 +11,6 @@ use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use tokio::task::{JoinHandle, JoinSet};
 
-use super::tunnel::Tunnels;
 use crate::ledger::TapWork;
 
 pub(crate) type Body = UnsyncBoxBody<Bytes, Cut>;
@@ -24,7 +23,7 @@ pub(crate) struct Cut;
 pub(crate) type Answer = Result<Response<Body>, Cut>;
 
 /// Dropping it closes the port and every connection.
-pub(crate) struct Server(JoinHandle<()>);
+pub(crate) struct Server(pub(super) JoinHandle<()>);
 
 impl Drop for Server {
     fn drop(&mut self) {
@@ -35,7 +34,7 @@ impl Drop for Server {
 pub(crate) fn start<H, F>(
     listener: std::net::TcpListener,
     tls: Arc<rustls::ServerConfig>,
-    (work, tunnels): (TapWork, Tunnels),
+    work: TapWork,
     handle: H,
 ) -> std::io::Result<Server>
 where
@@ -44,6 +43,7 @@ where
 {
     listener.set_nonblocking(true)?;
     let listener = tokio::net::TcpListener::from_std(listener)?;
+    let acceptor = tokio_rustls::TlsAcceptor::from(tls);
     let accept = work.clone().while_polled(async move {
         let mut connections = JoinSet::new();
         loop {
@@ -52,12 +52,12 @@ where
                 continue;
             };
             while connections.try_join_next().is_some() {}
-            let (tls, tunnels, handle, requests) = (Arc::clone(&tls), tunnels.clone(), handle.clone(), work.clone());
+            let (acceptor, handle, requests) = (acceptor.clone(), handle.clone(), work.clone());
             let service = hyper::service::service_fn(move |request| requests.until_done(handle(request)));
             connections.spawn(work.clone().while_polled(async move {
                 // Otherwise small watch events wait for an acknowledgement.
                 socket.set_nodelay(true).ok()?;
-                let stream = TokioIo::new(tunnels.divert(socket).await?.into_stream(tls).await.ok()?);
+                let stream = TokioIo::new(acceptor.accept(socket).await.ok()?);
                 hyper::server::conn::http1::Builder::new().serve_connection(stream, service).with_upgrades().await.ok()
             }));
         }

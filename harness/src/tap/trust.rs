@@ -46,8 +46,8 @@ mod tests {
     fn only_a_webhook_of_the_tap_gets_our_ca(#[case] url: &str, #[case] before: &str, #[case] after: &str) {
         let route = WebhookRoute {
             base: "https://tap".into(),
-            address: Default::default(),
             ca_bundle: BASE64_STANDARD.encode("ours"),
+            ..Default::default()
         };
         let configuration = |pem: &str| {
             json!({"apiVersion": "admissionregistration.k8s.io/v1",

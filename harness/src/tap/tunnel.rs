@@ -1,40 +1,32 @@
 //! Passes the API server's connections to an extension server on unopened: that server checks the client's certificate.
 
-use std::collections::HashMap;
-use std::net::Ipv4Addr;
-use std::sync::Arc;
+use std::io;
+use std::net::{IpAddr, Ipv4Addr};
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
-use tokio_rustls::StartHandshake;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
 
-/// The port on loopback behind each server name.
-#[derive(Clone, Default)]
-pub(crate) struct Tunnels(pub(crate) Arc<HashMap<String, u16>>);
+use super::serve::Server;
+use crate::ledger::TapWork;
 
-impl Tunnels {
-    /// Gives the connection back if it is for the tap itself. Otherwise carries it to its end.
-    pub(super) async fn divert(&self, mut socket: TcpStream) -> Option<StartHandshake<TcpStream>> {
-        let (mut acceptor, mut hello) = (rustls::server::Acceptor::default(), Vec::new());
-        let accepted = loop {
-            let start = hello.len();
-            hello.reserve(4096);
-            socket.read_buf(&mut hello).await.ok().filter(|read| *read > 0)?;
-            let mut fresh = &hello[start..];
-            while !fresh.is_empty() {
-                acceptor.read_tls(&mut fresh).ok()?;
-            }
-            if let Some(accepted) = acceptor.accept().ok()? {
-                break accepted;
-            }
-        };
-        let Some(&port) = accepted.client_hello().server_name().and_then(|name| self.0.get(name)) else {
-            return Some(StartHandshake::from_parts(accepted, socket));
-        };
-        let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.ok()?;
-        server.set_nodelay(true).ok()?;
-        server.write_all(&hello).await.ok()?;
-        let _closed = tokio::io::copy_bidirectional(&mut socket, &mut server).await;
-        None
-    }
+/// Listens on a new port of `address`, and gives that port.
+pub(super) fn open(address: IpAddr, server_port: u16, work: TapWork) -> io::Result<(u16, Server)> {
+    let listener = std::net::TcpListener::bind((address, 0))?;
+    listener.set_nonblocking(true)?;
+    let (port, listener) = (listener.local_addr()?.port(), TcpListener::from_std(listener)?);
+    let accept = async move {
+        let mut connections = JoinSet::new();
+        while let Ok((client, _)) = listener.accept().await {
+            while connections.try_join_next().is_some() {}
+            connections.spawn(work.clone().while_polled(carry(client, server_port)));
+        }
+    };
+    Ok((port, Server(tokio::spawn(accept))))
+}
+
+async fn carry(mut client: TcpStream, server_port: u16) -> io::Result<()> {
+    let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, server_port)).await?;
+    client.set_nodelay(true)?;
+    server.set_nodelay(true)?;
+    tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
 }

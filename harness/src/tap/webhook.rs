@@ -1,5 +1,6 @@
 //! Passes the API server's webhook calls on to the controller.
 
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::io::{self, Read};
 use std::sync::Arc;
@@ -33,11 +34,13 @@ const OTHER: &str = "/controller";
 const LONGEST_CALL: Duration = Duration::from_secs(30);
 
 /// How the API server reaches the controller's webhooks.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct WebhookRoute {
     pub(super) base: String,
-    /// The tap's host and port, as the API server sees them.
-    pub(crate) address: (String, u16),
+    /// This machine, as the API server sees it.
+    pub(crate) host: String,
+    /// By the APIService's name.
+    pub(crate) api_ports: HashMap<String, u16>,
     pub(crate) ca_bundle: String,
 }
 

@@ -201,7 +201,7 @@ fn mistakes_outside_the_controller() {
     towtank.yaml:1: `confg` does not exist
         1 | install: [confg]
      hint: a path is relative to the file that it is written in
-    towtank.yaml:1: an item of `install` is a path, or has exactly one of `kustomize` and `helm`
+    towtank.yaml:1: an item of `install` is a path, or has exactly one of `kustomize`, `helm`, `olm` and `crds`
         1 | install: [{}]
     towtank.yaml:1: `helm` needs `chart`
         1 | install: [{helm: {values: {}}}]

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Kubelet, PodState, holds, is_simulated, number};
+use super::{Kubelet, PodState, holds, number};
 use crate::api::Object;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,7 +28,7 @@ impl Chore {
             return (number(&pod["metadata"]["deletionGracePeriodSeconds"]) > 0).then_some(Self::Remove);
         }
         let is_due = matches!(status["phase"].as_str(), Some("Pending" | "Running"));
-        if kubelet == Kubelet::Removes || !is_simulated(pod) || !is_due || !spec["schedulingGates"].items().is_empty() {
+        if !kubelet.runs(pod) || !is_due || !spec["schedulingGates"].items().is_empty() {
             return None;
         }
         let gates = spec["readinessGates"].items();
@@ -72,15 +72,16 @@ mod tests {
         #[case] states: &[Option<PodState>],
         #[case] expected: &[Chore],
     ) {
+        let kubelet = Kubelet { simulates: true, in_default: false };
         let owners = Vec::from_iter(is_of_job.then(|| json!({"apiVersion": "batch/v1", "kind": "Job"})));
         let mut pod = json!({"metadata": {"namespace": "a", "ownerReferences": owners}, "status": {"phase": "Pending"},
             "spec": {"restartPolicy": restarts, "containers": [{"name": "c"}]}});
-        assert_eq!(Chore::of(&pod, Kubelet::Simulates, None), Some(Bind));
-        assert_eq!(Chore::of(&pod, Kubelet::Removes, None), None);
+        assert_eq!(Chore::of(&pod, kubelet, None), Some(Bind));
+        assert_eq!(Chore::of(&pod, Kubelet { simulates: false, ..kubelet }, None), None);
         pod["spec"]["nodeName"] = "n".into();
         let mut chores = Vec::new();
         for state in states {
-            while let Some(chore) = Chore::of(&pod, Kubelet::Simulates, *state).filter(|_| chores.len() < 9) {
+            while let Some(chore) = Chore::of(&pod, kubelet, *state).filter(|_| chores.len() < 9) {
                 pod["status"] = super::super::status::after(&pod, chore, "198.18.0.1");
                 chores.push(chore);
             }

@@ -39,7 +39,7 @@ impl Keeper {
 
 impl StandIn for Keeper {
     fn field_selector(&self) -> &'static str {
-        if self.kubelet == Kubelet::Removes { "spec.nodeName!=" } else { "" }
+        if self.kubelet.simulates { "" } else { "spec.nodeName!=" }
     }
 
     async fn answer(&self, pod: &Value, is_deleted: bool) -> Result<Option<Call>, ApiError> {

@@ -42,11 +42,20 @@ const KINDS: [&str; 11] = [
 /// The pause before all objects are looked at again, after a request failed.
 const BACK_OFF: Duration = Duration::from_millis(100);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kubelet {
-    /// It only confirms that a deleted Pod has stopped, without which a bound one never goes.
-    Removes,
-    Simulates,
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Kubelet {
+    /// If not, it only confirms that a deleted Pod has stopped, without which a bound one never goes.
+    pub(crate) simulates: bool,
+    /// The scenarios run in `default`.
+    pub(crate) in_default: bool,
+}
+
+impl Kubelet {
+    /// Kubernetes' own namespaces are left alone.
+    fn runs(self, object: &Value) -> bool {
+        let is_ours = |namespace: &str| !namespace.starts_with("kube-") && (namespace != "default" || self.in_default);
+        self.simulates && object.namespace().is_some_and(is_ours)
+    }
 }
 
 /// Starts the stand-ins, and has settling wait for them and for the workload controllers.
@@ -55,14 +64,14 @@ pub(crate) async fn start(api: &Api, ledger: &Arc<Ledger>, kubelet: Kubelet) -> 
     let pods = api.resource_named("pods.").await?;
     let keeper = kubelet::Keeper::new(api, ledger, kubelet, &pods);
     tokio::spawn(serve(api.clone(), Arc::downgrade(ledger), pods, keeper));
-    if kubelet == Kubelet::Simulates {
+    if kubelet.simulates {
         ledger.baseline.has_workloads.store(true, Ordering::Relaxed);
         for kind in KINDS {
             ledger.follow(&api.resource_named(kind).await?).await?;
         }
         api.call(Call::post("/api/v1/nodes", &placement::node())).await?;
         let claims = api.resource_named("persistentvolumeclaims.").await?;
-        tokio::spawn(serve(api.clone(), Arc::downgrade(ledger), claims, volumes::Provisioner(api.clone())));
+        tokio::spawn(serve(api.clone(), Arc::downgrade(ledger), claims, volumes::Provisioner(api.clone(), kubelet)));
     }
     Ok(())
 }
@@ -104,11 +113,6 @@ async fn tend_all(api: &Api, resource: &Resource, stand_in: &impl StandIn) -> Re
         tend(&change.object, change.deleted).await?;
     }
     Ok(())
-}
-
-/// What Kubernetes runs for itself is left alone.
-fn is_simulated(object: &Value) -> bool {
-    object.namespace().is_some_and(|namespace| !namespace.starts_with("kube-"))
 }
 
 fn holds(object: &Value, condition: &str) -> bool {

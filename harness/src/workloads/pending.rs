@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::chore::{Chore, is_finished};
 use super::placement::selects;
-use super::{Kubelet, NODE, Rules, holds, is_simulated, number, volumes};
+use super::{Kubelet, NODE, Rules, holds, number, volumes};
 use crate::api::{Key, Object};
 
 const JOB_FINALIZER: &str = "batch.kubernetes.io/job-tracking";
@@ -29,7 +29,7 @@ impl Simulation<'_> {
     pub(crate) fn pending(self, objects: &Objects) -> Option<&Key> {
         let is_pending = |key: &Key, object: &Value| {
             let (owned, beside) = (|| pods_of(object, objects), |resource| neighbours(object, resource, objects));
-            let simulates = self.kubelet == Kubelet::Simulates && is_simulated(object);
+            let simulates = self.kubelet.runs(object);
             match key.resource.as_str() {
                 "pods" => self.chore(object).is_some() || (simulates && is_finished(object) && is_tracked(object)),
                 // Outside the scenario's namespaces, its Pods are not among the objects.

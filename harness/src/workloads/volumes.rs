@@ -2,20 +2,19 @@
 
 use serde_json::{Value, json};
 
-use super::{StandIn, VOLUME_PREFIX, is_simulated};
+use super::{Kubelet, StandIn, VOLUME_PREFIX};
 use crate::api::{Api, ApiError, Call, Object};
 use crate::matcher::Quantity;
 
 const VOLUMES: &str = "/api/v1/persistentvolumes";
 const DRIVER: &str = "simulated.towtank.test";
 
-pub(super) struct Provisioner(pub(super) Api);
+pub(super) struct Provisioner(pub(super) Api, pub(super) Kubelet);
 
 /// A claim with an empty class, a selector or a volume's name asks for a volume that someone else makes.
 pub(super) fn is_to_be_bound(claim: &Value) -> bool {
     let spec = &claim["spec"];
-    is_simulated(claim)
-        && claim["status"]["phase"] == "Pending"
+    claim["status"]["phase"] == "Pending"
         && !claim.is_terminating()
         && spec["storageClassName"] != ""
         && spec["selector"].is_null()
@@ -39,7 +38,8 @@ impl StandIn for Provisioner {
         if is_deleted {
             return Ok(Some(Call::delete(format!("{VOLUMES}/{name}"), &json!({}))));
         }
-        if !is_to_be_bound(claim)
+        if !self.1.runs(claim)
+            || !is_to_be_bound(claim)
             || self.0.call(Call::get(VOLUMES)).await?["items"].items().iter().any(|one| serves(one, claim))
         {
             return Ok(None);

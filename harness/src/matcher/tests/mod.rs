@@ -1,4 +1,6 @@
 mod cel;
+mod cel_library;
+mod decoding;
 mod path;
 mod pattern;
 mod properties;

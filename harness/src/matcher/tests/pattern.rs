@@ -108,7 +108,7 @@ fn long_values_are_cut_around_their_first_difference() {
 #[case("{a: {$abesnt: true}}", "at `a`: unknown matcher `$abesnt`; did you mean `$absent`?")]
 #[case(
     "{a: [{$gt: 1}]}",
-    "at `a[0]`: unknown matcher `$gt`; the matchers are `$exact`, `$absent`, `$present`, `$regex`"
+    "at `a[0]`: unknown matcher `$gt`; the matchers are `$exact`, `$absent`, `$present`, `$regex`, `$base64`, `$json`, `$yaml`"
 )]
 #[case("{a: {$present: true, b: 1}}", "at `a`: `$present` must be the only key of its map, but `b` is beside it")]
 #[case("{a: {$absent: false}}", "at `a`: `$absent` takes only `true`; its opposite is `{$present: true}`")]

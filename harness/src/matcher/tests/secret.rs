@@ -32,7 +32,7 @@ fn a_digest_is_the_start_of_the_sha256() {
     assert_eq!(
         lines(&mismatches("{data: {key: abc}}", "{kind: Secret}")),
         "data.key: expected \"<sha256:ba7816bf8f01cfea>\", seen missing \
-         (a Secret's values are shown as digests; the server keeps them under `data`, in base64)"
+         (a Secret's values are shown as digests; `data` is base64, and `{$base64: ...}` looks inside)"
     );
 }
 

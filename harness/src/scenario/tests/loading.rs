@@ -45,7 +45,7 @@ fn each_case_is_a_scenario_in_file_order() {
         [&first.settings["mode"].0, &second.settings["mode"].0, &first.settings["version"].0],
         ["off", "fast", "1.30"]
     );
-    assert_eq!((first.timeout, first.serial, second.location.line()), (Some(Duration::from_secs(3)), false, 10));
+    assert_eq!((first.timeout, first.serial, second.location.line()), (Some(Duration::from_secs(3)), true, 10));
     assert_eq!(json!(first.case), json!({"size": 2, "n": 1, "mode": false}));
     assert_eq!(body(second.steps[0].outline())["data"], json!({"size": "size-1.50", "in": OUTLINE_NAMESPACE}));
 }
@@ -169,7 +169,7 @@ fn only_a_write_to_status_keeps_the_status_of_a_dump() {
 #[test]
 fn an_object_from_a_fixture_is_located_in_it() {
     let step = step("create: fixtures/two.yaml");
-    let Operation::Create { objects } = operation(&step) else { panic!() };
+    let Operation::Create { objects, .. } = operation(&step) else { panic!() };
     assert!(objects[1].location.to_string().ends_with("fixtures/two.yaml:5"), "{objects:?}");
 }
 
@@ -203,13 +203,7 @@ fn expect_keeps_every_condition() {
 
 #[test]
 fn cel_may_mention_names_that_are_not_references() {
-    for cel in [
-        "object.note == 'vars.x'",
-        "object.vars.x == 1",
-        "!has(case.x) || case.x",
-        "vars.size() == 0",
-        "namespaces.main != ''",
-    ] {
+    for cel in ["object.note == 'vars.x'", "object.vars.x == 1", "vars.size() == 0", "namespaces.main != ''"] {
         let Action::Expect(expect) = step(&format!("{{expect: a/b, cel: \"{cel}\"}}")).action else { panic!() };
         assert_eq!(expect.cel[0].source(), cel);
     }
@@ -289,7 +283,7 @@ fn the_schema_has_every_action_and_allows_references_for_numbers() {
     let actions: Vec<_> = steps.iter().filter_map(|step| step["required"][0].as_str()).collect();
     assert_eq!(
         actions.join(" "),
-        "apply create patch delete expect absent snapshot capture exec controller fault settle"
+        "apply create patch delete expect absent snapshot capture exec controller fault settle advance simulate"
     );
     let count = &steps[4]["properties"]["count"]["anyOf"];
     assert_eq!(*count, json!([{"type": "integer", "minimum": 0}, {"$ref": "#/definitions/reference"}]));

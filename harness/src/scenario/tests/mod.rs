@@ -56,7 +56,7 @@ fn operation(step: &Step) -> &Operation {
 /// The first object, or the patch, that a step sends.
 fn body(step: &Step) -> &Value {
     match operation(step) {
-        Operation::Apply { objects, .. } | Operation::Create { objects } => &objects[0].object,
+        Operation::Apply { objects, .. } | Operation::Create { objects, .. } => &objects[0].object,
         Operation::Patch { patch: super::Patch::Merge(body) | super::Patch::Json(body), .. } => body,
         Operation::Delete { .. } => panic!("a delete has no body"),
     }

@@ -25,16 +25,16 @@ fn actions_and_their_keys() {
     ]), @r#"
     a.yaml:2: a step is a map, not the string "settle"
         2 | - settle
-     hint: a step has one of `apply`, `create`, `patch`, `delete`, `expect`, `absent`, `snapshot`, `capture`, `exec`, `controller`, `fault` or `settle`
+     hint: a step has one of `apply`, `create`, `patch`, `delete`, `expect`, `absent`, `snapshot`, `capture`, `exec`, `controller`, `fault`, `settle`, `advance` or `simulate`
     a.yaml:2: this step has no action
         2 | - name: only a name
-     hint: a step has one of `apply`, `create`, `patch`, `delete`, `expect`, `absent`, `snapshot`, `capture`, `exec`, `controller`, `fault` or `settle`
+     hint: a step has one of `apply`, `create`, `patch`, `delete`, `expect`, `absent`, `snapshot`, `capture`, `exec`, `controller`, `fault`, `settle`, `advance` or `simulate`
     a.yaml:2: unknown action `Expect`
         2 | - Expect: a/b
      hint: did you mean `expect`?
     a.yaml:2: unknown action `sleep`
         2 | - sleep: 1s
-     hint: expected `apply`, `create`, `patch`, `delete`, `expect`, `absent`, `snapshot`, `capture`, `exec`, `controller`, `fault` or `settle`
+     hint: expected `apply`, `create`, `patch`, `delete`, `expect`, `absent`, `snapshot`, `capture`, `exec`, `controller`, `fault`, `settle`, `advance` or `simulate`
     a.yaml:3: a step has one action, but this has `expect` and `absent`
         3 |   absent: a/c
      hint: start each step with `- `
@@ -55,7 +55,7 @@ fn actions_and_their_keys() {
      hint: put a space after the colon
     a.yaml:3: `timeout` takes a duration above zero and up to 24h, such as `500ms` or `10s`, not the string "0s"
         3 |   timeout: 0s
-    a.yaml:3: `for` takes a duration above zero and up to 24h, such as `500ms` or `10s`, not `2`
+    a.yaml:3: `for` takes a duration above zero and up to 10 years, such as `2s`, `59m` or `30d`, not `2`
         3 |   for: 2
     "#);
 }
@@ -69,7 +69,7 @@ fn selectors() {
         "absent: pods/",
         "absent: {name: a}",
         "absent: {kind: a, name: b, labels: c=d}",
-        "absent: {kind: a, namespace: '*'}",
+        "delete: {kind: a, namespace: '*'}",
         "absent: {kind: a, labels: {}}",
         "absent: {kind: a, labels: 'app: web'}",
         "absent: {kind: a, labels: {app: 'a,b'}}",
@@ -90,8 +90,8 @@ fn selectors() {
         2 | - absent: {name: a}
     a.yaml:2: a selector takes `name` or `labels`, not both
         2 | - absent: {kind: a, name: b, labels: c=d}
-    a.yaml:2: `namespace` takes a namespace or its alias, not the string "*"
-        2 | - absent: {kind: a, namespace: '*'}
+    a.yaml:2: only `expect`, `absent` and `snapshot` can select across all namespaces
+        2 | - delete: {kind: a, namespace: '*'}
     a.yaml:2: `labels` is empty
         2 | - absent: {kind: a, labels: {}}
     a.yaml:2: `app: web` is not a label selector: `app:` is not a valid label key
@@ -121,7 +121,7 @@ fn writes() {
         "apply: fixtures/one.yaml\nas: {groups: [a]}",
         "patch: a/b",
         "patch: a/b\nmerge: [a]",
-        "patch: a/b\nmerge: {}\nsubresource: spec",
+        "patch: a/b\nmerge: {}\nanswer: {a: b}\nrejected: {}",
         "patch: a/b\njson: [{op: add, path: /a}]",
         "patch: a/b\njson: [{op: remove, path: spec.size}]",
         "delete: a/b\npropagation: orphaned",
@@ -168,9 +168,8 @@ fn writes() {
         2 | - patch: a/b
     a.yaml:3: `merge` takes a map, not a list
         3 |   merge: [a]
-    a.yaml:4: unknown `subresource` value `spec`
-        4 |   subresource: spec
-     hint: expected `status` or `scale`
+    a.yaml:4: `answer` is about a write that is accepted, so it does not go with `rejected`
+        4 |   answer: {a: b}
     a.yaml:3: `op: add` needs `value`
         3 |   json: [{op: add, path: /a}]
     a.yaml:3: `path` takes a JSON pointer, such as `/spec/replicas`, not the string "spec.size"

@@ -153,7 +153,6 @@ proptest! {
 
 #[rstest::rstest]
 #[case("{expect: a, count: '${{ case.size }}'}", &["a.yaml:3: nothing reads `case.kept`"])]
-#[case("{apply: fixtures/sized.yaml}, {expect: a/b, cel: '!has(case.kpet)'}", &["a.yaml:3: nothing reads `case.kept`"])]
 #[case("{expect: a/b, cel: 'case.?kept.orValue(false)'}", &["a.yaml:2: nothing reads `case.size`"])]
 #[case("{absent: 'a/b-${{ case.size }}'}, {expect: a/b, cel: '\"kept\" in case'}", &[])]
 #[case("{patch: a/b, merge: {spec: '${{ case }}'}}", &[])]
@@ -162,4 +161,14 @@ fn a_value_that_no_case_reads_is_noted(#[case] steps: &str, #[case] expected: &[
     let scenario = load(&format!("cases:\n  one: {{size: 1}}\n  two: {{size: 2, kept: true}}\nsteps: [{steps}]"));
     assert_eq!(Vec::from_iter(scenario.notes.iter().filter_map(|note| note.rsplit('/').next())), expected);
     assert_eq!(reload(&scenario.standalone()).notes, [""; 0]);
+}
+
+#[rstest::rstest]
+#[case("!has(case.kpet)", "case.kpet")]
+#[case("case.?limits.?cpo.orValue(0) == 0", "case.limits.cpo")]
+fn a_name_that_no_row_has_is_an_error(#[case] cel: &str, #[case] name: &str) {
+    let text =
+        format!("cases: {{one: {{limits: {{cpu: 1}}}}, two: {{kept: true}}}}\nsteps: [{{expect: a/b, cel: '{cel}'}}]");
+    let error = load_text("a.yaml".as_ref(), "a", text).unwrap_err().to_string();
+    assert!(error.contains(&format!("no row of `cases` has `{name}`")), "{error}");
 }

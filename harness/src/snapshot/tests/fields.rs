@@ -6,7 +6,8 @@ use crate::snapshot::Fields;
 
 fn recorded(object: &str, keep: &str, drop: &str) -> serde_json::Value {
     let paths = |text: &str| text.split_whitespace().map(|path| FieldPath::parse(path).unwrap()).collect();
-    Scenario { fields: Fields { keep: paths(keep), drop: paths(drop) }, ..Scenario::new() }.one(object)
+    Scenario { fields: Fields { keep: paths(keep), drop: paths(drop), ..Fields::default() }, ..Scenario::new() }
+        .one(object)
 }
 
 #[rstest]

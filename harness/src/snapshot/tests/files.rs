@@ -23,10 +23,10 @@ fn a_pending_snapshot_is_not_stored_until_it_is_accepted() {
     let pending = insta::Snapshot::from_file(&pending_path(&path)).unwrap();
     assert_eq!(pending.metadata().source(), Some("scenarios/a: #1.yaml"));
     pending.save(&path).unwrap();
-    assert!(same(&stored(&path).unwrap().unwrap(), TEXT));
+    assert!(same(&stored(&path).unwrap().unwrap().text, TEXT));
 
     write(&path, "a.yaml", "other: []\n").unwrap();
-    assert_eq!(fs::read_to_string(&path).unwrap(), "---\nsource: a.yaml\n---\nother: []\n");
+    assert_eq!(fs::read_to_string(&path).unwrap(), "---\nsource: a.yaml\n---\n# format 2\nother: []\n");
     assert!(!pending_path(&path).exists());
     clear_pending(&path).unwrap();
 }
@@ -39,7 +39,7 @@ fn line_ends_and_byte_order_marks_do_not_count(
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.snap");
     fs::write(&path, format!("{mark}---\nsource: a\n---\n{TEXT}\n").replace('\n', end)).unwrap();
-    let text = stored(&path).unwrap().unwrap();
+    let text = stored(&path).unwrap().unwrap().text;
     assert!(same(&text, TEXT) && !same(&text, &TEXT.replace("  a", "   a")));
     assert_eq!(diff(&text, TEXT), "");
 }

@@ -16,7 +16,7 @@ const CONTEXT: &str = "
 fn render(format: Format, run: usize, fields: &str) -> String {
     let fill = |text: &str| {
         let text = text.replace("RUN", ["0a1b2c", "ffee99"][run]).replace("SUFFIX", ["x7k2p", "b4zzq"][run]);
-        text.replace(".N", [".7", ".8"][run]).replace("NN", ["17", "28"][run])
+        text.replace(".N", [".7", ".8"][run]).replace("N_N", ["17", "28"][run])
     };
     let aliases = ["main", "lib"].map(|alias| (fill(&format!("tt-RUN-00001-{alias}")), alias.to_owned()));
     let normaliser = Normaliser::new(aliases.into());
@@ -46,15 +46,15 @@ fn two_states_are_told_apart(#[case] one: &str, #[case] other: &str) {
 
 #[rstest]
 #[case("spec: {a: tt-RUN-harness}", "a: <harness>")]
-#[case("spec: {a: [tt-RUN, tt-RUN-000NN-main]}", "- <run>\n    - <another scenario>-main")]
-#[case("status: {at: '2026-03-01T15:00:NN.5'}", "at: <timestamp>")]
-#[case("data: {log: 'at 2026-03-01 12:00:NN: done'}", "at <timestamp>: done")]
-#[case("involvedObject: {resourceVersion: 'NN'}", "resourceVersion: <resourceVersion>")]
-#[case(r#"data: {a: '{\"resourceVersion\":\"NN\"}'}"#, r#"\"resourceVersion\":\"<resourceVersion>\""#)]
-#[case(r#"data: {a: '{\"uid\":\"333333NN-3333-4333-8333-333333333333\"}'}"#, r#"\"uid\":\"<uid>\""#)]
+#[case("spec: {a: [tt-RUN, tt-RUN-000N_N-main]}", "- <run>\n    - <another scenario>-main")]
+#[case("status: {at: '2026-03-01T15:00:N_N.5'}", "at: <timestamp>")]
+#[case("data: {log: 'at 2026-03-01 12:00:N_N: done'}", "at <timestamp>: done")]
+#[case("involvedObject: {resourceVersion: 'N_N'}", "resourceVersion: <resourceVersion>")]
+#[case(r#"data: {a: '{\"resourceVersion\":\"N_N\"}'}"#, r#"\"resourceVersion\":\"<resourceVersion>\""#)]
+#[case(r#"data: {a: '{\"uid\":\"333333N_N-3333-4333-8333-333333333333\"}'}"#, r#"\"uid\":\"<uid>\""#)]
 #[case(r#"data: {a: '"hosts\nweb-SUFFIX\u003cweb-SUFFIX%2Fweb-SUFFIX"'}"#, r"hosts\nweb-<1>\u003cweb-<1>%2Fweb-<1>")]
 #[case("spec: {a: '198.18.0.N:80'}", "<address of Pod/web-<1> in <main>>:80")]
-#[case("{kind: Event, metadata: {name: a.18f3a5c2d4e6b7NN}}", "name: a.<1>")]
+#[case("{kind: Event, metadata: {name: a.18f3a5c2d4e6b7N_N}}", "name: a.<1>")]
 fn one_state_is_the_same_in_two_runs(#[case] fields: &str, #[case] shown: &str) {
     assert_ne!(render(Format::One, 0, fields), render(Format::One, 1, fields));
     let rendered = render(Format::Two, 0, fields);

@@ -1,0 +1,54 @@
+//! Habits that reach beyond the namespace of their source.
+
+use futures::{StreamExt, TryStreamExt};
+use k8s_openapi::api::core::v1::{ConfigMap, Event, Namespace};
+use k8s_openapi::api::rbac::v1::ClusterRole;
+use kube::api::{ObjectMeta, Patch};
+use kube::runtime::{WatchStreamExt, watcher};
+use kube::{Api, Client, ResourceExt};
+use serde_json::json;
+
+use crate::Result;
+
+fn named(name: &str) -> ObjectMeta {
+    ObjectMeta { name: Some(name.to_owned()), ..ObjectMeta::default() }
+}
+
+fn map(name: &str) -> ConfigMap {
+    ConfigMap { metadata: named(name), ..ConfigMap::default() }
+}
+
+/// Creates, changes and deletes. `default` must have the ConfigMaps `changed` and `deleted`.
+pub async fn publish(client: &Client) -> Result {
+    let (maps, post) = (Api::<ConfigMap>::namespaced(client.clone(), "default"), Default::default());
+    Api::all(client.clone()).create(&post, &ClusterRole { metadata: named("published"), ..Default::default() }).await?;
+    maps.create(&post, &map("published")).await?;
+    maps.patch("changed", &Default::default(), &Patch::Merge(json!({"data": {"a": "new"}}))).await?;
+    maps.delete("deleted", &Default::default()).await?;
+    Api::namespaced(client.clone(), "default")
+        .create(&post, &Event { metadata: named("e"), ..Default::default() })
+        .await?;
+    Api::all(client.clone()).create(&post, &Namespace { metadata: named("tenant"), ..Default::default() }).await?;
+    Ok(Api::namespaced(client.clone(), "tenant").create(&post, &map("inside")).await.map(drop)?)
+}
+
+pub async fn is_published(client: &Client) -> Result<bool> {
+    Ok(Api::<ClusterRole>::all(client.clone()).get_opt("published").await?.is_some())
+}
+
+/// Keeps a ConfigMap in every namespace, and makes it again when it is deleted.
+pub async fn fill_namespaces(client: Client) -> Result {
+    let fill = |namespace: String| {
+        let maps = Api::namespaced(client.clone(), &namespace);
+        async move {
+            let _there_or_going = maps.create(&Default::default(), &map("standard")).await;
+            Ok(())
+        }
+    };
+    let namespaces = watcher(Api::<Namespace>::all(client.clone()), Default::default()).applied_objects();
+    let config = watcher::Config::default().fields("metadata.name=standard");
+    let maps = watcher(Api::<ConfigMap>::all(client.clone()), config).touched_objects();
+    let namespaces = namespaces.map_ok(|namespace| namespace.name_any()).boxed();
+    let maps = maps.map_ok(|map| map.namespace().unwrap_or_default()).boxed();
+    Ok(futures::stream::select(namespaces, maps).try_for_each(fill).await?)
+}

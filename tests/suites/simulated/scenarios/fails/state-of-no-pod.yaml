@@ -1,0 +1,4 @@
+steps:
+  - apply: ../fixtures/pod.yaml
+  - simulate: {kind: pods, labels: {app: q}}
+    state: failed

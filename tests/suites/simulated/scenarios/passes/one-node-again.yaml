@@ -1,0 +1,4 @@
+steps:
+  - expect: nodes
+    names: [towtank-node]
+    all: {spec: {unschedulable: {$absent: true}}}
