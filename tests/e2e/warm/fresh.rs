@@ -47,7 +47,7 @@ fn the_cluster_is_kept_and_nothing_else_is() {
     Run::of(suite.test_program().args(["--exact", "plain"]).env("BREAK", "broken for cargo test"))
         .exits(101)
         .says("broken for cargo test");
-    assert!(suite.starters().iter().all(|starter| *starter == admin.server_pid()));
+    assert_eq!(suite.starters(), vec![admin.server_pid(); suite.starters().len()]);
 }
 
 fn rebuilt_controllers(suite: &Fixture) {
