@@ -197,6 +197,7 @@ fn a_kubebuilder_tree_works_from_init() {
     install:
       - kustomize: config/default
     controller:
+      clock: virtual
       build: [go, build, -o, bin/manager, ./cmd]
       command:
         - bin/manager
