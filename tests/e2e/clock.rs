@@ -37,11 +37,10 @@ fn advance_and_for_move_the_clock() {
     let hour = source("sleeps", 60 * MINUTE);
     suite.steps("due", &[&hour, "advance: 59m", ABSENT, "advance: 2m", PRESENT]);
     suite.steps("not-due", &[&hour, "advance: 59m", PRESENT]);
-    // Each of its five links may be a step of 16 s late, or of `clockStep`.
     let chain = source("chain", MINUTE);
-    suite.steps("chain", &[&chain, "advance: 4m50s", ABSENT, "advance: 1m30s", PRESENT]);
-    let exact = format!("{{{chain}}}, advance: 4m50s, {{{ABSENT}}}, advance: 15s, {{{PRESENT}}}");
-    suite.scenario("exact-chain", &format!("clockStep: 1s\nsteps: [{exact}]"));
+    suite.steps("chain", &[&chain, "advance: 4m30s", ABSENT, "advance: 1m", PRESENT]);
+    let missed = "fault: {verb: watch, kind: '*'}, respond: missed";
+    suite.steps("missed", &[missed, &source("sleeps", MINUTE), "advance: 5m", PRESENT]);
     let blinks = source("blinks", 60 * MINUTE);
     suite.steps("blinks", &[&blinks, "absent: configmap/result, for: 24h"]);
     suite.steps("holds", &[&blinks, "absent: configmap/result, for: 50m"]);
@@ -59,7 +58,7 @@ fn advance_and_for_move_the_clock() {
         &["advance: 2h", "controller: stop", "advance: 1h", "controller: start", &stamps, &hours_ahead(3)],
     );
     let run = suite.run(&["--update"]);
-    for name in ["due", "chain", "exact-chain", "holds", "one-step", "a-year", "real-time-again", "restart"] {
+    for name in ["due", "chain", "missed", "holds", "one-step", "a-year", "real-time-again", "restart"] {
         run.passed(name);
     }
     assert_eq!(run.failure("not-due"), "step 3 [check] ConfigMap/result does not exist");

@@ -1,4 +1,6 @@
 description: A finished Job stays for its hour, and no longer
+# One timer needs no fine steps.
+clockStep: 5m
 steps:
   - apply:
       apiVersion: batch/v1

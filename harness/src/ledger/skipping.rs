@@ -9,7 +9,7 @@ use towtank_clock::{Clock, Offset, Paused, ThreadClock};
 use super::tracker::Instruments;
 use super::{Event, Ledger, Scope, State, Trouble};
 use crate::probe::Metrics;
-use crate::settle::timing::TICK;
+use crate::settle::timing::{FIRST_LOOK, TICK};
 use crate::settle::{Ages, Observation, Owner, Purpose, Reason, Skip};
 
 const FIRST_RETRY: Duration = Duration::from_millis(1);
@@ -31,7 +31,8 @@ impl Movable {
     fn next_timer(&self) -> Duration {
         match self {
             Self::Processes(paused) => paused.next_timer().unwrap_or(Duration::MAX),
-            Self::Threads(..) => Duration::ZERO,
+            // Their timers cannot be seen.
+            Self::Threads(..) => FIRST_LOOK,
         }
     }
 
@@ -178,6 +179,11 @@ impl State {
 }
 
 impl Scope {
+    /// Whether a fault keeps events from the controller until it is next quiet.
+    pub(crate) fn withholds_events(&self) -> bool {
+        self.with(|scope| scope.faults.is_withholding())
+    }
+
     /// Moves the controllers' clocks in steps, and waits until they have finished with the last one.
     pub(crate) async fn advance(&self, length: Duration, step: Option<Duration>) -> Result<(), Trouble> {
         self.ledger.state().observe(Observation::AdvanceBegan { scenario: self.id, length, step });

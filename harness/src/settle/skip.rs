@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::timing::{
-    ADVANCE_STEPS, FIRST_LOOK, FIRST_STEP_PART, LEAST_ADVANCE_STEP, LONGEST_GAP, MOST_TIMEOUTS, SHORTER_STEPS,
+    EXACT_STEPS, FIRST_LOOK, FIRST_STEP_PART, LEAST_STEP, LONGEST_GAP, MOST_TIMEOUTS, PART_OF_ELAPSED, PART_OF_WHOLE,
+    SHORTER_STEPS,
 };
 use super::{Observation, ScenarioId};
 
@@ -45,10 +46,21 @@ pub(super) struct Skipper {
 
 struct Advance {
     scenario: ScenarioId,
+    length: Duration,
     left: Duration,
-    step: Duration,
-    /// How many more steps may be shorter than `step`.
+    /// The scenario's choice.
+    step: Option<Duration>,
+    steps_taken: u32,
+    /// How many more steps may be shortened after progress.
     shorter: u32,
+}
+
+impl Advance {
+    /// Steps grow with the time that has passed, so a longer advance starts as a shorter one does.
+    fn full_step(&self) -> Duration {
+        let growing = ((self.length - self.left) / PART_OF_ELAPSED).min(self.length / PART_OF_WHOLE);
+        self.step.unwrap_or(if self.steps_taken < EXACT_STEPS { LEAST_STEP } else { growing.max(LEAST_STEP) })
+    }
 }
 
 impl Skipper {
@@ -81,8 +93,8 @@ impl Skipper {
 
     fn begin_advance(&mut self, scenario: ScenarioId, length: Duration, step: Option<Duration>) {
         let shorter = if step.is_some() { 0 } else { SHORTER_STEPS };
-        let step = step.unwrap_or((length / ADVANCE_STEPS).max(LEAST_ADVANCE_STEP));
-        (self.advance, self.since_progress) = (Some(Advance { scenario, left: length, step, shorter }), Duration::ZERO);
+        let advance = Advance { scenario, length, left: length, step, steps_taken: 0, shorter };
+        (self.advance, self.since_progress) = (Some(advance), Duration::ZERO);
     }
 
     fn end_advance(&mut self) {
@@ -110,12 +122,15 @@ impl Skipper {
         let (time, purpose) = match &self.advance {
             _ if self.awaits_window && !window.is_zero() => return None,
             // The last step is of no length: it shows that the controller has finished with the one before.
-            Some(Advance { scenario, left, step, shorter }) => {
-                let growing = self.since_progress.max(*step / FIRST_STEP_PART).min(*step);
-                (timer.max(if *shorter > 0 { growing } else { *step }).min(*left), Purpose::Advance(*scenario))
+            Some(advance) => {
+                let full = advance.full_step();
+                let shortened = self.since_progress.max(full / FIRST_STEP_PART).max(LEAST_STEP).min(full);
+                let step = if advance.shorter > 0 { shortened } else { full };
+                (timer.max(step).min(advance.left), Purpose::Advance(advance.scenario))
             }
             None if !self.left.is_zero() => {
-                (timer.max(self.since_progress).max(FIRST_LOOK).min(self.left), Purpose::LookAhead)
+                let step = if self.since_progress < FIRST_LOOK { LEAST_STEP } else { self.since_progress };
+                (timer.max(step).min(self.left), Purpose::LookAhead)
             }
             None => (Some(window.min(self.allowance)).filter(|time| !time.is_zero())?, Purpose::Window),
         };
@@ -127,8 +142,8 @@ impl Skipper {
         match &mut self.advance {
             Some(advance) if advance.left.is_zero() => self.end_advance(),
             Some(advance) => {
-                advance.left = advance.left.saturating_sub(time);
-                advance.shorter = advance.shorter.saturating_sub((time < advance.step).into());
+                advance.shorter = advance.shorter.saturating_sub((time < advance.full_step()).into());
+                (advance.left, advance.steps_taken) = (advance.left.saturating_sub(time), advance.steps_taken + 1);
             }
             None => (self.left, self.allowance) = (self.left.saturating_sub(time), self.allowance.saturating_sub(time)),
         }
@@ -164,7 +179,7 @@ mod tests {
     }
 
     #[rstest::rstest]
-    #[case::full_of_timers(ms(10), &[100, 100, 200, 400, 800, 1600, 2800])]
+    #[case::full_of_timers(ms(25), &[25, 25, 25, 25, 100, 200, 400, 800, 1600, 2800])]
     #[case::few_timers(ms(2500), &[2500, 2500, 1000])]
     #[case::no_timer(Duration::MAX, &[6000])]
     fn the_steps_of_a_look_ahead(#[case] timer: Duration, #[case] expected: &[u64]) {
@@ -179,8 +194,8 @@ mod tests {
     }
 
     #[rstest::rstest]
-    #[case::idle(ms(500), false, None, 29, DAY / 24)]
-    #[case::always_at_work(ms(500), true, None, 85, DAY / 24)]
+    #[case::idle(ms(500), false, None, 168, DAY / 24)]
+    #[case::always_at_work(ms(500), true, None, 194, DAY / 24)]
     #[case::from_timer_to_timer(DAY / 48, true, None, 49, DAY / 48)]
     #[case::no_timer(Duration::MAX, false, None, 2, DAY)]
     #[case::a_given_step(ms(500), true, Some(DAY / 24), 25, DAY / 24)]
@@ -196,6 +211,27 @@ mod tests {
         let steps = steps(&mut skipper, timer, progresses);
         assert_eq!((steps.len(), steps.iter().max(), steps.iter().sum()), (count, Some(&longest), DAY));
         assert!(!skipper.is_done(), "a look-ahead follows");
+    }
+
+    /// Each link is a sleep that starts when the one before has ended. The runtime wakes at every `tick` too.
+    #[rstest::rstest]
+    #[case(40, ms(100), Duration::MAX, ms(6000))]
+    #[case(60, ms(60_000), Duration::MAX, ms(3_600_000))]
+    #[case(30, ms(1000), ms(500), ms(60_000))]
+    #[case(30, ms(60_000), ms(500), DAY)]
+    fn a_chain_of_sleeps_ends(
+        #[case] links: u32,
+        #[case] sleep: Duration,
+        #[case] tick: Duration,
+        #[case] length: Duration,
+    ) {
+        let (mut skipper, mut left, mut ended) = (after_a_write(false), sleep, 0);
+        skipper.begin_advance(1, length, None);
+        while let Some(skip) = skipper.next(left.min(tick), Duration::ZERO).filter(|_| skipper.advancing().is_some()) {
+            skipper.skipped(skip.time);
+            (left, ended) = if skip.time >= left { (sleep, ended + 1) } else { (left - skip.time, ended) };
+        }
+        assert!(ended >= links, "{ended}");
     }
 
     #[test]

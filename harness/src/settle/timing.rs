@@ -44,11 +44,15 @@ pub(crate) const DELIVERY: Duration = Duration::from_secs(10);
 
 /// How far a virtual clock looks ahead, unless the target says. Many operators retry after 5 s.
 pub(crate) const LOOK_AHEAD: Duration = Duration::from_secs(6);
-/// The first step of a look-ahead.
-pub(super) const FIRST_LOOK: Duration = Duration::from_millis(100);
-/// An advance has so many steps of full length, unless they would be shorter than this.
-pub(super) const ADVANCE_STEPS: u32 = 24;
-pub(super) const LEAST_ADVANCE_STEP: Duration = Duration::from_secs(16);
-/// At its start and after progress, steps begin at this part of the full length, until there have been so many.
+/// A look-ahead goes from timer to timer for this long, and then in steps that double.
+pub(crate) const FIRST_LOOK: Duration = Duration::from_millis(100);
+/// No step is shorter.
+pub(super) const LEAST_STEP: Duration = Duration::from_millis(5);
+/// An advance goes from timer to timer so many times.
+pub(super) const EXACT_STEPS: u32 = 64;
+/// A later step is at most this part of the time that has been advanced, and that part of the whole.
+pub(super) const PART_OF_ELAPSED: u32 = 12;
+pub(super) const PART_OF_WHOLE: u32 = 24;
+/// After progress, steps begin again at this part of their length, until there have been so many shorter ones.
 pub(super) const FIRST_STEP_PART: u32 = 16;
-pub(super) const SHORTER_STEPS: u32 = 64;
+pub(super) const SHORTER_STEPS: u32 = 32;

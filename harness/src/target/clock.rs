@@ -60,7 +60,10 @@ impl Target {
     pub(crate) fn skipping(&self) -> Option<Skipping> {
         let specs = || self.controllers.iter().filter(|spec| spec.clock.is_virtual());
         let look_ahead = specs().map(|spec| spec.clock.look_ahead.unwrap_or(LOOK_AHEAD)).max()?;
-        Some(Skipping { look_ahead, keeps_window: specs().any(|spec| spec.in_process().is_some()) })
+        Some(Skipping {
+            look_ahead,
+            keeps_window: specs().any(|spec| spec.in_process().is_some() || spec.quiet.is_some()),
+        })
     }
 
     /// Why the tests that need a virtual clock are skipped, if they are.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::ledger::Budget;
 use crate::run::Failure;
 use crate::run::query::Query;
 use crate::run::reader::{Check, Reader};
@@ -19,6 +20,10 @@ async fn prepare(reader: &mut Reader, length: Duration) -> Result<(), Failure> {
     time::check(reader.rig.ledger.time_ahead(), length, reader.clock_step).map_err(Failure::step)?;
     if !reader.scope.is_alone() {
         return Err(Failure::step("only a test that runs alone can move the clock; give the scenario `serial: true`"));
+    }
+    // The timers that the events set off must start before the time passes.
+    if reader.scope.withholds_events() {
+        reader.settle(&mut Budget::new(reader.rig.blueprint.target.timeout)).await?;
     }
     reader.collect_new_kinds().await
 }
