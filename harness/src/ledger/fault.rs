@@ -73,6 +73,13 @@ impl Faults {
         self.armed.iter().any(|armed| armed.withholding)
     }
 
+    /// Also before the first event has come.
+    pub(super) fn may_withhold(&self) -> bool {
+        self.armed
+            .iter()
+            .any(|armed| armed.spec.fault.respond == Respond::Missed && armed.fired < armed.spec.fault.times)
+    }
+
     pub(super) fn awaits_retry(&self, now: Instant) -> bool {
         self.retry_due.is_some_and(|due| due > now)
     }

@@ -181,7 +181,7 @@ impl State {
 impl Scope {
     /// Whether a fault keeps events from the controller until it is next quiet.
     pub(crate) fn withholds_events(&self) -> bool {
-        self.with(|scope| scope.faults.is_withholding())
+        self.with(|scope| scope.faults.may_withhold())
     }
 
     /// Moves the controllers' clocks in steps, and waits until they have finished with the last one.

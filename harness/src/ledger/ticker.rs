@@ -125,7 +125,7 @@ impl State {
             records.filter_map(|(id, scope)| scope.faults.stop_withholding().then_some(*id)).collect();
         for id in released {
             self.watches.expire_withheld();
-            self.observe(Observation::Activity(Owner::Scenario(id)));
+            self.observe(Observation::Caused(id));
         }
     }
 }
