@@ -156,6 +156,14 @@ impl Api {
         Ok(kinds)
     }
 
+    /// Whether discovery has read this version from its server. One may have no kinds.
+    pub(crate) async fn has_discovered(&self, group: &str, version: &str) -> Result<bool, ApiError> {
+        let groups = self.call(Call::get("/apis").header("accept", AGGREGATED)).await?;
+        let mut versions =
+            groups["items"].items().iter().filter(|one| one.name() == group).flat_map(|one| one["versions"].items());
+        Ok(versions.any(|one| one["version"] == version && one["freshness"] == "Current"))
+    }
+
     pub(crate) async fn resource_named(&self, spelling: &str) -> Result<Arc<Resource>, ApiError> {
         self.find(|kinds| kinds.named(spelling)).await
     }

@@ -62,7 +62,10 @@ pub(crate) fn content(mut object: Value) -> Value {
         || (object.kind() == "Node" && object.name() != crate::workloads::NODE);
     let is_aggregated = !object["aggregationRule"].is_null();
     if let Some(fields) = object.as_object_mut() {
-        fields.retain(|name, _| !((name == "status" && reports_on_itself) || (name == "rules" && is_aggregated)));
+        fields.retain(|name, value| {
+            !((name == "status" && (reports_on_itself || *value == serde_json::json!({})))
+                || (name == "rules" && is_aggregated))
+        });
     }
     if let Some(metadata) = object["metadata"].as_object_mut() {
         for name in ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"] {

@@ -36,8 +36,9 @@ pub(crate) struct Baseline {
     is_throwaway: bool,
     /// Workload controllers pass a change on to other objects.
     pub(crate) has_workloads: AtomicBool,
+    lists_namespaces: AtomicBool,
     layers: Mutex<Layers>,
-    /// How often a controller has reached beyond the scenario that it worked for, and the latest object.
+    /// How often a controller has reached beyond the scenario that it worked for, and how it last did.
     strays: watch::Sender<(u64, String)>,
 }
 
@@ -87,11 +88,21 @@ fn scenarios_in<'a>(text: &'a str, prefix: &str) -> impl Iterator<Item = &'a str
     numbers.filter(|number| number.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
+/// Whether an object of the scenario `own` comes from another, or rules what another may do.
+fn concerns_others(object: &Value, own: &str, prefix: &str) -> bool {
+    let is_shared = |subject: &Value| {
+        subject.kind() != "ServiceAccount" && scenarios_in(&subject.to_string(), prefix).next().is_none()
+    };
+    scenarios_in(&object.to_string(), prefix).any(|mentioned| mentioned != own)
+        || object.group() == "admissionregistration.k8s.io"
+        || (object.kind() == "ClusterRoleBinding" && object["subjects"].items().iter().any(is_shared))
+}
+
 impl Baseline {
     /// The name of each scenario's namespaces starts with `prefix` and a number.
     pub(crate) fn new(api: Api, prefix: &str, is_throwaway: bool) -> Self {
-        let (has_workloads, layers, strays) = Default::default();
-        Self { api, prefix: prefix.to_owned(), is_throwaway, has_workloads, layers, strays }
+        let (has_workloads, lists_namespaces, layers, strays) = Default::default();
+        Self { api, prefix: prefix.to_owned(), is_throwaway, has_workloads, lists_namespaces, layers, strays }
     }
 
     /// The scenario that the object is in or named after. That one cleans it up.
@@ -185,18 +196,31 @@ impl Baseline {
     /// Notes a controller's accepted write. `stored` is the object, if the answer is one.
     pub(crate) async fn controller_wrote(&self, key: &Key, stored: Option<&Value>) {
         let is_stray = match self.scenario_of(key) {
-            // It has passed something from one scenario on to another.
-            Some(own) => stored.is_some_and(|object| {
-                scenarios_in(&object.to_string(), &self.prefix).any(|mentioned| mentioned != own)
-            }),
+            Some(own) => stored.is_some_and(|object| concerns_others(object, own, &self.prefix)),
             None => self.layers.lock().await.ready.as_ref().is_some_and(|ready| {
                 ready.original(key).zip(stored).is_none_or(|(before, after)| difference::is_change(before, after))
             }),
         };
         if is_stray {
             let place = if key.namespace.is_empty() { String::new() } else { format!(" in {}", key.namespace) };
-            self.strays.send_modify(|(count, latest)| (*count, *latest) = (*count + 1, format!("{key}{place}")));
+            self.note_stray(format!("wrote {key}{place}"));
         }
+    }
+
+    /// Notes that a controller lists or watches the namespaces. The tests that are running were not planned for that.
+    pub(crate) fn controller_lists_namespaces(&self) {
+        if !self.lists_namespaces.swap(true, Ordering::Relaxed) {
+            self.note_stray("listed the namespaces".to_owned());
+        }
+    }
+
+    /// Such a controller may act on one namespace because of another.
+    pub(crate) fn are_namespaces_listed(&self) -> bool {
+        self.lists_namespaces.load(Ordering::Relaxed)
+    }
+
+    fn note_stray(&self, deed: String) {
+        self.strays.send_modify(|(count, latest)| (*count, *latest) = (*count + 1, deed));
     }
 
     pub(crate) async fn event_written(&self, key: &Key) {
@@ -258,6 +282,20 @@ impl Baseline {
 
 #[cfg(test)]
 mod tests {
+    #[rstest::rstest]
+    #[case("{data: {a: tt-ab-00012-other}}", false)]
+    #[case("{data: {a: tt-ab-00013-main}}", true)]
+    #[case("{kind: ClusterRoleBinding, subjects: [{kind: ServiceAccount, namespace: ops}]}", false)]
+    #[case(
+        "{kind: ClusterRoleBinding, subjects: [{kind: Group, name: 'system:serviceaccounts:tt-ab-00012-main'}]}",
+        false
+    )]
+    #[case("{kind: ClusterRoleBinding, subjects: [{kind: User, name: ann}]}", true)]
+    #[case("{apiVersion: admissionregistration.k8s.io/v1}", true)]
+    fn what_concerns_other_scenarios(#[case] object: &str, #[case] does: bool) {
+        assert_eq!(super::concerns_others(&serde_yaml::from_str(object).unwrap(), "00012", "tt-ab-"), does);
+    }
+
     #[rstest::rstest]
     #[case("tt-ab-00012-main", "00012")]
     #[case("copy of tt-ab-00012-main/a in tt-ab-00013-b", "00012 00013")]

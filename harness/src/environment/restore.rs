@@ -123,7 +123,16 @@ impl Rig {
     /// Makes an object as it was. Tells whether it had to be created.
     pub(crate) async fn put_back(&self, mut original: Value) -> Result<(Value, bool), InstallError> {
         let (resource, path) = (self.api.resource_of(&original).await?, self.api.path_of(&original).await?);
-        let current = self.api.call_if_found(Call::get(&path)).await?;
+        let mut current = self.api.call_if_found(Call::get(&path)).await?;
+        if let Some(now) = current.as_ref().filter(|now| !is_crd(now)) {
+            original["metadata"]["uid"] = now.uid().into();
+            original["metadata"]["resourceVersion"] = now["metadata"]["resourceVersion"].clone();
+            // What has become immutable can only be replaced.
+            if self.api.send(Call::put(&path, &original).query("dryRun", "All")).await?.code == 422 {
+                self.api.remove(now).await?;
+                current = None;
+            }
+        }
         let published = match current.as_ref().filter(|object| is_crd(object)) {
             Some(crd) => self.installer.published_schema(crd).await?,
             None => Vec::new(),
@@ -141,7 +150,7 @@ impl Rig {
         if is_crd(&restored) {
             self.bring_into_force(&restored, current.as_ref().map(|old| (old, &published[..]))).await?;
         } else if resource.has_subresource("status") && restored["status"] != original["status"] {
-            restored["status"] = original["status"].take();
+            restored["status"] = original.get_mut("status").map_or(json!({}), Value::take);
             self.api.call(Call::put(format!("{path}/status"), &restored)).await?;
         }
         Ok((restored, current.is_none()))

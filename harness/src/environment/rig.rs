@@ -41,6 +41,8 @@ pub(crate) struct Rig {
     /// Taken only of an environment that is kept between runs.
     pub(super) census: OnceLock<super::census::Census>,
     pub(super) sequence: AtomicUsize,
+    /// How many scenarios had begun when the controllers last started.
+    pub(super) sequence_at_start: AtomicUsize,
     pub(super) following_everything: OnceCell<()>,
     pub(super) tap: crate::tap::Tap,
     pub(crate) cluster: Box<dyn Cluster>,
@@ -84,12 +86,24 @@ impl Rig {
         self.start_controllers(controllers, settings).await
     }
 
+    /// Starts the controllers again if they may hold timers of earlier scenarios, which an advance would fire.
+    pub(crate) async fn clear_timers(&self) -> Result<(), StartError> {
+        let is_used = self.sequence.load(Ordering::Relaxed) > self.sequence_at_start.load(Ordering::Relaxed);
+        let Some(controllers) = self.controllers().filter(|_| is_used && self.blueprint.target.skipping().is_some())
+        else {
+            return Ok(());
+        };
+        controllers.stop().await;
+        self.configure(&controllers.settings()).await
+    }
+
     pub(crate) async fn start_controllers(
         &self,
         controllers: &Controllers,
         settings: &Settings,
     ) -> Result<(), StartError> {
         self.ledger.baseline.controllers_starting().await;
+        self.sequence_at_start.store(self.sequence.load(Ordering::Relaxed), Ordering::Relaxed);
         let patience =
             self.blueprint.target.controllers.iter().map(|spec| spec.ready_timeout).max().unwrap_or_default();
         let scope = self.ledger.open(ScopeOptions { namespaces: Vec::new(), alone: true, patience });

@@ -169,6 +169,7 @@ impl Rig {
             controllers: Default::default(),
             census: Default::default(),
             sequence: Default::default(),
+            sequence_at_start: Default::default(),
             following_everything: Default::default(),
         };
         Ok((Arc::new(rig), (authority, wirings)))

@@ -63,10 +63,8 @@ impl ApiService {
         let path = format!("/apis/apiregistration.k8s.io/v1/apiservices/{}", self.name);
         let is_served = || async {
             let root = api.send(Call::get(format!("/apis/{}/{}", self.group, self.version))).await?;
-            let kinds = api.discover().await?;
-            if root.accepted()
-                && kinds.all().iter().any(|kind| kind.group == self.group && kind.version == self.version)
-            {
+            if root.accepted() && api.has_discovered(&self.group, &self.version).await? {
+                api.discover().await?;
                 return Ok(Some(()));
             }
             let annotations = json!({RECHECK: jiff::Timestamp::now().to_string()});

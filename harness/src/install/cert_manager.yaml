@@ -6,9 +6,17 @@ parts:
   - &flag {type: boolean}
   - &number {type: integer}
   - &open {type: object, x-kubernetes-preserve-unknown-fields: true}
-  - &opens {type: array, items: *open}
   - &labels {type: object, additionalProperties: *text}
   - &issuerRef {type: object, required: [name], properties: {name: *text, kind: *text, group: *text}}
+  - &secretKey {type: object, required: [name], properties: {name: *text, key: *text}}
+  - &names {type: object, properties: {dnsDomains: *texts, ipRanges: *texts, emailAddresses: *texts, uriDomains: *texts}}
+  - &usages
+    type: array
+    items:
+      type: string
+      enum: [signing, digital signature, content commitment, key encipherment, key agreement, data encipherment, cert sign,
+        crl sign, encipher only, decipher only, any, server auth, client auth, code signing, email protection, s/mime,
+        ipsec end system, ipsec tunnel, ipsec user, timestamping, ocsp signing, microsoft sgc, netscape sgc]
   - &conditions
     type: array
     x-kubernetes-list-type: map
@@ -40,24 +48,33 @@ kinds:
         secretTemplate: {type: object, properties: {annotations: *labels, labels: *labels}}
         commonName: *text
         literalSubject: *text
-        subject: *open
+        subject:
+          type: object
+          properties: {organizations: *texts, organizationalUnits: *texts, countries: *texts, provinces: *texts,
+            localities: *texts, streetAddresses: *texts, postalCodes: *texts, serialNumber: *text}
         dnsNames: *texts
         ipAddresses: *texts
         uris: *texts
         emailAddresses: *texts
-        otherNames: *opens
-        nameConstraints: *open
+        otherNames: {type: array, items: {type: object, properties: {oid: *text, utf8Value: *text}}}
+        nameConstraints: {type: object, properties: {critical: *flag, permitted: *names, excluded: *names}}
         duration: *text
         renewBefore: *text
         renewBeforePercentage: *number
         renewal: *open
         revisionHistoryLimit: *number
         isCA: *flag
-        usages: *texts
+        usages: *usages
         encodeUsagesInRequest: *flag
         signatureAlgorithm: *text
-        keystores: *open
-        additionalOutputFormats: *opens
+        keystores:
+          type: object
+          properties:
+            jks: {type: object, required: [create], properties: {create: *flag, alias: *text, password: *text, passwordSecretRef: *secretKey}}
+            pkcs12: {type: object, required: [create], properties: {create: *flag, profile: *text, password: *text, passwordSecretRef: *secretKey}}
+        additionalOutputFormats:
+          type: array
+          items: {type: object, required: [type], properties: {type: {type: string, enum: [DER, CombinedPEM]}}}
         privateKey:
           type: object
           properties:
@@ -69,6 +86,7 @@ kinds:
       type: object
       properties:
         conditions: *conditions
+        acme: *open
         notBefore: *time
         notAfter: *time
         renewalTime: *time
@@ -87,7 +105,7 @@ kinds:
         request: *bytes
         duration: *text
         isCA: *flag
-        usages: *texts
+        usages: *usages
         username: *text
         uid: *text
         groups: *texts

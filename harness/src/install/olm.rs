@@ -21,6 +21,11 @@ pub(super) fn read(folder: &Path, own_namespace: Option<&str>) -> Result<Vec<Man
         let message = format!("an OLM bundle has one ClusterServiceVersion, and this has {}", versions.len());
         return Err(InputError::in_file(folder, message));
     };
+    let mode = if own_namespace.is_some() { "OwnNamespace" } else { "AllNamespaces" };
+    if version["spec"]["installModes"].items().iter().any(|one| one["type"] == mode && one["supported"] == false) {
+        let error = InputError::at(location, format!("this bundle does not support the install mode {mode}"));
+        return Err(error.hint("it is OwnNamespace if the target has a `namespace`, and AllNamespaces if not"));
+    }
     let suggested = version["metadata"]["annotations"]["operatorframework.io/suggested-namespace"].as_str();
     let namespace = own_namespace.or(suggested).unwrap_or(DEFAULT_NAMESPACE);
     let bundle = Version { spec: &version["spec"], name: version.name(), namespace };

@@ -138,11 +138,6 @@ impl Ledger {
         self.state().scopes.records.values_mut().find_map(|scope| scope.pod_rules.apply(pod))
     }
 
-    /// Whether a controller follows the namespaces themselves, and so may act on one because of another.
-    pub(crate) fn watches_namespaces(&self) -> bool {
-        self.state().watches.selections().any(|watch| watch.target.resource == "namespaces")
-    }
-
     /// The rights that were used, each with the controller that used it.
     pub(crate) fn permissions_used(&self) -> BTreeSet<(usize, Permission)> {
         self.state().rbac.used.clone()

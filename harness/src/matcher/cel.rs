@@ -85,6 +85,21 @@ impl Cel {
         self
     }
 
+    /// Fails if one of these paths under `vars`, which are base64, is taken for the text in it.
+    pub(crate) fn check_encoded(&self, encoded: &[&FieldPath], given: &Value) -> Result<(), TypeConflict> {
+        let path_of = |origin: &Origin| match origin.clone().value() {
+            Origin::Given(path) if encoded.contains(&&path) => Some(path),
+            _ => None,
+        };
+        let sides = self.references.comparisons.iter().flat_map(|(left, right)| [(left, right), (right, left)]);
+        let compared =
+            sides.filter(|(_, other)| path_of(other).is_none() && other.is_plain_text(given)).map(|(one, _)| one);
+        compared
+            .chain(&self.references.searches)
+            .find_map(path_of)
+            .map_or(Ok(()), |path| Err(TypeConflict::Encoded(path)))
+    }
+
     /// Fails if a field is compared with a value of another type, as `!=` would then hold whatever the field is, or if
     /// base64 is taken for the text in it. `given` has the variables that are known so far.
     pub(crate) fn check_types(&self, schema: &Schema, given: &Value) -> Result<(), TypeConflict> {

@@ -119,7 +119,7 @@ impl Schema {
             .or_else(|error| if matches!(error.source, StepError::NoField { .. }) { Err(error) } else { Ok(()) })
     }
 
-    pub(super) fn is_base64(&self, path: &FieldPath) -> bool {
+    pub(crate) fn is_base64(&self, path: &FieldPath) -> bool {
         self.at(path).ok().flatten().is_some_and(|node| node["format"] == "byte")
     }
 

@@ -156,7 +156,7 @@ impl CleanUp<'_> {
     ) -> Result<(), Failure> {
         let remove = |patience| self.reader.rig.remove_namespace(name, contents, patience);
         // Only a controller that watches namespaces is given work by this.
-        let is_watched = self.reader.rig.ledger.watches_namespaces();
+        let is_watched = self.reader.rig.ledger.baseline.are_namespaces_listed();
         let held = if is_watched {
             self.reader.scope.write("namespaces", remove(Default::default())).await.1?
         } else {

@@ -80,6 +80,7 @@ async fn events(reader: &Reader) -> Vec<String> {
             reader.api().call(Call::get(format!("/api/v1/namespaces/{namespace}/events"))).await.unwrap_or_default();
         events.extend_from_slice(list["items"].items());
     }
+    events.retain(|event| event.revision() > reader.opened);
     events.sort_by_key(Object::revision);
     let describe = |event: &Value| {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();

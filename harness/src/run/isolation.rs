@@ -8,18 +8,21 @@ use crate::scenario::{Action, OUTLINE_NAMESPACE, OWN_ALIAS, Operation, Scenario,
 pub(crate) fn runs_alone(job: &Job, rig: &Rig) -> bool {
     job.serial
         || rig.blueprint.target.namespace.is_some()
-        || reaches_outside(&job.scenario, &rig.api.known_kinds(), rig.ledger.watches_namespaces())
+        || reaches_outside(&job.scenario, &rig.api.known_kinds(), rig.ledger.baseline.are_namespaces_listed())
 }
 
-/// A controller that `watches_namespaces` may pick one by its labels, and give it what another scenario has made.
-fn reaches_outside(scenario: &Scenario, kinds: &Kinds, watches_namespaces: bool) -> bool {
+/// A controller that `lists_namespaces` may pick one by its name or its labels, and give it what another scenario has made.
+fn reaches_outside(scenario: &Scenario, kinds: &Kinds, lists_namespaces: bool) -> bool {
+    if lists_namespaces && !scenario.namespaces.is_empty() {
+        return true;
+    }
     let is_own = |namespace: &str| {
         [OUTLINE_NAMESPACE, OWN_ALIAS].contains(&namespace)
             || scenario.namespaces.iter().any(|alias| alias == namespace)
     };
     let is_outside = |resource: &Resource, namespace: Option<&str>, name: &str, writes: bool| match &*resource.id() {
         _ if resource.namespaced => !namespace.is_none_or(is_own) || resource.is_review(),
-        "namespaces" if is_own(name) => writes && watches_namespaces,
+        "namespaces" if is_own(name) => writes && lists_namespaces,
         _ => writes || !name.contains(OUTLINE_NAMESPACE),
     };
     // A step with an unknown kind fails, unless the CRD is written first, which is outside itself.
@@ -74,6 +77,6 @@ mod tests {
         let kinds = Kinds::of_crds([crd("Thing", "Namespaced"), crd("Global", "Cluster")].iter());
         let text = format!("namespaces: [other]\nsteps: [{{{step}}}]");
         let scenario = crate::scenario::load_text("a.yaml".as_ref(), "a", text).unwrap().remove(0);
-        assert_eq!(reaches_outside(&scenario, &kinds, false), is_outside);
+        assert_eq!([false, true].map(|lists| reaches_outside(&scenario, &kinds, lists)), [is_outside, true]);
     }
 }

@@ -41,7 +41,7 @@ pub(super) struct Reader {
     /// The revision of the last write or passed check. No check looks at an older state.
     anchor: u64,
     /// The revision at which the scenario began.
-    opened: u64,
+    pub(super) opened: u64,
     /// The anchors from the last write or `settle` step on: how far back a `for` may look.
     moments: Vec<u64>,
     /// A write was accepted that the controller may not have seen yet.

@@ -64,6 +64,16 @@ impl GeneratedNames {
         }
     }
 
+    /// A CronJob names each Job after the minute for which it was due.
+    pub(super) fn learn_scheduled(&mut self, object: &Value, aliases: &Aliases) {
+        let name = aliases.text(object["metadata"]["name"].as_str().unwrap_or_default());
+        let is_scheduled = object["kind"] == "Job" && object["metadata"]["ownerReferences"][0]["kind"] == "CronJob";
+        let prefix = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        if is_scheduled && aliases.format != Format::One && prefix.len() < name.len() {
+            self.insert(&name, prefix);
+        }
+    }
+
     /// Learns the names of the object and its owners that end in one of the `patterns`.
     pub(super) fn learn_from_patterns(&mut self, object: &Value, aliases: &Aliases, patterns: &[Regex]) {
         let metadata = &object["metadata"];

@@ -29,5 +29,12 @@ pub(super) fn replace(key: &str, text: &str) -> String {
 fn token(claims: &str) -> Option<String> {
     let claims: Value = serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(claims).ok()?).ok()?;
     let (namespace, name) = claims["sub"].as_str()?.strip_prefix("system:serviceaccount:")?.split_once(':')?;
-    Some(format!("<token of ServiceAccount/{name} in {namespace}>"))
+    let audiences = claims["aud"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let others = audiences.filter(|one| !one.contains("kubernetes.default.svc") && *one != "k3s");
+    let life = claims["exp"]
+        .as_u64()
+        .zip(claims["iat"].as_u64())
+        .map(|(end, start)| format!(", {}s", end.saturating_sub(start)));
+    let details: String = others.map(|audience| format!(", for {audience}")).chain(life).collect();
+    Some(format!("<token of ServiceAccount/{name} in {namespace}{details}>"))
 }

@@ -117,6 +117,7 @@ impl Normaliser {
         (self.aliases.format, self.names.sees_escapes) = (request.format, request.format != Format::One);
         live().for_each(|object| self.aliases.learn(object));
         live().for_each(|object| self.names.learn_event(object, &self.aliases));
+        live().for_each(|object| self.names.learn_scheduled(object, &self.aliases));
         live().for_each(|object| self.names.learn_from_server(object, &self.aliases));
         live().for_each(|object| self.names.learn_from_patterns(object, &self.aliases, request.generated));
 

@@ -65,6 +65,7 @@ pub(super) fn without_volatile(original: &Value, run: &Circumstances) -> Value {
     } else {
         clean_token_secret(&mut object);
         clean_endpoints(&mut object);
+        clean_schedule(&mut object);
     }
     let end = run.now.checked_add(run.time_ahead).unwrap_or(run.now);
     let times = Times { start: created.unwrap_or(run.now), end, given: run.given_times };
@@ -226,8 +227,24 @@ fn clean_endpoints(object: &mut Value) {
     match object["kind"].as_str() {
         Some("EndpointSlice") => sort(object.get_mut("endpoints")),
         Some("Endpoints") => items(object.get_mut("subsets")).for_each(|subset| sort(subset.get_mut("addresses"))),
-        _ => {}
+        _ => return,
     }
+    // It is there only if the last change had a cause that the controller noticed.
+    if let Some(Value::Object(annotations)) = object.pointer_mut("/metadata/annotations") {
+        annotations.remove("endpoints.kubernetes.io/last-change-trigger-time");
+        if annotations.is_empty() {
+            remove_key(&mut object["metadata"], "annotations");
+        }
+    }
+}
+
+/// How long ago a CronJob was last due depends on the time of day.
+fn clean_schedule(object: &mut Value) {
+    let pointer = match object["kind"].as_str() {
+        Some("CronJob") => "/status/lastScheduleTime",
+        _ => "/metadata/annotations/batch.kubernetes.io~1cronjob-scheduled-timestamp",
+    };
+    object.pointer_mut(pointer).into_iter().for_each(|time| *time = TIMESTAMP.into());
 }
 
 /// The token itself is recognised wherever it is.

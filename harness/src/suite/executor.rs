@@ -148,6 +148,10 @@ impl Executor {
                 queue.push_back(Queued { ticket, job, alone: None, is_rerun: false });
             }
             if running.is_empty() {
+                if batch.as_ref().zip(self.rig.as_ref()).is_some_and(|(batch, rig)| Batch::is_spoilt(batch, rig)) {
+                    // More is known of the controller now.
+                    queue.iter_mut().for_each(|queued| queued.alone = queued.alone.filter(|alone| *alone));
+                }
                 batch = self.next_batch(&mut queue, &mut finish).await;
                 (may_start, next_look) = (STARTS_PER_LOOK, tokio::time::Instant::now() + LOOK_EVERY);
             }
@@ -216,9 +220,9 @@ impl Executor {
             return false;
         };
         if !std::mem::replace(&mut self.has_explained_reruns, true) {
-            let object = rig.ledger.baseline.latest_stray();
+            let deed = rig.ledger.baseline.latest_stray();
             let note = format!(
-                "the controller wrote {object}, which other tests could depend on, so those that ran together run \
+                "the controller {deed}, which can tie tests together, so those that ran together run \
                  again, one at a time; `serial: true` in the scenario that causes it saves that"
             );
             (self.emit)(Event::Update(Update::Note(note)));

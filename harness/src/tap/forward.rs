@@ -50,6 +50,14 @@ impl Proxy {
         let as_other = caller == Caller::Other || !impersonation::claims(&head.headers).is_empty();
         let request = Request { as_other, ..parse::request(&head, &body) };
         let exchange = Exchange { upgrade: head.extensions.remove(), head, body, caller, request };
+        let Request { verb, key, selectors: (_, fields), .. } = &exchange.request;
+        if matches!(*verb, "list" | "watch")
+            && key.resource == "namespaces"
+            && key.name.is_empty()
+            && !fields.contains("metadata.name=")
+        {
+            self.tracker.ledger.baseline.controller_lists_namespaces();
+        }
         if exchange.request.verb == "watch" {
             return self.watch(exchange).await;
         }

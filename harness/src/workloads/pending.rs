@@ -107,7 +107,12 @@ impl Simulation<'_> {
         } else if spec["suspend"] == true {
             !holds(job, "Suspended")
         } else {
-            spec["parallelism"] != 0 && !self.is_any_held(pods)
+            let restarts = pods
+                .iter()
+                .flat_map(|pod| pod["status"]["containerStatuses"].items())
+                .map(|one| number(&one["restartCount"]));
+            restarts.sum::<u64>() > number(&spec["backoffLimit"])
+                || (spec["parallelism"] != 0 && !self.is_any_held(pods))
         }
     }
 }

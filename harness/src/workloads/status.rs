@@ -10,6 +10,8 @@ pub(super) fn after(pod: &Value, chore: Chore, address: &str) -> Value {
     let now = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
     let start = pod["status"]["startTime"].as_str().unwrap_or(&now);
     let ended = |code: u8, reason: &str| json!({"terminated": {"exitCode": code, "reason": reason, "startedAt": start, "finishedAt": now}});
+    // Enough to use up the `backoffLimit` of a Job.
+    let crashes = if pod["spec"]["restartPolicy"] == "OnFailure" { 1000 } else { 1 };
     let container = |container: &Value, chore: Chore| {
         let known = pod["status"]["containerStatuses"].items().iter().find(|one| one["name"] == container["name"]);
         let restarts = known.and_then(|one| one["restartCount"].as_u64()).unwrap_or(0);
@@ -20,7 +22,7 @@ pub(super) fn after(pod: &Value, chore: Chore, address: &str) -> Value {
             _ => (json!({"running": {"startedAt": start}}), json!({})),
         };
         json!({"name": container["name"], "image": container["image"], "imageID": "",
-            "restartCount": restarts + u64::from(chore == Chore::CrashLoop), "ready": matches!(chore, Chore::Run { .. }),
+            "restartCount": restarts + if chore == Chore::CrashLoop { crashes } else { 0 }, "ready": matches!(chore, Chore::Run { .. }),
             "started": state.get("running").is_some(), "state": state, "lastState": last})
     };
     let of = |field: &str| pod["spec"][field].items().iter();

@@ -35,14 +35,15 @@ impl Captured {
     }
 
     /// Fails on a path under `vars` that no captured value could have, since `has(...)` of it would just be false.
+    /// Tells whether its value is base64.
     pub(super) async fn check(
         &self,
         reader: &Reader,
         vars: &Map<String, Value>,
         path: &FieldPath,
-    ) -> Result<(), Failure> {
-        let [Segment::Key(variable), Segment::Key(name), rest @ ..] = path.segments() else { return Ok(()) };
-        let Some((resource, capture)) = self.0.get(name).filter(|_| variable == "vars") else { return Ok(()) };
+    ) -> Result<bool, Failure> {
+        let [Segment::Key(variable), Segment::Key(name), rest @ ..] = path.segments() else { return Ok(false) };
+        let Some((resource, capture)) = self.0.get(name).filter(|_| variable == "vars") else { return Ok(false) };
         let rest = match rest {
             [Segment::Key(object)] if capture.each && vars[name].get(object).is_none() => {
                 let names = vars[name].as_object().into_iter().flat_map(Map::keys).map(String::as_str);
@@ -58,7 +59,9 @@ impl Captured {
         let rest = if capture.path.has_wildcard() { rest.get(1..).unwrap_or_default() } else { rest };
         let schema = reader.rig.schemas.of(reader.api(), resource).await?;
         let field = capture.path.segments().iter().chain(rest).cloned().collect();
-        schema.check_names(&field).map_err(|error| Failure::step(format!("`{path}` cannot exist: {error}")))
+        schema.check_names(&field).map_err(|error| Failure::step(format!("`{path}` cannot exist: {error}")))?;
+        Ok(schema.is_base64(&field)
+            && path.select(&serde_json::json!({"vars": vars})).iter().all(|value| value.is_string()))
     }
 }
 

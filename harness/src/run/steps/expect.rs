@@ -33,9 +33,11 @@ pub(in crate::run) async fn expect(
     if !expect.cel.is_empty() {
         let schema = reader.rig.schemas.of(reader.api(), &query.resource).await?;
         expect.cel.iter().try_for_each(|cel| cel.check_types(&schema, &context)).map_err(Failure::step)?;
+        let mut encoded = Vec::new();
         for path in expect.cel.iter().flat_map(Cel::given_paths) {
-            captured.check(reader, &bindings.vars, path).await?;
+            encoded.extend(captured.check(reader, &bindings.vars, path).await?.then_some(path));
         }
+        expect.cel.iter().try_for_each(|cel| cel.check_encoded(&encoded, &context)).map_err(Failure::step)?;
     }
     let check = |objects: &[Value]| judge(expect, &query, &context, objects);
     let expectation = Expectation { paths: &paths, is_negative: expect.is_negative() };
