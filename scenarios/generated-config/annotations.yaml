@@ -36,4 +36,4 @@ steps:
         || o.metadata.annotations.all(key, !key.startsWith("internal.config.kubernetes.io/")))
   - snapshot: output
     of: [configmaps]
-    keep: [metadata.labels, metadata.annotations, "metadata.ownerReferences[*].name", data, binaryData, immutable]
+    keep: ["metadata.labels?", "metadata.annotations?", "metadata.ownerReferences[*].name", data, "binaryData?", "immutable?"]

@@ -30,4 +30,4 @@ steps:
     names: ["${{ case.name }}"]
   - snapshot: output
     of: [configmaps]
-    keep: [metadata.labels, metadata.annotations, "metadata.ownerReferences[*].name", data, binaryData, immutable]
+    keep: ["metadata.labels?", "metadata.annotations?", "metadata.ownerReferences[*].name", data, "binaryData?", "immutable?"]

@@ -34,8 +34,7 @@ fn cluster_wide_changes_are_in_force_at_once_and_undone_afterwards() {
 
 #[test]
 fn nodes_reviews_and_simulated_workloads() {
-    let suite = TempSuite::copy_of("simulated");
-    insta::assert_snapshot!(failures(&suite.write("towtank.yaml", "cluster: {workloads: simulated}").run(&[])));
+    insta::assert_snapshot!(failures(&TempSuite::copy_of("simulated").run(&[])));
 }
 
 #[test]
