@@ -5,7 +5,7 @@ use serde_json::json;
 
 fn crowd_of_64(suite: &TempSuite, step: &str) {
     let rows: Vec<_> = (0..64).map(|n| format!("c{n}: {{}}")).collect();
-    suite.scenario("crowd", &format!("cases: {{{}}}\nsteps: [{{{step}}}]", rows.join(", ")));
+    suite.scenario("crowd", &format!("serial: false\ncases: {{{}}}\nsteps: [{{{step}}}]", rows.join(", ")));
 }
 
 #[test]

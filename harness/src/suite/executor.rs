@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
+use super::queue::{Batch, Queued, is_alone, take};
 use super::{Bundles, Interrupt};
 use crate::controller::{Controllers, Settings};
 use crate::environment::{Blueprint, Fatal, Progress, Rig, StartError, Update};
@@ -61,29 +62,6 @@ enum NotRun {
 impl From<StartError> for NotRun {
     fn from(error: StartError) -> Self {
         Self::Start(error.into())
-    }
-}
-
-struct Queued<T> {
-    ticket: T,
-    job: Job,
-    /// Known once the cluster can say which kinds are cluster-scoped.
-    alone: Option<bool>,
-    is_rerun: bool,
-}
-
-/// What the tests that are running have in common.
-struct Batch {
-    settings: Settings,
-    alone: bool,
-    /// The count of the controllers' stray writes when the batch began.
-    strays: u64,
-}
-
-impl Batch {
-    /// Whether a controller has changed something that the tests share. None may start before that is undone.
-    fn is_spoilt(&self, rig: &Rig) -> bool {
-        !self.alone && rig.ledger.baseline.strays() != self.strays
     }
 }
 
@@ -341,15 +319,4 @@ pub(crate) struct Ended {
     /// The rights that were used, each with the controller that used it.
     pub(crate) permissions: BTreeSet<(usize, Permission)>,
     pub(crate) all_removed: bool,
-}
-
-fn is_alone<T>(queued: &mut Queued<T>, rig: &Rig) -> bool {
-    let job = &queued.job;
-    *queued.alone.get_or_insert_with(|| run::runs_alone(job, rig))
-}
-
-fn take<T>(queue: &mut VecDeque<Queued<T>>, rig: &Rig, settings: &Settings, alone: bool) -> Option<Queued<T>> {
-    let position =
-        queue.iter_mut().position(|queued| queued.job.settings == *settings && is_alone(queued, rig) == alone);
-    queue.remove(position?)
 }

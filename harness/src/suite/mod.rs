@@ -7,6 +7,7 @@ mod interrupt;
 mod libtest;
 mod options;
 mod plan;
+mod queue;
 pub(crate) mod warm;
 
 pub(crate) use bundles::{Bundles, is_bundle};
