@@ -6,6 +6,7 @@ settings:
   legacy: warn
   defect: none
 controller:
+  clock: virtual-or-skip
   build: [cargo, build, --workspace, --bin, reference-operator]
   command:
     - ${{ build.executable }}
