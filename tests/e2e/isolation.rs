@@ -5,7 +5,7 @@
 use serde_json::{Value, json};
 
 use crate::evidence::{ABSENT, source, suite};
-use crate::support::{Run, SPECIMEN, TempSuite};
+use crate::support::{Run, SPECIMEN, TempSuite, binary};
 
 const RESULT: &str = "expect: configmap/result";
 
@@ -46,6 +46,17 @@ fn what_the_controller_does_outside_is_undone() {
     add_untouched(&suite, "4-untouched");
     let run = suite.run(&[]);
     assert!(!run.exits(0).stderr.contains("afresh"), "{run}");
+}
+
+#[test]
+#[ignore = "slow: a namespace takes 5 s to go there"]
+fn slow_on_an_existing_cluster_too() {
+    let suite = suite_with("watches", json!({}));
+    suite.steps("1-alone", &[&source("publishes", 0), "expect: clusterrole/published"]);
+    add_untouched(&suite, "2-untouched");
+    let run = ["run", "--backend", "existing", "--context", "towtank", "--suite"];
+    let host = TempSuite::empty();
+    Run::of(host.command().args(["exec", "--"]).arg(binary()).args(run).arg(suite.path())).exits(0).says("2 passed");
 }
 
 #[test]

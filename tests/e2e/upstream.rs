@@ -46,8 +46,8 @@ fn upstream_manifests_give_the_results_that_grove_expects() {
 }
 
 #[test]
-#[ignore = "needs TOWTANK_UPSTREAM"]
-fn the_core_scenarios_pass_with_upstream_crds_in_place_of_ours() {
+#[ignore = "slow, and needs TOWTANK_UPSTREAM"]
+fn slow_the_core_scenarios_pass_with_upstream_crds_in_place_of_ours() {
     let real: Vec<_> = ["grove/crds", "cluster-api/crds"].iter().flat_map(|dir| files(&upstream().join(dir))).collect();
     let (replaced, kept): (Vec<_>, Vec<_>) = files(&Path::new(ROOT).join("operator/config"))
         .into_iter()

@@ -254,7 +254,7 @@ impl Baseline {
     pub(crate) async fn differences(
         &self,
         since: Since,
-        excused: impl Fn(&Key) -> bool,
+        excused: impl Fn(&Difference) -> bool,
     ) -> Result<Vec<Difference>, ApiError> {
         let mut layers = self.layers.lock().await;
         let elections = layers.elections.clone();
@@ -274,7 +274,7 @@ impl Baseline {
         }
         let added = listed.into_iter().flatten().filter(|(_, (_, object))| difference::is_left_over(object));
         differences.extend(added.filter_map(|(key, (_, object))| Difference::of(&key, None, Some(object))));
-        differences.retain(|one| !excused(&one.key) && !elections.contains(&one.key) && one.key.resource != "events");
+        differences.retain(|one| !excused(one) && !elections.contains(&one.key) && one.key.resource != "events");
         layer.is_touched = !differences.is_empty();
         Ok(differences)
     }

@@ -43,7 +43,7 @@ impl Rig {
     async fn restore_in_rounds(&self, since: Since, is_live: bool) -> Result<(), RestoreError> {
         let failed = |error: StartError| RestoreError::Failed(error.into());
         for round in 0.. {
-            let differences = self.ledger.baseline.differences(since, |key| self.ledger.ignores_changes_to(key)).await;
+            let differences = self.ledger.baseline.differences(since, |one| self.leaves_alone(one)).await;
             let mut differences = differences.map_err(|error| failed(error.into()))?;
             match differences.len() {
                 0 => break,
@@ -58,6 +58,15 @@ impl Rig {
             let _ = scope.settle(&mut Budget::new(patience)).await;
         }
         Ok(())
+    }
+
+    /// On a cluster that is not ours, someone may rely on a change to an object that the run did not create.
+    fn leaves_alone(&self, Difference { key, before, .. }: &Difference) -> bool {
+        let is_in_ours = self.blueprint.target.namespace.as_ref().is_some_and(|(name, _)| *name == key.namespace);
+        let is_foreign = |object: &Value| {
+            !self.cluster.is_throwaway() && !is_in_ours && !self.installer.has_created_namesake(object)
+        };
+        self.ledger.ignores_changes_to(key) || before.as_ref().is_some_and(is_foreign)
     }
 
     async fn undo(&self, differences: &[Difference], patience: Duration) -> Result<(), StartError> {

@@ -129,14 +129,17 @@ impl Installer {
         self.books().created.iter().any(|created| created.uid() == object.uid())
     }
 
+    /// Like `has_created`, also for an object that has since been deleted and put back.
+    pub(crate) fn has_created_namesake(&self, object: &Value) -> bool {
+        self.books().created.iter().any(|created| is_namesake(created, object))
+    }
+
     /// An object that the run made has been deleted and made again.
     pub(crate) fn note_replacement(&self, object: &Value) {
-        let is_it =
-            |created: &&mut Value| created.title() == object.title() && created.namespace() == object.namespace();
         self.books()
             .created
             .iter_mut()
-            .filter(is_it)
+            .filter(|created| is_namesake(created, object))
             .for_each(|created| created["metadata"]["uid"] = object.uid().into());
     }
 
@@ -252,4 +255,8 @@ impl Installer {
         }
         left
     }
+}
+
+fn is_namesake(one: &Value, other: &Value) -> bool {
+    one.title() == other.title() && one.namespace() == other.namespace()
 }

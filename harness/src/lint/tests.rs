@@ -45,6 +45,15 @@ fn lint_lists(exempt: &[&str]) -> Report {
     list_types(&manifests(&[crd(&[("v1", &spec), ("v2", &spec)])]), &exempt)
 }
 
+#[rstest]
+#[case("", false)]
+#[case(", x-kubernetes-list-map-keys: []", false)]
+#[case(", x-kubernetes-list-map-keys: [name]", true)]
+fn a_map_list_needs_keys(#[case] keys: &str, #[case] is_clean: bool) {
+    let spec = yaml(&format!("{{properties: {{parts: {{type: array, x-kubernetes-list-type: map{keys}}}}}}}"));
+    assert_eq!(list_types(&manifests(&[crd(&[("v1", &spec)])]), &[]).is_clean(), is_clean);
+}
+
 #[test]
 fn untyped_arrays_are_listed_by_version() {
     let report = lint_lists(&["v2:spec.parts", "Gadget:spec.parts", "spec.items", "spec..x"]);
