@@ -40,7 +40,7 @@ fn advance_and_for_move_the_clock() {
     let chain = source("chain", MINUTE);
     suite.steps("chain", &[&chain, "advance: 4m30s", ABSENT, "advance: 1m", PRESENT]);
     let missed = "fault: {verb: watch, kind: '*'}, respond: missed";
-    suite.steps("missed", &[missed, &source("sleeps", MINUTE), "advance: 5m", PRESENT]);
+    suite.steps("missed", &[missed, &source("schedules", MINUTE), "advance: 5m", PRESENT]);
     let blinks = source("blinks", 60 * MINUTE);
     suite.steps("blinks", &[&blinks, "absent: configmap/result, for: 24h"]);
     suite.steps("holds", &[&blinks, "absent: configmap/result, for: 50m"]);

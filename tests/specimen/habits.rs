@@ -142,6 +142,10 @@ impl Controller {
             "publishes" => outside::publish(&self.client).await?,
             "follows" if sleep(length).then(|()| outside::is_published(&self.client)).await? => {}
             "follows" => return Ok(()),
+            "schedules" => {
+                tokio::spawn(sleep(length).then(async move |()| maps.create(&Default::default(), &result).await));
+                return Ok(());
+            }
             "sleeps" => sleep(length).await,
             "blocks" => std::thread::sleep(length),
             "chain" => {

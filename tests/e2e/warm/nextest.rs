@@ -18,7 +18,7 @@ fn the_processes_of_a_run_share_one_environment_which_ends_by_itself() {
     assert_eq!(listing.stdout, "plain: test\nrows::a: test\nrows::b: test\nwrong: test\n");
     assert!(!suite.path().join("starts.log").exists());
 
-    suite.steps("holds", &["exec: [sh, -c, 'touch ../holding; sleep 600'], timeout: 10m"]);
+    suite.scenario("holds", "serial: false\nsteps: [{exec: [sh, -c, 'touch ../holding; sleep 600'], timeout: 10m}]");
     let mut holder = start(&suite, "one", "holds");
     // They end, and their pipes close, while the server lives on.
     let tests = ["plain", "rows::a", "rows::b", "wrong", "gone"].map(|test| start(&suite, "one", test));
