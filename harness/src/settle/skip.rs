@@ -194,8 +194,8 @@ mod tests {
     }
 
     #[rstest::rstest]
-    #[case::idle(ms(500), false, None, 119, DAY / 24)]
-    #[case::always_at_work(ms(500), true, None, 149, DAY / 24)]
+    #[case::idle(ms(500), false, None, 107, DAY / 24)]
+    #[case::always_at_work(ms(500), true, None, 122, DAY / 24)]
     #[case::from_timer_to_timer(DAY / 48, true, None, 49, DAY / 48)]
     #[case::no_timer(Duration::MAX, false, None, 2, DAY)]
     #[case::a_given_step(ms(500), true, Some(DAY / 24), 25, DAY / 24)]

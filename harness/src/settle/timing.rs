@@ -51,8 +51,8 @@ pub(super) const LEAST_STEP: Duration = Duration::from_millis(5);
 /// An advance goes from timer to timer so many times.
 pub(super) const EXACT_STEPS: u32 = 64;
 /// A later step is at most this part of the time that has been advanced, and that part of the whole.
-pub(super) const PART_OF_ELAPSED: u32 = 5;
+pub(super) const PART_OF_ELAPSED: u32 = 3;
 pub(super) const PART_OF_WHOLE: u32 = 24;
 /// After progress, steps begin again at this part of their length, until there have been so many shorter ones.
 pub(super) const FIRST_STEP_PART: u32 = 16;
-pub(super) const SHORTER_STEPS: u32 = 32;
+pub(super) const SHORTER_STEPS: u32 = 16;
