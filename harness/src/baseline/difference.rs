@@ -45,8 +45,11 @@ pub(super) fn is_change(before: &Value, after: &Value) -> bool {
 
 pub(crate) fn is_made_by_control_plane(object: &Value) -> bool {
     let managers = object["metadata"]["managedFields"].items();
-    let is_built_in = |name: &str| CONTROL_PLANE.iter().any(|start| name.starts_with(start));
-    !managers.is_empty() && managers.iter().all(|entry| entry["manager"].as_str().is_some_and(is_built_in))
+    !managers.is_empty() && managers.iter().all(is_built_in)
+}
+
+fn is_built_in(manager: &Value) -> bool {
+    manager["manager"].as_str().is_some_and(|name| CONTROL_PLANE.iter().any(|start| name.starts_with(start)))
 }
 
 /// Whether an object that was not there before is more than what any cluster comes to have.
@@ -56,10 +59,14 @@ pub(super) fn is_left_over(object: &Value) -> bool {
 
 /// An object without what differs when it has been put back, or what the control plane keeps up.
 pub(crate) fn content(mut object: Value) -> Value {
-    let reports_on_itself = is_crd(&object)
-        || matches!(object.group(), "apps" | "batch" | "policy")
-        || matches!(object.kind(), "FlowSchema" | "APIService" | "ValidatingAdmissionPolicy" | "ResourceQuota")
+    let has_controller = matches!(object.group(), "apps" | "batch" | "policy")
+        || object.kind() == "ResourceQuota"
         || (object.kind() == "Node" && object.name() != crate::workloads::NODE);
+    // Where that controller does not run, an operator or a program may write the status.
+    let mut reporters = object["metadata"]["managedFields"].items().iter().filter(|one| one["subresource"] == "status");
+    let reports_on_itself = is_crd(&object)
+        || matches!(object.kind(), "FlowSchema" | "APIService" | "ValidatingAdmissionPolicy")
+        || (has_controller && reporters.all(is_built_in));
     let is_aggregated = !object["aggregationRule"].is_null();
     if let Some(fields) = object.as_object_mut() {
         fields.retain(|name, value| {
@@ -88,6 +95,11 @@ mod tests {
     #[case("{data: {a: 1}}", "{data: {a: 2}}", Some("things/a is not as it was"))]
     #[case("{status: {a: 1}}", "{status: {a: 2}}", Some("things/a is not as it was"))]
     #[case("{apiVersion: apps/v1, status: {a: 1}}", "{apiVersion: apps/v1, status: {a: 2}}", None)]
+    #[case(
+        "{apiVersion: apps/v1, metadata: {}}",
+        "{apiVersion: apps/v1, metadata: {managedFields: [{manager: curl, subresource: status}]}, status: {a: 1}}",
+        Some("things/a is not as it was")
+    )]
     #[case("{}", "null", Some("things/a is missing"))]
     #[case("{metadata: {ownerReferences: [{}], managedFields: [{manager: kubelet}]}}", "null", None)]
     #[case("null", "{}", Some("things/a is still there"))]
