@@ -13,6 +13,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use serde_json::Value;
+use tokio::sync::watch::Receiver;
 
 pub(crate) use pending::Simulation;
 pub(crate) use rules::{PodState, Rule, Rules};
@@ -88,15 +89,20 @@ trait StandIn: Send + Sync {
 
 async fn serve(api: Api, run: Weak<Ledger>, resource: Arc<Resource>, stand_in: impl StandIn) {
     while let Some(mut rules) = run.upgrade().map(|ledger| ledger.pod_rules.subscribe()) {
-        tokio::select! {
-            _ = rules.changed() => {}
-            // An object that can never be written is named by the scenario that it keeps from settling.
-            _ = tend_all(&api, &resource, &stand_in) => tokio::time::sleep(BACK_OFF).await,
+        // An object that can never be written is named by the scenario that it keeps from settling.
+        if tend_all(&api, &resource, &stand_in, &mut rules).await.is_err() {
+            tokio::time::sleep(BACK_OFF).await;
         }
     }
 }
 
-async fn tend_all(api: &Api, resource: &Resource, stand_in: &impl StandIn) -> Result<(), ApiError> {
+/// Ends when the rules change, but never inside a write: a Pod whose deletion is cut off stays for good.
+async fn tend_all(
+    api: &Api,
+    resource: &Resource,
+    stand_in: &impl StandIn,
+    rules: &mut Receiver<()>,
+) -> Result<(), ApiError> {
     let tend = async |object: &Value, is_deleted| {
         let Some(call) = stand_in.answer(object, is_deleted).await? else { return Ok(()) };
         let reply = api.send(call.query("fieldManager", "kubelet")).await?;
@@ -109,10 +115,14 @@ async fn tend_all(api: &Api, resource: &Resource, stand_in: &impl StandIn) -> Re
     let tended = futures::future::join_all(objects.iter().map(|object| tend(object, false))).await;
     tended.into_iter().try_for_each(|done| done)?;
     let mut watch = api.watch(all, revision).await?;
-    while let Some(change) = watch.next().await? {
+    loop {
+        let change = tokio::select! {
+            _ = rules.changed() => None,
+            change = watch.next() => change?,
+        };
+        let Some(change) = change else { return Ok(()) };
         tend(&change.object, change.deleted).await?;
     }
-    Ok(())
 }
 
 fn holds(object: &Value, condition: &str) -> bool {
