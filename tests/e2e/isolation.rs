@@ -72,6 +72,25 @@ fn a_verdict_that_may_rest_on_a_neighbour_is_made_again_alone() {
 }
 
 #[test]
+fn so_is_one_that_may_rest_on_a_list_of_all_namespaces() {
+    let suite = suite_with("watches", json!({}));
+    suite.steps("lends", &[&source("sleeps", 0), "expect: configmap/result, for: 1s"]);
+    suite.steps("borrows", &[&source("finds-another", 300), "expect: configmap/result, timeout: 1s"]);
+    let run = suite.run(&[]);
+    run.exits(1).passed("lends").says("the controller listed configmaps in all namespaces");
+    assert_eq!(run.failure("borrows"), "step 2 [check] ConfigMap/result does not exist");
+}
+
+#[test]
+fn an_earlier_scenarios_timer_does_not_fire_in_one_that_could_see_it() {
+    let suite = suite_with("watches", json!({}));
+    suite.steps("1-schedules", &[&source("publishes-later", 2500), RESULT]);
+    suite.steps("2-waits", &["expect: clusterrole/published, timeout: 3s"]);
+    let run = suite.run(&[]);
+    assert_eq!(run.passed("1-schedules").failure("2-waits"), "step 1 [check] ClusterRole/published does not exist");
+}
+
+#[test]
 #[ignore = "needs curl"]
 fn what_a_program_does_outside_is_undone() {
     let suite = suite_with("watches", json!({}));

@@ -142,6 +142,12 @@ impl Controller {
             "publishes" => outside::publish(&self.client).await?,
             "follows" if sleep(length).then(|()| outside::is_published(&self.client)).await? => {}
             "follows" => return Ok(()),
+            "finds-another" if sleep(length).then(|()| outside::has_neighbour(&self.client, &namespace)).await? => {}
+            "finds-another" => return Ok(()),
+            "publishes-later" => {
+                let client = self.client.clone();
+                tokio::spawn(sleep(length).then(async move |()| outside::publish(&client).await));
+            }
             "schedules" => {
                 tokio::spawn(sleep(length).then(async move |()| maps.create(&Default::default(), &result).await));
                 return Ok(());

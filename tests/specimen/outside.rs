@@ -3,7 +3,7 @@
 use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::core::v1::{ConfigMap, Event, Namespace};
 use k8s_openapi::api::rbac::v1::ClusterRole;
-use kube::api::{ObjectMeta, Patch};
+use kube::api::{ListParams, ObjectMeta, Patch};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, ResourceExt};
 use serde_json::json;
@@ -34,6 +34,12 @@ pub async fn publish(client: &Client) -> Result {
 
 pub async fn is_published(client: &Client) -> Result<bool> {
     Ok(Api::<ClusterRole>::all(client.clone()).get_opt("published").await?.is_some())
+}
+
+/// Whether another namespace has a source.
+pub async fn has_neighbour(client: &Client, namespace: &str) -> Result<bool> {
+    let sources = Api::<ConfigMap>::all(client.clone()).list(&ListParams::default().labels("role=source")).await?;
+    Ok(sources.iter().any(|source| source.namespace().as_deref() != Some(namespace)))
 }
 
 /// Keeps a ConfigMap in every namespace, and makes it again when it is deleted.

@@ -244,6 +244,11 @@ impl Api {
         if matches!(reply.code, 404 | 409) { Ok(()) } else { reply.into_result().map(drop) }
     }
 
+    /// The kind that [`Resource::id`] names.
+    pub(crate) async fn resource_by_id(&self, id: &str) -> Result<Arc<Resource>, ApiError> {
+        self.resource_named(&format!("{id}{}", if id.contains('.') { "" } else { "." })).await
+    }
+
     /// Takes finalizers off an object, unless it has changed or gone since it was read.
     pub(crate) async fn release(&self, object: &Value, goes: impl Fn(&str) -> bool) -> Result<(), ApiError> {
         if object.finalizers().any(&goes) {

@@ -7,11 +7,11 @@ mod difference;
 mod listing;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, MutexGuard, PoisonError};
 
 use serde_json::Value;
-use tokio::sync::{Mutex, watch};
+use tokio::sync::Mutex;
 
 pub(crate) use difference::{Difference, content, is_made_by_control_plane};
 pub(crate) use listing::{METADATA, WHOLE, every_object};
@@ -39,7 +39,7 @@ pub(crate) struct Baseline {
     lists_namespaces: AtomicBool,
     layers: Mutex<Layers>,
     /// How often a controller has reached beyond the scenario that it worked for, and how it last did.
-    strays: watch::Sender<(u64, String)>,
+    strays: std::sync::Mutex<(u64, String)>,
 }
 
 #[derive(Default)]
@@ -220,7 +220,26 @@ impl Baseline {
     }
 
     fn note_stray(&self, deed: String) {
-        self.strays.send_modify(|(count, latest)| (*count, *latest) = (*count + 1, deed));
+        let (count, latest) = &mut *self.lock_strays();
+        (*count, *latest) = (*count + 1, deed);
+    }
+
+    fn lock_strays(&self) -> MutexGuard<'_, (u64, String)> {
+        self.strays.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Notes what a controller says about an object without storing it there: an Event, or a webhook's answer.
+    pub(crate) fn controller_said(&self, key: &Key, text: &str) {
+        if self.scenario_of(key).is_some_and(|own| scenarios_in(text, &self.prefix).any(|other| other != own)) {
+            self.note_stray(format!("named another test's namespace in what it said about {key}"));
+        }
+    }
+
+    /// Notes the answer to a list across all namespaces, which the controller may use for any of them.
+    pub(crate) fn controller_listed(&self, collection: &Key, answer: &[u8]) {
+        if scenarios_in(&String::from_utf8_lossy(answer), &self.prefix).next().is_some() {
+            self.note_stray(format!("listed {collection} in all namespaces"));
+        }
     }
 
     pub(crate) async fn event_written(&self, key: &Key) {
@@ -235,11 +254,11 @@ impl Baseline {
 
     /// Grows whenever a controller changes something that several scenarios could depend on.
     pub(crate) fn strays(&self) -> u64 {
-        self.strays.borrow().0
+        self.lock_strays().0
     }
 
     pub(crate) fn latest_stray(&self) -> String {
-        self.strays.borrow().1.clone()
+        self.lock_strays().1.clone()
     }
 
     /// Those of the keys whose objects are known to have been made since the controllers were ready.

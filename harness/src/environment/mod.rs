@@ -12,5 +12,6 @@ mod start;
 
 pub(crate) use blueprint::Blueprint;
 pub(crate) use namespace::Contents;
+pub(crate) use restore::is_container;
 pub(crate) use rig::{Fatal, Rig};
 pub(crate) use start::{Progress, StartError, Update};

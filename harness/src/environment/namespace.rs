@@ -57,6 +57,23 @@ impl Rig {
         }
     }
 
+    /// Takes off the finalizers that still hold the namespace after `patience`, and gives the objects that had them.
+    pub(crate) async fn force_namespace(
+        &self,
+        name: &str,
+        contents: Contents,
+        patience: Duration,
+    ) -> Result<Vec<Value>, ApiError> {
+        let held = self.remove_namespace(name, contents, patience).await?;
+        for object in &held {
+            self.api.release(object, |_| true).await?;
+        }
+        if !held.is_empty() {
+            self.remove_namespace(name, contents, Duration::ZERO).await?;
+        }
+        Ok(held)
+    }
+
     /// Deletes what is in the namespace, and gives what was there.
     async fn purge(&self, namespace: &str, contents: Contents) -> Result<Vec<Value>, ApiError> {
         let (kinds, mut seen) = (self.api.known_kinds(), BTreeSet::new());

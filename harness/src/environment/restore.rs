@@ -26,6 +26,11 @@ pub(crate) enum RestoreError {
     Failed(Box<StartError>),
 }
 
+/// Deleting it deletes other objects, so it goes after them.
+pub(crate) fn is_container(object: &Value) -> bool {
+    is_crd(object) || object.kind() == "Namespace"
+}
+
 impl Rig {
     /// Tries that beside the running controllers. If they fight it, they are stopped, and [`Self::configure`] starts them.
     pub(super) async fn restore(&self, since: Since) -> Result<(), RestoreError> {
@@ -72,7 +77,6 @@ impl Rig {
     async fn undo(&self, differences: &[Difference], patience: Duration) -> Result<(), StartError> {
         let objects = || differences.iter().filter_map(|one| one.before.as_ref().or(one.now.as_ref()));
         let added = differences.iter().filter(|one| one.before.is_none()).filter_map(|one| one.now.as_ref());
-        let is_container = |object: &Value| is_crd(object) || object.kind() == "Namespace";
         // Admission rules could forbid the rest.
         let (rules, added): (Vec<_>, Vec<_>) =
             added.partition(|object| object.group() == "admissionregistration.k8s.io");
@@ -103,10 +107,7 @@ impl Rig {
         let discard = async |object: &Value| {
             self.api.remove(object).await?;
             if object.kind() == "Namespace" {
-                for held in self.remove_namespace(object.name(), Contents::Unknown, patience).await? {
-                    self.api.release(&held, |_| true).await?;
-                }
-                self.remove_namespace(object.name(), Contents::Unknown, patience).await?;
+                self.force_namespace(object.name(), Contents::Unknown, patience).await?;
             }
             let get = Call::get(self.api.path_of(object).await?);
             let left = || async {

@@ -86,14 +86,12 @@ impl Rig {
         self.start_controllers(controllers, settings).await
     }
 
-    /// Starts the controllers again if they may hold timers of earlier scenarios, which an advance would fire.
-    pub(crate) async fn clear_timers(&self) -> Result<(), StartError> {
+    /// Starts the controllers again if they have served a scenario, and so may hold its timers or remember its objects.
+    pub(crate) async fn renew_controllers(&self) -> Result<(), StartError> {
         let is_used = self.sequence.load(Ordering::Relaxed) > self.sequence_at_start.load(Ordering::Relaxed);
-        let Some(controllers) = self.controllers().filter(|_| is_used && self.blueprint.target.skipping().is_some())
-        else {
-            return Ok(());
-        };
+        let Some(controllers) = self.controllers().filter(|_| is_used) else { return Ok(()) };
         controllers.stop().await;
+        // A timer may have fired since the cluster was last restored.
         self.configure(&controllers.settings()).await
     }
 

@@ -51,8 +51,7 @@ impl Sender {
         let meaning = parse_request(&head, &body);
         let request = http::Request::from_parts(head, body);
         if meaning.is_write() {
-            let dot = if meaning.key.resource.contains('.') { "" } else { "." };
-            match rig.api.resource_named(&format!("{}{dot}", meaning.key.resource)).await {
+            match rig.api.resource_by_id(&meaning.key.resource).await {
                 Ok(resource) => {
                     let written = async { self.host_of(&meaning)?.write(&resource, meaning.clone(), request).await };
                     return written.await.map_err(|failure| self.misuse(failure));

@@ -61,6 +61,7 @@ impl Tenancy {
         shared.check_fit().await?;
         if alone {
             shared.rig.configure(&shared.rig.blueprint.target.settings).await.map_err(Error::new)?;
+            shared.rig.renew_controllers().await.map_err(Error::new)?;
         }
         let (timeout, settling) =
             (shared.rig.blueprint.target.timeout, scenario_of(&json!({"settle": {}})).map_err(Error::new)?);

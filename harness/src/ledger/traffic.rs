@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::event::Answer;
 use super::loops::HABIT;
 use super::request::is_background;
+use super::selection::Selection;
 use super::{Event, InFlight, Permission, Request, State, Tracker, Trouble};
 use crate::api::{Key, Object};
 use crate::scenario::Respond;
@@ -56,6 +57,16 @@ impl Tracker {
     /// Whether a write is neither an Event or a Lease, nor one that the target calls periodic.
     pub(crate) fn is_work(&self, request: &Request) -> bool {
         !request.is_background() && !self.is_ignored(&self.ledger.state(), request)
+    }
+
+    /// Whether a list can show one scenario's objects to the work for another. One that renews a watch is part of that.
+    pub(crate) fn spans_scenarios(&self, list: &Request) -> bool {
+        let (state, selection) = (self.ledger.state(), Selection::of(list));
+        list.key.namespace.is_empty()
+            && state.scopes.records.len() > 1
+            && !list.is_background()
+            && !self.is_ignored(&state, list)
+            && !state.watches.of(self.id).any(|(watched, is_open)| !is_open && *watched == selection)
     }
 
     /// Books the start of a request that is not a watch.

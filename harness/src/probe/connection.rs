@@ -65,6 +65,9 @@ pub(super) struct TcpHistory {
     /// A slow answer came, and more was sent at once.
     is_chained: bool,
     was_waiting: bool,
+    /// The segments that it had sent at the last reading, and when it last waited for nothing.
+    segments_sent: u32,
+    segments_when_idle: u32,
     /// It had sent by the end of start-up, and has never been answered: a stream of logs.
     is_one_way: bool,
     /// It began like HTTP/2, where an answer that has come says nothing of other requests.
@@ -79,6 +82,8 @@ impl TcpHistory {
             bytes_sent: Some(tcp.bytes_sent),
             is_one_way,
             had_handshake: tcp.segments_sent >= HANDSHAKE.0,
+            segments_sent: tcp.segments_sent,
+            segments_when_idle: tcp.segments_sent,
             ..Self::default()
         }
     }
@@ -100,7 +105,10 @@ impl TcpHistory {
                 waits => waits,
             },
         };
-        self.is_chained &= waits != Waits::No;
+        self.segments_sent = tcp.segments_sent;
+        if waits == Waits::No {
+            (self.is_chained, self.segments_when_idle) = (false, tcp.segments_sent);
+        }
         self.was_waiting = waits == Waits::Yes && !tcp.is_sending;
         // A request from long before this work is not for it, and has not held it up.
         if tcp.sent > circumstances.ages.reach() + REACTION { Waits::No } else { waits }
@@ -109,7 +117,9 @@ impl TcpHistory {
     fn note_send(&mut self, tcp: &Tcp, before: Option<u64>) {
         let is_large = tcp.bytes_sent - before.unwrap_or(0) > CONTROL_BYTES;
         let after_receipt = tcp.received.map_or(Duration::MAX, |received| received.saturating_sub(tcp.sent));
-        if is_large || after_receipt > REACTION || before.is_none() {
+        // An acknowledgement is one segment, and follows no request.
+        let follows_another = self.was_waiting || tcp.segments_sent > self.segments_sent + 1;
+        if is_large || after_receipt > REACTION || before.is_none() || follows_another {
             self.is_chained |= self.was_waiting;
             // At the first reading, the size says nothing of the last send.
             let is_deliberate = is_large && before.is_some() && after_receipt > REACTION;
@@ -124,6 +134,8 @@ impl TcpHistory {
         let sent_last = tcp
             .received
             .is_none_or(|received| received > tcp.sent || (received == tcp.sent && tcp.acknowledged < received));
+        // After two sends, an answer within the same tick may be to the first.
+        let is_tied = tcp.received == Some(tcp.sent) && tcp.segments_sent > self.segments_when_idle + 1;
         let was_answered_at_once = tcp.received.is_some_and(|received| tcp.sent <= received + REACTION);
         let may_be_handshake = circumstances.is_new() || circumstances.blocks_a_caller;
         // Bounded by the silence, so that a heartbeat does not renew the doubt for ever.
@@ -134,6 +146,7 @@ impl TcpHistory {
         if tcp.is_sending || (sent_last && is_request) {
             Waits::Yes
         } else if sent_last
+            || is_tied
             || tcp.has_unread
             || may_have_more_open
             || (was_answered_at_once && (self.is_chained || (may_be_handshake && tcp.segments_sent > 1)))
@@ -223,6 +236,9 @@ mod tests {
     #[case::a_slow_call_right_after_a_quick_one((&[(0, 90), (5000, 90), (5000, 90)][..], &[0, 5000][..], 5040), 5200, Perhaps)]
     #[case::a_slow_call_right_after_a_slow_one((&[(0, 90), (5000, 90)][..], &[5000][..], 5000), 5200, Perhaps)]
     #[case::and_its_answer((&[(0, 90), (5000, 90)][..], &[5000, 5400][..], 5400), 5410, No)]
+    #[case::a_slow_call_after_one_that_was_only_doubted((&[(0, 90), (5000, 90), (5000, 90), (5100, 90)][..], &[0, 5000, 5100][..], 5100), 5300, Perhaps)]
+    #[case::two_calls_between_readings((&[(0, 90), (5001, 9), (5005, 9)][..], &[0, 5005][..], 5005), 5200, Perhaps)]
+    #[case::a_small_call_right_after_a_slow_one((&[(0, 90), (5000, 9)][..], &[5000][..], 5000), 5200, Perhaps)]
     #[case::a_tls_ticket_before_the_answer((&[(0, 500), (4, 200)][..], &[4, 8][..], 8), 2000, Perhaps)]
     #[case::or_it_was_the_answer((&[(0, 500), (4, 200)][..], &[4, 8][..], 8), 3100, No)]
     #[case::pongs((&[(0, 90), (5004, 30), (6004, 30)][..], &[0, 5000, 6000][..], 6044), 6100, No)]

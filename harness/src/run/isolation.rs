@@ -3,7 +3,7 @@
 use super::Job;
 use crate::api::{Kinds, Object, Resource};
 use crate::environment::Rig;
-use crate::scenario::{Action, OUTLINE_NAMESPACE, OWN_ALIAS, Operation, Scenario, Selector};
+use crate::scenario::{Action, OUTLINE_NAMESPACE, OWN_ALIAS, Operation, Patch, Scenario, Selector};
 
 pub(crate) fn runs_alone(job: &Job, rig: &Rig) -> bool {
     job.serial
@@ -32,14 +32,18 @@ fn reaches_outside(scenario: &Scenario, kinds: &Kinds, lists_namespaces: bool) -
     };
     let stores_outside = |object: &serde_json::Value| {
         let receiver = kinds.receiving(object, None);
-        receiver.is_ok_and(|(resource, _)| is_outside(&resource, object.namespace(), object.name(), true))
+        (lists_namespaces && selects_namespaces(object))
+            || receiver.is_ok_and(|(resource, _)| is_outside(&resource, object.namespace(), object.name(), true))
     };
     scenario.steps.iter().any(|step| match &step.outline().action {
         Action::Write(write) => match &write.operation {
             Operation::Apply { objects, .. } | Operation::Create { objects, .. } => {
                 objects.iter().any(|manifest| stores_outside(&manifest.object))
             }
-            Operation::Patch { selector, .. } | Operation::Delete { selector, .. } => selects_outside(selector, true),
+            Operation::Patch { selector, patch: Patch::Merge(patch) | Patch::Json(patch), .. } => {
+                selects_outside(selector, true) || (lists_namespaces && selects_namespaces(patch))
+            }
+            Operation::Delete { selector, .. } => selects_outside(selector, true),
         },
         Action::Simulate(selector, _) => selects_outside(selector, true),
         Action::Expect(expect) => selects_outside(&expect.selector, false),
@@ -48,6 +52,11 @@ fn reaches_outside(scenario: &Scenario, kinds: &Kinds, lists_namespaces: bool) -
         Action::Snapshot(snapshot) => snapshot.of.iter().any(|selector| selects_outside(selector, false)),
         Action::Exec(_) | Action::Controller(_) | Action::Fault(_) | Action::Settle(_) | Action::Advance(_) => false,
     })
+}
+
+/// Kubernetes' API conventions name a field that picks other namespaces so, as in `ruleNamespaceSelector`.
+fn selects_namespaces(object: &serde_json::Value) -> bool {
+    object.to_string().to_lowercase().contains("namespaceselector")
 }
 
 #[cfg(test)]
@@ -78,5 +87,15 @@ mod tests {
         let text = format!("namespaces: [other]\nsteps: [{{{step}}}]");
         let scenario = crate::scenario::load_text("a.yaml".as_ref(), "a", text).unwrap().remove(0);
         assert_eq!([false, true].map(|lists| reaches_outside(&scenario, &kinds, lists)), [is_outside, true]);
+    }
+
+    #[rstest::rstest]
+    #[case("apply: {apiVersion: a.test/v1, kind: Thing, metadata: {name: a}, spec: {ruleNamespaceSelector: {}}}", true)]
+    #[case("patch: thing/a, json: [{op: add, path: /spec/namespaceSelector, value: {}}]", true)]
+    #[case("patch: thing/a, merge: {spec: {selector: {}}}", false)]
+    fn an_object_may_select_other_namespaces(#[case] step: &str, #[case] does: bool) {
+        let scenario = crate::scenario::load_text("a.yaml".as_ref(), "a", format!("steps: [{{{step}}}]")).unwrap();
+        let kinds = Kinds::of_crds([].iter());
+        assert_eq!([false, true].map(|lists| reaches_outside(&scenario[0], &kinds, lists)), [false, does]);
     }
 }

@@ -78,10 +78,7 @@ pub(crate) async fn run(rig: &Arc<Rig>, job: &Job, alone: bool) -> TestResult {
 
 async fn run_once(rig: &Arc<Rig>, job: &Job, alone: bool, round: &mut Round) -> TestResult {
     let (began, scenario) = (Instant::now(), &job.scenario);
-    if alone
-        && !scenario.advances().is_zero()
-        && let Err(error) = rig.clear_timers().await
-    {
+    if alone && let Err(error) = rig.renew_controllers().await {
         return TestResult::new(scenario, Some(error.into()));
     }
     let timeouts = scenario.steps.iter().filter_map(|step| step.outline().timeout);

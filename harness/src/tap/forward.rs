@@ -71,10 +71,19 @@ impl Proxy {
             return Ok(refusal);
         }
         let Exchange { head, body, caller, upgrade, mut request } = exchange;
-        if request.is_write() {
-            self.before_write(&request).await;
+        let stored_in = if request.is_write() {
+            self.upstream.admin.resource_by_id(&request.key.resource).await.ok()
+        } else {
+            None
+        };
+        if let Some(resource) = &stored_in {
+            self.before_write(resource, &request).await?;
         }
-        let is_awaited = stream::is_awaited(&request, &Query::of(&head.uri), upgrade.is_some());
+        let query = Query::of(&head.uri);
+        let is_awaited = stream::is_awaited(&request, &query, upgrade.is_some());
+        // An informer names a version, and goes on to watch.
+        let spans_scenarios =
+            request.verb == "list" && query.get("resourceVersion").is_empty() && self.tracker.spans_scenarios(&request);
         let response = self.upstream.send_keeping_trust(head, body, caller, &request).await;
         let response = response.map_err(|error| self.cannot_carry(&request, &error))?;
         let status = response.status();
@@ -84,8 +93,15 @@ impl Proxy {
             self.lose_answer(&decision).await?;
             return Ok(stream::pass_on(response, upgrade, in_flight.filter(|_| is_awaited)));
         }
-        let response = self.book(response, &mut request, &decision).await;
-        self.lose_answer(&decision).await.and(response)
+        let booked = self.book(response, &mut request, &decision).await;
+        match (booked.as_ref().ok().filter(|_| status.is_success()), &stored_in) {
+            (Some((_, answer)), Some(resource)) => self.after_write(resource, &request, status.as_u16(), answer).await,
+            (Some((response, _)), None) if spans_scenarios => {
+                self.tracker.ledger.baseline.controller_listed(&request.key, response.body());
+            }
+            _ => {}
+        }
+        self.lose_answer(&decision).await.and(booked.map(passed_on))
     }
 
     async fn watch(&self, exchange: Exchange) -> Answer {
@@ -102,8 +118,8 @@ impl Proxy {
         let response = self.upstream.send(head, Bytes::new(), caller).await;
         let response = response.map_err(|error| self.cannot_carry(&request, &error))?;
         if !response.status().is_success() {
-            let response = self.book(response, &mut request, &decision).await;
-            return self.lose_answer(&decision).await.and(response);
+            let booked = self.book(response, &mut request, &decision).await;
+            return self.lose_answer(&decision).await.and(booked.map(passed_on));
         }
         self.tracker.finish(&request, &Outcome { status: 200, body: &Value::Null, decision: &Decision::Forward });
         if let Some(list) = &list {
@@ -182,50 +198,57 @@ impl Proxy {
     }
 
     /// The harness watches a kind from before the first write to it, so that it misses no version.
-    async fn before_write(&self, request: &Request) {
-        let Some(resource) = self.resource_of(request).await.filter(|_| !request.is_event()) else { return };
+    async fn before_write(&self, resource: &Arc<Resource>, request: &Request) -> Result<(), Cut> {
+        if request.is_event() {
+            return Ok(());
+        }
         let ledger = &self.tracker.ledger;
         // If the kind cannot be watched, the quiet window alone covers it.
-        let followed = ledger.follow(&resource).await;
+        let followed = ledger.follow(resource).await;
         followed.unwrap_or_else(|error| tracing::warn!(resource = resource.id(), %error, "it cannot be watched"));
-        if self.tracker.is_work(request) {
-            let key = Key {
-                name: if request.generated { String::new() } else { request.key.name.clone() },
-                ..request.key.clone()
-            };
-            let noted = ledger.baseline.before_write(&resource, &key, request.verb.starts_with("delete")).await;
-            noted.unwrap_or_else(|error| tracing::warn!(%request, %error, "it cannot be undone"));
+        if !self.tracker.is_work(request) {
+            return Ok(());
         }
+        let name = if request.generated { String::new() } else { request.key.name.clone() };
+        let (key, deletes) = (Key { name, ..request.key.clone() }, request.verb.starts_with("delete"));
+        let noted = ledger.baseline.before_write(resource, &key, deletes).await;
+        noted.map_err(|error| self.cannot_carry(request, &format!("it could not be undone afterwards: {error}")))
     }
 
-    async fn after_write(&self, request: &Request, status: u16, answer: &Value) {
+    async fn after_write(&self, resource: &Arc<Resource>, request: &Request, status: u16, answer: &Value) {
         let (baseline, subresource) = (&self.tracker.ledger.baseline, request.subresource.as_deref());
+        let deletes = request.verb.starts_with("delete");
+        if !request.as_other && !deletes {
+            self.tracker.needs(grants::granted_by(&self.upstream.admin, &request.key).await.unwrap_or_default());
+        }
         if request.is_event() {
+            baseline.controller_said(&request.key, &answer.to_string());
             return baseline.event_written(&request.key).await;
         }
-        let Some(resource) = self.resource_of(request).await else { return };
         if status == 201 && subresource.is_none() {
-            baseline.created(&resource, answer).await;
+            baseline.created(resource, answer).await;
         }
         if self.tracker.is_work(request) && subresource != Some("token") {
-            let is_object = answer.kind() == resource.kind && !request.verb.starts_with("delete");
-            baseline.controller_wrote(&request.key, is_object.then_some(answer)).await;
+            baseline
+                .controller_wrote(&request.key, (answer.kind() == resource.kind && !deletes).then_some(answer))
+                .await;
         }
     }
 
-    async fn resource_of(&self, request: &Request) -> Option<Arc<Resource>> {
-        let id = &request.key.resource;
-        self.upstream.admin.resource_named(&format!("{id}{}", if id.contains('.') { "" } else { "." })).await.ok()
-    }
-
-    async fn book(&self, response: Response<kube::client::Body>, request: &mut Request, decision: &Decision) -> Answer {
+    /// Reads the whole answer, and gives it with its meaning if it is a write's or a refusal.
+    async fn book(
+        &self,
+        response: Response<kube::client::Body>,
+        request: &mut Request,
+        decision: &Decision,
+    ) -> Result<Booked, Cut> {
         let (head, body) = response.into_parts();
         let bytes = body.collect_bytes().await.map_err(|error| self.cannot_carry(request, &error))?;
-        let (decode, stored) = (|| Encoding::of(&head.headers).decode::<Value>(&bytes), request.is_write());
+        let decode = || Encoding::of(&head.headers).decode::<Value>(&bytes);
         let body = match head.status.is_success() {
             // A refusal may be plain text.
             false => decode().unwrap_or_default(),
-            true if stored && !bytes.is_empty() => {
+            true if request.is_write() && !bytes.is_empty() => {
                 let unread = |error| self.cannot_carry(request, &format!("its answer cannot be read: {error}"));
                 decode().map_err(unread)?
             }
@@ -235,14 +258,15 @@ impl Proxy {
             body.name().clone_into(&mut request.key.name);
         }
         self.tracker.finish(request, &Outcome { status: head.status.as_u16(), body: &body, decision });
-        if stored && head.status.is_success() {
-            self.after_write(request, head.status.as_u16(), &body).await;
-        }
-        if stored && head.status.is_success() && !request.as_other && !request.verb.starts_with("delete") {
-            self.tracker.needs(grants::granted_by(&self.upstream.admin, &request.key).await.unwrap_or_default());
-        }
-        Ok(respond(head, whole(bytes)))
+        Ok((Response::from_parts(head, bytes), body))
     }
+}
+
+type Booked = (Response<Bytes>, Value);
+
+fn passed_on((response, _): Booked) -> Response<Body> {
+    let (head, bytes) = response.into_parts();
+    respond(head, whole(bytes))
 }
 
 pub(super) fn respond(mut head: http::response::Parts, body: Body) -> Response<Body> {

@@ -158,7 +158,10 @@ impl Backend {
             Some(Ok((mut head, answer))) => match decompressed(&mut head.headers, answer) {
                 Err(error) => format!("answered with broken gzip: {error}"),
                 Ok(answer) => match question.flaw(&answer, validating) {
-                    None => return Ok(respond(head, whole(answer))),
+                    None => {
+                        self.tracker.ledger.baseline.controller_said(&key, &String::from_utf8_lossy(&answer));
+                        return Ok(respond(head, whole(answer)));
+                    }
                     Some(flaw) => flaw,
                 },
             },

@@ -14,8 +14,7 @@ use super::reader::Reader;
 use super::versions::Versions;
 use super::{Cause, Failure};
 use crate::api::{ApiError, Object};
-use crate::environment::Contents;
-use crate::install::is_crd;
+use crate::environment::{Contents, is_container};
 use crate::ledger::Budget;
 
 /// A controller may be slow to let go. A short step timeout is no reason to call that stuck.
@@ -121,20 +120,8 @@ impl CleanUp<'_> {
             remove(Duration::ZERO).await?
         };
         self.release_allowed(held.iter()).await?;
-        let held = if held.is_empty() { held } else { remove(patience).await? };
-        for object in &held {
-            self.reader.api().release(object, |_| true).await?;
-        }
-        if held.is_empty() {
-            Ok(())
-        } else {
-            remove(Duration::ZERO).await.map(drop)?;
-            Err(Failure::new(Cause::Cleanup, stuck(&held)))
-        }
+        let held =
+            if held.is_empty() { held } else { self.reader.rig.force_namespace(name, contents, patience).await? };
+        if held.is_empty() { Ok(()) } else { Err(Failure::new(Cause::Cleanup, stuck(&held))) }
     }
-}
-
-/// Deleting it deletes other objects, so it goes after them.
-fn is_container(object: &Value) -> bool {
-    is_crd(object) || object.kind() == "Namespace"
 }

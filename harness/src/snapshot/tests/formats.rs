@@ -55,6 +55,11 @@ fn two_states_are_told_apart(#[case] one: &str, #[case] other: &str) {
 #[case(r#"data: {a: '"hosts\nweb-SUFFIX\u003cweb-SUFFIX%2Fweb-SUFFIX"'}"#, r"hosts\nweb-<1>\u003cweb-<1>%2Fweb-<1>")]
 #[case("spec: {a: '198.18.0.N:80'}", "<address of Pod/web-<1> in <main>>:80")]
 #[case("{kind: Event, metadata: {name: a.18f3a5c2d4e6b7N_N}}", "name: a.<1>")]
+#[case("{kind: Job, metadata: {name: nightly-295400N_N, ownerReferences: [{kind: CronJob}]}}", "name: nightly-<1>")]
+#[case(
+    "{kind: Endpoints, metadata: {name: a, annotations: {endpoints.kubernetes.io/last-change-trigger-time: 'N_N'}}}",
+    "name: a"
+)]
 fn one_state_is_the_same_in_two_runs(#[case] fields: &str, #[case] shown: &str) {
     assert_ne!(render(Format::One, 0, fields), render(Format::One, 1, fields));
     let rendered = render(Format::Two, 0, fields);
@@ -76,6 +81,17 @@ fn a_token_stands_for_its_account() {
     };
     assert_eq!(secret("a", "first"), secret("a", "second"));
     assert_ne!(secret("a", "first"), secret("b", "first"));
+}
+
+#[rstest]
+#[case(json!({"aud": ["https://kubernetes.default.svc"]}), ">")]
+#[case(json!({"aud": ["vault"]}), ", for vault>")]
+#[case(json!({"iat": 100, "exp": 700}), ", 600s>")]
+fn a_token_shows_its_audience_and_its_life(#[case] mut claims: Value, #[case] end: &str) {
+    claims["sub"] = "system:serviceaccount:ops:a".into();
+    let token = format!("eyJhbGci.{}.x", BASE64_URL_SAFE_NO_PAD.encode(claims.to_string()));
+    let rendered = render(Format::Two, 0, &format!("spec: {{a: {token}}}"));
+    assert!(rendered.contains(&format!("<token of ServiceAccount/a in ops{end}")), "{rendered}");
 }
 
 #[test]
