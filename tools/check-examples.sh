@@ -1,5 +1,5 @@
 #!/bin/sh
-# Lints and runs the examples. Needs Go, golangci-lint, kustomize, a JDK with Maven, and Python 3.
+# Lints and runs the examples. Needs Go, golangci-lint, kustomize, PostgreSQL, a JDK with Maven, and Python 3.
 # Python packages are installed under target/examples.
 #
 #   --prepare  only fetches and compiles their dependencies
@@ -14,6 +14,7 @@ pip install --quiet --disable-pip-version-check --requirement examples/kopf/requ
 
 if [ "${1-}" = --prepare ]; then
     (cd examples/kubebuilder && go test -run '^$' -exec true ./...)
+    (cd examples/buckets && go build -o bin/manager .)
     mvn --batch-mode --quiet --file examples/java/pom.xml dependency:resolve
     exit
 fi
@@ -26,15 +27,24 @@ if [ -z "${TOWTANK:-}" ]; then
 fi
 PATH="$(dirname "$TOWTANK"):$PATH"
 
-for folder in clock/tests/programs examples/kopf tests/controllers tools/bench; do
+for folder in clock/tests/programs examples/databases examples/kopf tests/controllers tools/bench; do
     (cd "$folder" && ruff check --no-cache && ruff format --check --no-cache && mypy --cache-dir "$tools/mypy" .)
 done
-for folder in clock/tests/programs tests/controllers; do
+for folder in clock/tests/programs examples/buckets tests/controllers; do
     (cd "$folder" && test -z "$(gofmt -l .)" && golangci-lint run "$without")
 done
 javac -Xlint:all -Werror -d "$tools/classes" tests/controllers/Habits.java clock/tests/programs/Sleeper.java
 
 "$TOWTANK" run --suite examples/kopf
+"$TOWTANK" run --suite examples/databases
+"$TOWTANK" run --suite examples/buckets
+"$TOWTANK" explore --suite examples/buckets lifecycle
+if "$TOWTANK" explore --suite examples/buckets lifecycle --set lookUp=false >"$tools/leak.log" 2>&1 ||
+    ! grep '^FINDING .* crash call cloud POST /buckets' "$tools/leak.log"; then
+    cat "$tools/leak.log"
+    echo "check-examples: explore did not find the bucket that a crash leaks" >&2
+    exit 1
+fi
 "$TOWTANK" run --suite examples/job-ttl
 "$TOWTANK" run --suite examples/deployment-controller --repeat "$rounds"
 

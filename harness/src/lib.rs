@@ -179,6 +179,7 @@ mod report;
 mod repro;
 mod run;
 mod scenario;
+mod services;
 mod settle;
 mod snapshot;
 mod suite;

@@ -19,6 +19,7 @@ mod lifecycle;
 mod repro;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod sandbox;
+mod services;
 mod settling;
 mod several_controllers;
 mod snapshots;

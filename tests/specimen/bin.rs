@@ -7,6 +7,7 @@
 mod admission;
 mod backend;
 mod behaviours;
+mod caller;
 mod cluster;
 mod conversion;
 mod extension;
@@ -40,7 +41,7 @@ async fn main() -> Result {
         return send::send(file, request).await;
     }
     if let [_, mode] = &Vec::from_iter(std::env::args())[..] {
-        return habits::run(mode).await;
+        return if mode == "calls" { caller::run().await } else { habits::run(mode).await };
     }
     if let Ok(file) = std::env::var("NAME_KUBECONFIG_IN") {
         std::fs::write(file, std::env::var("KUBECONFIG")?)?;

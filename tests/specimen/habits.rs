@@ -43,18 +43,20 @@ async fn call(stream: &mut dyn Stream, milliseconds: u64) -> Result {
     Ok(stream.read_u8().await.map(drop)?)
 }
 
-async fn serve_metrics(port: u16) -> Result {
+fn gauges() -> String {
+    format!(
+        "controller_runtime_active_workers{{controller=\"a\"}} {}\n\
+         controller_runtime_max_concurrent_reconciles{{controller=\"a\"}} 1\n",
+        ACTIVE_WORKERS.load(Ordering::Relaxed)
+    )
+}
+
+pub async fn serve_metrics(port: u16, text: fn() -> String) -> Result {
     let listener = tokio::net::TcpListener::bind(("127.0.0.1", port)).await?;
-    let gauges = hyper::service::service_fn(|_| async {
-        http::Response::builder().body(format!(
-            "controller_runtime_active_workers{{controller=\"a\"}} {}\n\
-             controller_runtime_max_concurrent_reconciles{{controller=\"a\"}} 1\n",
-            ACTIVE_WORKERS.load(Ordering::Relaxed)
-        ))
-    });
+    let metrics = hyper::service::service_fn(move |_| async move { http::Response::builder().body(text()) });
     loop {
         let stream = hyper_util::rt::TokioIo::new(listener.accept().await?.0);
-        tokio::spawn(hyper::server::conn::http1::Builder::new().serve_connection(stream, gauges));
+        tokio::spawn(hyper::server::conn::http1::Builder::new().serve_connection(stream, metrics));
     }
 }
 
@@ -69,7 +71,7 @@ pub async fn run(mode: &str) -> Result {
     let (client, kept) = (Client::try_default().await?, [connect("tcp").await?, connect(network).await?]);
     let mut controller = Controller { client: client.clone(), kept, seen: HashSet::new() };
     if let Ok(port) = std::env::var("METRICS_PORT") {
-        tokio::spawn(serve_metrics(port.parse()?));
+        tokio::spawn(serve_metrics(port.parse()?, gauges));
     }
     let mut sources = Api::<ConfigMap>::all(client.clone());
     if mode != "watches" {

@@ -171,7 +171,7 @@ impl Run {
 
     #[track_caller]
     pub fn passed(&self, name: &str) -> &Self {
-        assert_eq!(self.test(name)["status"], "passed", "{name}: {:#}", self.test(name));
+        assert_eq!(self.test(name)["status"], "passed", "{name}: {self}");
         self
     }
 

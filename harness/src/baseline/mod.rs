@@ -219,7 +219,7 @@ impl Baseline {
         self.lists_namespaces.load(Ordering::Relaxed)
     }
 
-    fn note_stray(&self, deed: String) {
+    pub(crate) fn note_stray(&self, deed: String) {
         let (count, latest) = &mut *self.lock_strays();
         (*count, *latest) = (*count + 1, deed);
     }

@@ -7,7 +7,7 @@ use walkdir::WalkDir;
 
 use crate::digest::sha256;
 use crate::scenario::{Action, Operation, Scenario, Write};
-use crate::yaml::InputError;
+use crate::yaml::{InputError, Location};
 
 /// Covers `scenarios/`, the accepted snapshots, and the files that scenarios read from anywhere else.
 pub(super) fn of_suite<'a>(dir: &Path, scenarios: impl Iterator<Item = &'a Scenario>) -> Result<String, InputError> {
@@ -44,6 +44,7 @@ fn is_litter(name: &str) -> bool {
 fn files_read(scenario: &Scenario) -> Vec<&Path> {
     let mut files = vec![scenario.file.as_path()];
     for step in &scenario.steps {
+        files.extend(step.included_from.iter().chain([&step.outline().location]).map(Location::file));
         match &step.outline().action {
             Action::Write(Write {
                 operation: Operation::Apply { objects, .. } | Operation::Create { objects, .. },

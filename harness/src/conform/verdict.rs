@@ -172,7 +172,7 @@ mod tests {
     ) {
         let target = Target::parse("towtank.yaml".as_ref(), format!("deviations: {{test: {written}}}")).unwrap();
         let deviation = &target.deviations["test"];
-        let step = step.map(|number| Box::new(Place::new(number, String::new(), &deviation.location)));
+        let step = step.map(|number| Box::new(Place::new(number, String::new(), &deviation.location, &[])));
         assert_eq!(explains(deviation, &Failure { step, also_at_clean_up, ..Failure::new(cause, "") }), explained);
     }
 }

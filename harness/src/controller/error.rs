@@ -112,7 +112,7 @@ impl ControllerError {
     }
 }
 
-fn with_log(log: &str) -> String {
+pub(crate) fn with_log(log: &str) -> String {
     if log.trim().is_empty() {
         "; its log is empty".to_owned()
     } else {

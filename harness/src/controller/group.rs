@@ -19,7 +19,11 @@ impl Controllers {
 
     /// The one of this name, or all without a name.
     pub(crate) fn named(&self, name: Option<&str>) -> Option<Self> {
-        self.only(|controller| name.is_none() || controller.spec.name.as_deref() == name)
+        self.only(|controller| controller.is_named(name))
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Controller> {
+        self.0.iter().map(Arc::as_ref)
     }
 
     pub(crate) fn stopped(&self) -> Option<Self> {

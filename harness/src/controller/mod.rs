@@ -5,6 +5,7 @@ mod error;
 mod group;
 mod in_cluster;
 mod instance;
+mod log;
 mod ready;
 mod reset;
 mod thread;
@@ -19,9 +20,11 @@ use std::time::Duration;
 use tokio::sync::{mpsc, watch};
 
 pub(crate) use build::{build, command};
-pub(crate) use error::{ControllerError, NotReady};
+pub(crate) use error::{ControllerError, NotReady, with_log};
 pub(crate) use group::Controllers;
 use instance::{Ending, Instance};
+pub(crate) use log::LogMark;
+pub(crate) use ready::await_healthy;
 use thread::Thread;
 use traced::Traced;
 
@@ -29,9 +32,9 @@ use crate::api::{Api, Call};
 use crate::cluster::{Process, write_private};
 use crate::install::ApiService;
 use crate::ledger::Tracker;
-use crate::probe::NoEvidence;
+use crate::probe::{NoEvidence, ScrapeError};
 use crate::tap::{Crash, Endpoint, Presence};
-use crate::target::{ControllerSpec, LaunchValues};
+use crate::target::{ControllerSpec, Launch, LaunchValues};
 
 const LOG_LINES: usize = 30;
 
@@ -71,6 +74,7 @@ struct Latest {
     process: Option<Arc<Instance>>,
     /// It became ready, and nobody has stopped it since.
     running: bool,
+    starts: usize,
 }
 
 impl Controller {
@@ -98,6 +102,17 @@ impl Controller {
 
     fn latest(&self) -> std::sync::MutexGuard<'_, Latest> {
         self.latest.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Without a name, every controller is meant.
+    pub(crate) fn is_named(&self, name: Option<&str>) -> bool {
+        name.is_none() || self.spec.name.as_deref() == name
+    }
+
+    /// Its metrics as text, if it serves any, and what tells this process from its others.
+    pub(crate) async fn metrics(&self) -> Option<(usize, Result<String, ScrapeError>)> {
+        let starts = self.latest().starts;
+        Some((starts, self.tracker.metrics()?.scrape().await))
     }
 
     pub(crate) fn is_running(&self) -> bool {
@@ -179,7 +194,9 @@ impl Controller {
         };
         let process = Arc::new(process);
         self.tracker.attach(process.probe(self.tap.credential.address, &self.spec.exemptions));
-        *self.latest() = Latest { settings: settings.clone(), process: Some(Arc::clone(&process)), running: false };
+        let starts = self.latest().starts + 1;
+        *self.latest() =
+            Latest { settings: settings.clone(), process: Some(Arc::clone(&process)), running: false, starts };
         Ok((process, ready_url))
     }
 
@@ -191,21 +208,16 @@ impl Controller {
         let launch = self.spec.launch(values).map_err(ControllerError::launch)?;
         let failed =
             |what: &Path, error: std::io::Error| ControllerError::File { path: what.to_owned(), source: error.into() };
-        for (name, content) in &launch.files {
-            let path = values.work_dir.join(name);
-            let written = path
-                .parent()
-                .map_or(Ok(()), std::fs::create_dir_all)
-                .and_then(|()| write_private(&path, content.as_bytes()));
-            written.map_err(|error| failed(&path, error))?;
-        }
+        write_files(&launch, &values.work_dir).map_err(|(path, error)| failed(&path, error))?;
         let (program, arguments) = launch.command.split_first().ok_or(ControllerError::NoCommand)?;
         let mut command = self.in_pod(program, values, token)?;
         // A proxy would lead it past the tap.
         command.env_remove("HTTPS_PROXY").env_remove("https_proxy");
+        // What Python prints would reach the log only after the checks.
+        command.env("PYTHONUNBUFFERED", "1");
         // controller-runtime looks for its certificate under the temporary folder.
         command.args(arguments).env("TMPDIR", &values.work_dir).envs(&launch.env).env("KUBECONFIG", &values.kubeconfig);
-        let log = values.kubeconfig.with_file_name("controller.log");
+        let log = self.log_file();
         let started = match self.time_ahead() {
             Some(ahead) => Traced::spawn(command, &log, ahead),
             None => Process::spawn("controller", command, &log).map(|process| (process, None)).map_err(Into::into),
@@ -273,6 +285,15 @@ impl Controller {
             let _ = death.changed().await;
         }
     }
+}
+
+/// Writes the target's `files`. An error comes with its path.
+pub(crate) fn write_files(launch: &Launch, work_dir: &Path) -> Result<(), (PathBuf, std::io::Error)> {
+    launch.files.iter().try_for_each(|(name, content)| {
+        let path = work_dir.join(name);
+        let folders = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+        folders.and_then(|()| write_private(&path, content.as_bytes())).map_err(|error| (path, error))
+    })
 }
 
 /// Kills and restarts the controller whenever a fault asks.

@@ -34,18 +34,7 @@ impl Controller {
         let deadline = Instant::now() + self.spec.ready_timeout;
         let left = || deadline.saturating_duration_since(Instant::now());
         if let Some(url) = url {
-            let uri: http::Uri = url.parse().map_err(|error| NotReady::Url(std::sync::Arc::new(error)))?;
-            let path = uri.path_and_query().map_or("/", |path| path.as_str());
-            let origin = format!(
-                "{}://{}",
-                uri.scheme_str().unwrap_or("http"),
-                uri.authority().map_or("", |host| host.as_str())
-            );
-            let client = loopback_client(&origin, &self.ca_pem)?;
-            let succeeds = |code| (200..300).contains(&code);
-            if !answers(&client, Call::get(path), left(), succeeds).await {
-                return Err(NotReady::Unhealthy(url.to_owned()));
-            }
+            await_healthy(url, &self.ca_pem, left()).await?;
             self.opens_a_watch(WATCH_GRACE).await;
         } else if let Some(code) = self.spec.in_process() {
             if code.controller.is_some() && !self.opens_a_watch(left()).await {
@@ -99,6 +88,17 @@ impl Controller {
         };
         poll(limit, served).await.is_ok_and(|served| served.is_some())
     }
+}
+
+/// Waits until the URL answers with success.
+pub(crate) async fn await_healthy(url: &str, ca_pem: &str, limit: Duration) -> Result<(), NotReady> {
+    let uri: http::Uri = url.parse().map_err(|error| NotReady::Url(std::sync::Arc::new(error)))?;
+    let path = uri.path_and_query().map_or("/", |path| path.as_str());
+    let origin =
+        format!("{}://{}", uri.scheme_str().unwrap_or("http"), uri.authority().map_or("", |host| host.as_str()));
+    let is_healthy =
+        answers(&loopback_client(&origin, ca_pem)?, Call::get(path), limit, |code| (200..300).contains(&code)).await;
+    if is_healthy { Ok(()) } else { Err(NotReady::Unhealthy(url.to_owned())) }
 }
 
 async fn answers(client: &Api, call: Call, limit: Duration, wanted: impl Fn(u16) -> bool) -> bool {

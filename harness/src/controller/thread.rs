@@ -153,7 +153,7 @@ fn serve_webhooks(webhooks: Webhooks, values: &LaunchValues) -> Result<Server, B
     let read = |name| fs::read_to_string(values.cert_dir.join(name));
     let tls = KeyPair { cert_pem: read("tls.crt")?, key_pem: read("tls.key")? }.server_config()?;
     let (listener, webhooks) = (TcpListener::bind((Ipv4Addr::LOCALHOST, values.webhook_port))?, Arc::new(webhooks));
-    Ok(serve::start(listener, tls, TapWork::default(), move |request| Arc::clone(&webhooks).handle(request))?)
+    Ok(serve::start(listener, Some(tls), TapWork::default(), move |request| Arc::clone(&webhooks).handle(request))?)
 }
 
 impl Webhooks {

@@ -98,11 +98,14 @@ impl Rig {
             cert_dir,
             work_dir,
             ports,
+            services: self.services.values.clone(),
             // Each start has settings and a kubeconfig of its own.
             ..LaunchValues::default()
         };
+        let mut exempting = spec.clone();
+        exempting.exemptions.stubs.extend(self.services.stubs().map(|(_, address, _)| address));
         let options = ControllerOptions {
-            spec: spec.clone(),
+            spec: exempting,
             dir: target.dir_of(spec).to_owned(),
             values,
             webhook_paths: self.installer.webhook_paths(index),

@@ -1,7 +1,7 @@
 //! The running environment that scenarios share.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -12,9 +12,10 @@ use super::{Blueprint, StartError};
 use crate::api::Api;
 use crate::baseline::Since;
 use crate::cluster::{Cluster, ClusterError, WorkDir};
-use crate::controller::{ControllerError, Controllers, Settings};
+use crate::controller::{ControllerError, Controllers, LogMark, Settings};
 use crate::install::Installer;
 use crate::ledger::{Budget, Ledger, ScopeOptions};
+use crate::services::{ServiceError, Services};
 
 /// The death of something that every scenario needs.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -23,6 +24,8 @@ pub(crate) enum Fatal {
     Cluster(Arc<ClusterError>),
     #[error(transparent)]
     Controller(ControllerError),
+    #[error(transparent)]
+    Service(ServiceError),
 }
 
 pub(crate) struct Rig {
@@ -37,6 +40,9 @@ pub(crate) struct Rig {
     pub(crate) version: String,
     /// Turns at running a step's program.
     pub(crate) programs: Semaphore,
+    pub(crate) services: Services,
+    /// How far a scenario has searched the controllers' logs for what the target forbids.
+    pub(crate) log_searched: Mutex<LogMark>,
     pub(super) controllers: OnceLock<Controllers>,
     /// Taken only of an environment that is kept between runs.
     pub(super) census: OnceLock<super::census::Census>,
@@ -86,7 +92,7 @@ impl Rig {
         self.start_controllers(controllers, settings).await
     }
 
-    /// Starts the controllers again if they have served a scenario, and so may hold its timers or remember its objects.
+    /// Starts the controllers and the services again if they have served a scenario, and so may hold its timers or remember its objects.
     pub(crate) async fn renew_controllers(&self) -> Result<(), StartError> {
         let is_used = self.sequence.load(Ordering::Relaxed) > self.sequence_at_start.load(Ordering::Relaxed);
         let Some(controllers) = self.controllers().filter(|_| is_used) else { return Ok(()) };
@@ -100,6 +106,10 @@ impl Rig {
         controllers: &Controllers,
         settings: &Settings,
     ) -> Result<(), StartError> {
+        if let Err(mut error) = self.services.start_afresh(settings).await {
+            self.ledger.hide_secrets(error.log_mut());
+            return Err(error.into());
+        }
         self.ledger.baseline.controllers_starting().await;
         self.sequence_at_start.store(self.sequence.load(Ordering::Relaxed), Ordering::Relaxed);
         let patience =
@@ -150,6 +160,7 @@ impl Rig {
         tokio::select! {
             biased;
             error = self.cluster.died() => Fatal::Cluster(error.into()),
+            error = self.services.died() => Fatal::Service(error),
             error = controller => Fatal::Controller(error),
         }
     }
@@ -165,6 +176,7 @@ impl Rig {
         if let Some(controllers) = self.controllers() {
             controllers.stop().await;
         }
+        self.services.stop().await;
         let left = if self.cluster.is_throwaway() {
             Vec::new()
         } else {

@@ -17,9 +17,10 @@ use crate::cluster::{self, Authority, ClusterError, Started, WorkDir};
 use crate::controller::{ControllerError, Controllers, Settings};
 use crate::install::{InstallError, Installer, Proof, await_authentication, server_of};
 use crate::ledger::Ledger;
+use crate::services::{ServiceError, Services};
 use crate::settle::timing::UNTAPPED_WINDOW;
 use crate::tap::{Tap, TapError, TapOptions};
-use crate::target::Backend;
+use crate::target::{Backend, ServiceKind};
 use crate::workloads::{self, Kubelet};
 use crate::yaml::InputError;
 
@@ -46,6 +47,8 @@ pub(crate) enum StartError {
     Install(#[from] InstallError),
     #[error(transparent)]
     Controller(#[from] ControllerError),
+    #[error(transparent)]
+    Service(#[from] ServiceError),
     #[error(transparent)]
     Api(#[from] ApiError),
     #[error("the run's folder could not be prepared: {0}")]
@@ -115,7 +118,7 @@ impl Rig {
     async fn launch(
         blueprint: &Arc<Blueprint>,
         progress: &Progress,
-    ) -> Result<(Arc<Self>, (Authority, Vec<Wiring>)), StartError> {
+    ) -> Result<(Arc<Self>, (Arc<Authority>, Vec<Wiring>)), StartError> {
         let (target, work_dir) = (&blueprint.target, WorkDir::create()?);
         let specs = &target.controllers;
         progress(Update::Phase("starting the cluster".into()));
@@ -129,18 +132,24 @@ impl Rig {
         let window = specs.iter().filter_map(|spec| spec.quiet).max().or(unseen_operator.then_some(UNTAPPED_WINDOW));
         let (ledger, authority) = (
             Ledger::start(api.clone(), (&prefix, cluster.is_throwaway()), window, target.skipping(), specs.len()),
-            Authority::new()?,
+            Arc::new(Authority::new()?),
         );
         let wired =
             specs.iter().enumerate().map(|(index, spec)| Wiring::new(spec, work_dir.path(), ledger.tracker(index)));
         let (mut wirings, controllers): (Vec<_>, _) = wired.collect::<std::io::Result<_>>()?;
-        let services: Vec<_> = specs.iter().map(|spec| spec.webhook_services.clone()).collect();
+        let webhook_services: Vec<_> = specs.iter().map(|spec| spec.webhook_services.clone()).collect();
         let mut api_services = Vec::new();
         for api in blueprint.bundle.api_services() {
             // The install says what is wrong with one that has no server.
-            if let Ok(index) = server_of(&api.service, &services) {
+            if let Ok(index) = server_of(&api.service, &webhook_services) {
                 api_services.push((api.name.clone(), wirings[index].api_port));
                 wirings[index].api_services.push(api);
+            }
+        }
+        let services = Services::new(&target.services, work_dir.path(), authority.ca_pem())?;
+        for service in &target.services {
+            if let ServiceKind::Stub { answers, .. } = &service.kind {
+                answers.iter().for_each(|stub| ledger.stub_for_all(stub.clone()));
             }
         }
         let tap = Tap::start(
@@ -152,10 +161,17 @@ impl Rig {
                 controllers,
                 work: ledger.tap_work.clone(),
                 api_services,
+                stubs: services.stubs().collect(),
             },
         )?;
         let rig = Self {
-            installer: Installer::new(api.clone(), tap.route.clone(), &prefix, services, cluster.is_throwaway()),
+            installer: Installer::new(
+                api.clone(),
+                tap.route.clone(),
+                &prefix,
+                webhook_services,
+                cluster.is_throwaway(),
+            ),
             blueprint: Arc::clone(blueprint),
             api,
             ledger,
@@ -164,6 +180,8 @@ impl Rig {
             tap,
             cluster,
             work_dir,
+            services,
+            log_searched: Default::default(),
             programs: Semaphore::new(MOST_PROGRAMS),
             schemas: Default::default(),
             controllers: Default::default(),
@@ -177,7 +195,7 @@ impl Rig {
 
     async fn prepare(
         &self,
-        (authority, wirings): (Authority, Vec<Wiring>),
+        (authority, wirings): (Arc<Authority>, Vec<Wiring>),
         mut build: Build,
         settings: &Settings,
         progress: &Progress,

@@ -35,9 +35,17 @@ impl Explorer<'_> {
 
     /// The first clean run is of the scenario as it is.
     async fn discover(&mut self, jobs: &[(usize, &Job)]) -> Result<Vec<(Subject, TestResult)>, InputError> {
-        let clean = |(_, job): &(usize, &Job)| Job { detailed: true, snapshot_mode: Mode::Strict, ..Job::clone(job) };
+        // Only a scenario that runs alone has the calls to services in its timeline.
+        let has_services = !self.plan.target.services.is_empty();
+        let clean = |job: &Job| Job {
+            detailed: true,
+            snapshot_mode: Mode::Strict,
+            serial: job.serial || has_services,
+            ..job.clone()
+        };
         let mut discovered = Vec::new();
-        for ((position, job), run) in jobs.iter().zip(self.run(jobs.iter().map(clean).collect()).await) {
+        for ((position, job), run) in jobs.iter().zip(self.run(jobs.iter().map(|(_, job)| clean(job)).collect()).await)
+        {
             match run.status {
                 Status::Error => self.tally.errors += 1,
                 Status::Failed => {
@@ -49,7 +57,7 @@ impl Explorer<'_> {
                     copy_snapshots(&job.snapshot_dir, &snapshot_dir)?;
                     let points = points::of(scenario, &run.timeline, &Namespaces::of(scenario, &run), &BTreeMap::new());
                     let end = EndState::new(scenario, &run);
-                    discovered.push((Subject { job: Job::clone(job), snapshot_dir, end, points }, run));
+                    discovered.push((Subject { job: clean(job), snapshot_dir, end, points }, run));
                 }
             }
         }

@@ -22,7 +22,7 @@ pub(super) struct EndState {
     generated: BTreeSet<String>,
     /// The fields that differ between clean runs, by kind.
     unstable: BTreeMap<String, BTreeSet<String>>,
-    /// `expect` steps for those of them that every clean run has: a value can be random, its presence is not.
+    /// `expect` steps for those of them that every clean run has, and for what was created outside the cluster.
     present: Vec<Value>,
 }
 
@@ -49,7 +49,7 @@ impl EndState {
             of: left(scenario, run).into_iter().map(|(collection, _)| collection).collect(),
             generated: declared.filter_map(as_written).collect(),
             unstable: BTreeMap::new(),
-            present: Vec::new(),
+            present: super::outputs::creation_steps(&run.calls),
         }
     }
 

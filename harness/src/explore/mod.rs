@@ -4,6 +4,7 @@ mod baseline;
 mod end_state;
 mod findings;
 mod names;
+mod outputs;
 mod points;
 mod sample;
 mod subject;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::names::{Generated, Namespaces};
 use crate::run::Activity;
-use crate::scenario::{Action, Scenario};
+use crate::scenario::{Action, POD_LOG, Scenario};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -121,6 +121,7 @@ pub(super) fn of(
         let kinds = [Kind::Refused, Kind::Lost, Kind::Crash].into_iter().chain(conditional.then_some(Kind::Conflict));
         points.extend(kinds.map(|kind| aim.point(kind, number, namespaces)));
     }
+    points.extend(of_calls(&actions, timeline, points.iter().map(|point| point.number).max().unwrap_or(0)));
     let stores = |action: &Action| matches!(action, Action::Write(write) if write.rejected.is_none());
     points.extend(actions.iter().enumerate().filter(|(_, action)| stores(action)).map(|(before, _)| Point {
         kind: Kind::Missed,
@@ -132,11 +133,34 @@ pub(super) fn of(
     points
 }
 
+/// A call is known by its service, its method and its turn, as its path may differ from run to run.
+fn of_calls(actions: &[&Action], timeline: &[Activity], last_number: usize) -> Vec<Point> {
+    let (mut turns, mut points) = (BTreeMap::<_, usize>::new(), Vec::new());
+    let calls = timeline.iter().filter(|call| call.step > 0).filter_map(|call| Some((call, call.called()?)));
+    for ((call, service), number) in calls.zip(last_number + 1..) {
+        let (before, mut fault) = (cause(actions, call.step - 1), json!({"calls": service}));
+        let method = call.name.split_once(' ').map(|(method, _)| method);
+        method.into_iter().for_each(|method| fault["method"] = method.into());
+        let turn = turns.entry((before, fault.to_string())).or_default();
+        let (skip, only_reads) = (*turn, matches!(method, Some("GET" | "HEAD")) || service == POD_LOG);
+        *turn += 1;
+        if skip > 0 {
+            fault["skip"] = skip.into();
+        }
+        let kinds: &[Kind] = if only_reads { &[Kind::Refused] } else { &[Kind::Refused, Kind::Lost, Kind::Crash] };
+        points.extend(kinds.iter().filter(|_| call.fault.is_none()).map(|&kind| {
+            let title = format!("{} call {} from step {}", kind.name(), call.object(), before + 1);
+            Point { kind, number, before, step: json!({"fault": fault, "respond": kind.respond()}), title }
+        }));
+    }
+    points
+}
+
 /// The step that set off what the controller did during step `during`: the first since the scenario was
 /// last settled. A fault that was armed any later would come after the write.
 fn cause(actions: &[&Action], during: usize) -> usize {
     let settles = |index: usize| match actions[index] {
-        Action::Write(_) | Action::Exec(_) | Action::Controller(_) | Action::Simulate(..) => false,
+        Action::Write(_) | Action::Exec(_) | Action::Controller(_) | Action::Simulate(..) | Action::Clear(_) => false,
         Action::Expect(expect) => expect.settle,
         _ => true,
     };

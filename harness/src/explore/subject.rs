@@ -47,6 +47,11 @@ impl Subject {
     pub(super) fn variant(&self, point: Option<&Point>, checks: &[Value]) -> Value {
         let mut file = self.job.scenario.standalone();
         let Some(steps) = file["steps"].as_array_mut() else { return file };
+        for (step, template) in steps.iter_mut().zip(&self.job.scenario.steps) {
+            if let Some(relaxed) = super::outputs::relaxed(&template.outline().action, step) {
+                *step = relaxed;
+            }
+        }
         // A retry is one write more, and no fault of the controller's.
         for step in steps.iter_mut().filter_map(Value::as_object_mut).filter(|step| step.contains_key("settle")) {
             if !step.contains_key("expect") {

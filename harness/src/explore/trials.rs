@@ -69,6 +69,11 @@ impl Explorer<'_> {
                 None if checks.is_empty() => self.tally.tried += 1,
                 Some(Cause::UnfiredFault) => self.tally.not_reached += 1,
                 Some(Cause::Environment) => self.tally.errors += 1,
+                Some(Cause::UnansweredCall) => {
+                    self.tally.errors += 1;
+                    let why = run.failure.map(|failure| failure.message).unwrap_or_default();
+                    self.terminal.say(format!("{}, {}: no verdict, as {why}", run.name, trial.1.title));
+                }
                 _ => {
                     let why = first_line(&run).unwrap_or_else(|| "it left objects of another kind".to_owned());
                     suspects.push(Suspect { trial, checks, why });

@@ -1,53 +1,94 @@
-//! Faults that a scenario has armed, and which request each one strikes.
+//! Faults that a scenario has armed, which request each one strikes, and the retries that are then waited for.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
 
 use super::Request;
 use super::event::{Consumer, Event, Finding};
 use crate::api::Key;
-use crate::scenario::{Fault, Respond};
-use crate::settle::timing::RETRY_WAIT;
+use crate::scenario::{Aim, Calls, Fault, Respond};
+use crate::settle::timing::{LONGEST_RETRY_WAIT, RETRY_WAIT};
 
-/// A `fault` step with its kind resolved.
+/// A `fault` step. Its kind is `*` or a resource's id.
 #[derive(Debug, Clone)]
 pub(crate) struct ArmedFault {
     pub(crate) fault: Fault,
-    /// `None` for any kind.
-    pub(crate) resource: Option<String>,
     pub(crate) step: usize,
+    pub(crate) name: Option<String>,
 }
 
 struct Armed {
     spec: ArmedFault,
     matched: usize,
     fired: usize,
+    first_fired: Option<Instant>,
     /// It is holding back watch events.
     withholding: bool,
 }
 
-impl Armed {
-    fn aims_at(&self, verb: &str, key: &Key) -> bool {
-        let ArmedFault { fault, resource, .. } = &self.spec;
-        let named = |name: &String| if fault.generated { key.name.starts_with(name) } else { key.name == *name };
-        self.fired < fault.times
-            && fault.verb == verb
-            && resource.as_ref().is_none_or(|resource| *resource == key.resource)
-            && fault.name.as_ref().is_none_or(named)
+/// What the controller has sent.
+#[derive(Clone, Copy)]
+enum Sent<'a> {
+    Request(&'a Request),
+    Call(&'a Value),
+}
+
+fn is_about(aim: &Aim, verb: &str, key: &Key) -> bool {
+    let Aim::Requests(aim) = aim else { return false };
+    let named = |name: &String| if aim.generated { key.name.starts_with(name) } else { key.name == *name };
+    aim.verb == verb && (aim.kind == "*" || aim.kind == key.resource) && aim.name.as_ref().is_none_or(named)
+}
+
+fn covers(aim: &Aim, sent: Sent) -> bool {
+    match (aim, sent) {
+        (Aim::Requests(requests), Sent::Request(request)) => {
+            let subresource = request.subresource.as_deref().unwrap_or("none");
+            is_about(aim, request.verb, &request.key)
+                && !request.dry_run
+                && requests.subresource.as_ref().is_none_or(|wanted| wanted == subresource)
+        }
+        (Aim::Calls(calls), Sent::Call(call)) => calls.include(call),
+        _ => false,
     }
+}
+
+impl Armed {
+    fn is_live(&self) -> bool {
+        self.spec.fault.times.is_none_or(|times| self.fired < times)
+    }
+
+    fn is_short(&self) -> bool {
+        self.fired < self.spec.fault.times.unwrap_or(1)
+    }
+}
+
+/// A request that has been failing, and would now succeed.
+struct Awaited {
+    aim: Aim,
+    /// By the controller's clock, and by the real one.
+    until: (Instant, Instant),
 }
 
 #[derive(Default)]
 pub(super) struct Faults {
     armed: Vec<Armed>,
-    /// After a fault, until when the controller's retry is waited for.
+    /// After a fault, until when the controller's next write is waited for.
     retry_due: Option<Instant>,
+    awaited: Vec<Awaited>,
+    /// How far a virtual clock has been moved.
+    skipped: Duration,
+    /// The controller has met something that it may answer after a timer.
+    has_surprised: bool,
 }
 
 impl Consumer for Faults {
     fn consume(&mut self, _: Instant, event: &Event<'_>) -> Option<Finding> {
         match event {
-            Event::Requested { request, is_work: true } if request.is_write() => self.retry_due = None,
-            Event::Skipped(time) => self.retry_due = self.retry_due.and_then(|due| due.checked_sub(*time)),
+            Event::Requested { request, is_work: true } if request.is_write() || request.is_call() => {
+                self.retry_due = None
+            }
+            Event::Skipped(time) => self.skipped += *time,
             _ => {}
         }
         None
@@ -55,18 +96,42 @@ impl Consumer for Faults {
 }
 
 impl Faults {
+    /// The time by the controller's clock.
+    pub(super) fn time(&self, now: Instant) -> Instant {
+        now + self.skipped
+    }
+
     pub(super) fn arm(&mut self, spec: ArmedFault) {
-        self.armed.push(Armed { spec, matched: 0, fired: 0, withholding: false });
+        self.armed.push(Armed { spec, matched: 0, fired: 0, first_fired: None, withholding: false });
     }
 
     pub(super) fn are_armed(&self) -> bool {
         !self.armed.is_empty()
     }
 
-    /// The first fault that has not fired as often as it should, and how often it has.
-    pub(super) fn unfired(&self) -> Option<(ArmedFault, usize)> {
-        let short = self.armed.iter().find(|armed| armed.fired < armed.spec.fault.times);
-        short.map(|armed| (armed.spec.clone(), armed.fired))
+    /// The first fault, of this name or of any, that has not fired as often as it should, and how often it has.
+    pub(super) fn unfired(&self, name: Option<&str>) -> Option<(ArmedFault, usize)> {
+        let mut named = self.armed.iter().filter(|armed| name.is_none() || armed.spec.name.as_deref() == name);
+        named.find(|armed| armed.is_short()).map(|armed| (armed.spec.clone(), armed.fired))
+    }
+
+    /// Ends the standing faults of this name.
+    pub(super) fn clear(&mut self, now: Instant, name: &str) {
+        let stands = |armed: &mut Armed| armed.spec.fault.times.is_none() && armed.spec.name.as_deref() == Some(name);
+        for armed in self.armed.extract_if(.., stands).collect::<Vec<_>>() {
+            self.await_retry(now, armed.spec.fault.aim, armed.first_fired);
+        }
+    }
+
+    pub(super) fn await_call(&mut self, now: Instant, calls: Calls, failing_since: Option<Instant>) {
+        self.await_retry(now, Aim::Calls(calls), failing_since);
+    }
+
+    /// A back-off that doubles is never longer than the failure has lasted.
+    fn await_retry(&mut self, now: Instant, aim: Aim, failing_since: Option<Instant>) {
+        let wait = failing_since.map_or(Duration::ZERO, |since| self.time(now) - since) + RETRY_WAIT;
+        self.awaited.push(Awaited { aim, until: (self.time(now) + wait, now + wait.min(LONGEST_RETRY_WAIT)) });
+        self.has_surprised = true;
     }
 
     pub(super) fn is_withholding(&self) -> bool {
@@ -75,40 +140,54 @@ impl Faults {
 
     /// Also before the first event has come.
     pub(super) fn may_withhold(&self) -> bool {
-        self.armed
-            .iter()
-            .any(|armed| armed.spec.fault.respond == Respond::Missed && armed.fired < armed.spec.fault.times)
+        self.armed.iter().any(|armed| armed.spec.fault.respond == Respond::Missed && armed.is_live())
     }
 
     pub(super) fn awaits_retry(&self, now: Instant) -> bool {
-        self.retry_due.is_some_and(|due| due > now)
+        self.retry_due.is_some_and(|due| due > self.time(now)) || self.awaits_recovery(now)
+    }
+
+    pub(super) fn awaits_recovery(&self, now: Instant) -> bool {
+        self.awaited.iter().any(|one| one.until.0 > self.time(now) && one.until.1 > now)
+    }
+
+    pub(super) fn take_surprise(&mut self) -> bool {
+        std::mem::take(&mut self.has_surprised)
     }
 
     /// The fault, if any, that strikes this request.
     pub(super) fn strike(&mut self, now: Instant, request: &Request) -> Option<Respond> {
-        let aimed = |armed: &&mut Armed| {
-            let subresource = &armed.spec.fault.subresource;
-            armed.aims_at(request.verb, &request.key)
-                && !request.dry_run
-                && subresource.as_ref().is_none_or(|wanted| wanted == request.subresource.as_deref().unwrap_or("none"))
-        };
-        let mut due = None;
-        for armed in self.armed.iter_mut().filter(aimed) {
+        self.strike_sent(now, Sent::Request(request))
+    }
+
+    pub(super) fn strike_call(&mut self, now: Instant, call: &Value) -> Option<Respond> {
+        self.strike_sent(now, Sent::Call(call))
+    }
+
+    fn strike_sent(&mut self, now: Instant, sent: Sent) -> Option<Respond> {
+        self.awaited.retain(|one| !covers(&one.aim, sent));
+        let (time, mut due) = (self.time(now), None);
+        for armed in self.armed.iter_mut().filter(|armed| armed.is_live() && covers(&armed.spec.fault.aim, sent)) {
             armed.matched += 1;
             if due.is_none() && armed.matched > armed.spec.fault.skip {
+                // A standing fault is news only once: its retries have no end.
+                due = Some((armed.spec.fault.respond, armed.is_short()));
                 armed.fired += 1;
-                due = Some(armed.spec.fault.respond);
+                armed.first_fired.get_or_insert(time);
             }
         }
-        if matches!(due, Some(Respond::Status(_) | Respond::Lost)) {
-            self.retry_due = Some(now + RETRY_WAIT);
+        let (respond, is_news) = due?;
+        self.has_surprised |= is_news;
+        if is_news && matches!(respond, Respond::Status(_) | Respond::Lost) {
+            self.retry_due = Some(time + RETRY_WAIT);
         }
-        due
+        Some(respond)
     }
 
     /// Whether a fault keeps the watch event for this object from the controller.
     pub(super) fn withholds(&mut self, key: &Key) -> bool {
-        let armed = self.armed.iter_mut().find(|armed| armed.aims_at("watch", key));
+        let armed =
+            self.armed.iter_mut().find(|armed| armed.is_live() && is_about(&armed.spec.fault.aim, "watch", key));
         armed.map(|armed| armed.withholding = true).is_some()
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tokio::sync::watch;
@@ -213,9 +213,14 @@ impl Scope {
         self.ledger.state().publish(Owner::Scenario(self.id), &Event::WebhookCalled);
     }
 
-    /// The first fault that has not fired as often as it should, and how often it has.
-    pub(crate) fn unfired_fault(&self) -> Option<(ArmedFault, usize)> {
-        self.with(|scope| scope.faults.unfired())
+    /// The first fault, of this name or of any, that has not fired as often as it should, and how often it has.
+    pub(crate) fn unfired_fault(&self, name: Option<&str>) -> Option<(ArmedFault, usize)> {
+        self.with(|scope| scope.faults.unfired(name))
+    }
+
+    pub(crate) fn clear_fault(&self, name: &str) {
+        self.with(|scope| scope.faults.clear(Instant::now(), name));
+        self.ledger.state().caused(self.id);
     }
 
     /// The number of the controller's writes since this was last asked.

@@ -4,6 +4,7 @@
 //! consumers: the timeline, faults, loops, retries, visibility and RBAC.
 
 mod attendance;
+mod calls;
 mod collector;
 mod delivery;
 mod event;
@@ -22,6 +23,7 @@ mod scope;
 mod secrets;
 mod selection;
 mod skipping;
+mod stubs;
 mod tap_work;
 mod ticker;
 mod timeline;
@@ -37,6 +39,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
+pub(crate) use calls::call_title;
 pub(crate) use delivery::Delivery;
 use event::{Consumer, Event, Finding};
 pub(crate) use explain::Unseen;
@@ -44,7 +47,7 @@ pub(crate) use fault::ArmedFault;
 pub(crate) use handle::{Mark, Scope, ScopeOptions};
 pub(crate) use objects::differ_beyond_times;
 pub(crate) use rbac::Permission;
-pub(crate) use request::{Ignored, Request};
+pub(crate) use request::{CALL, Ignored, Request};
 pub(crate) use scope::Trouble;
 pub(crate) use skipping::VirtualClock;
 pub(crate) use tap_work::TapWork;

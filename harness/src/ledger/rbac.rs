@@ -24,6 +24,9 @@ pub(super) struct Rbac {
 impl Consumer for Rbac {
     fn consume(&mut self, _: Instant, event: &Event<'_>) -> Option<Finding> {
         let Event::Answered(answer) = event else { return None };
+        if answer.request.verb == super::CALL {
+            return None;
+        }
         let refusal = refusal(answer);
         // The target expects an ignored request to be refused.
         if refusal.is_some() && answer.is_ignored {

@@ -4,6 +4,9 @@ use std::fmt;
 
 use crate::api::Key;
 
+/// The verb of a call to a stubbed service. The resource is then the service, and the name its method and path.
+pub(crate) const CALL: &str = "call";
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Request {
     /// As RBAC names it: `get`, `list`, `watch`, `create`, `update`, `patch`, `delete`, `deletecollection`.
@@ -37,12 +40,21 @@ impl Request {
     }
 
     pub(crate) fn is_write(&self) -> bool {
-        !matches!(self.verb, "get" | "list" | "watch") && !self.dry_run && !self.is_review() && !self.is_connection()
+        !matches!(self.verb, "get" | "list" | "watch" | CALL)
+            && !self.dry_run
+            && !self.is_review()
+            && !self.is_connection()
     }
 
     /// The API server only passes it on to a kubelet, a Pod or a Service, and stores nothing.
     pub(crate) fn is_connection(&self) -> bool {
         matches!(self.subresource.as_deref(), Some("attach" | "exec" | "log" | "portforward" | "proxy"))
+    }
+
+    /// Whether a stub can answer it.
+    pub(crate) fn is_call(&self) -> bool {
+        self.verb == CALL
+            || (self.key.resource == "pods" && matches!(self.subresource.as_deref(), Some("exec" | "log")))
     }
 
     pub(crate) fn is_background(&self) -> bool {
@@ -64,6 +76,9 @@ impl fmt::Display for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.key.resource.is_empty() {
             return write!(f, "{} {}", self.verb, self.key.name);
+        }
+        if self.verb == CALL {
+            return write!(f, "{} to {}", self.key.name, self.key.resource);
         }
         write!(f, "{} {}", self.verb, self.key)?;
         self.subresource.iter().try_for_each(|subresource| write!(f, "/{subresource}"))

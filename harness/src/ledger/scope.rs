@@ -12,6 +12,7 @@ use super::loops::Loops;
 use super::objects::Objects;
 use super::request::{Request, background_kind};
 use super::retries::Retries;
+use super::stubs::Stubs;
 use super::timeline::Timeline;
 use super::visibility::Visibility;
 use crate::api::Key;
@@ -29,6 +30,8 @@ pub(crate) enum Trouble {
     Forbidden(String),
     #[error("{0}")]
     Webhook(String),
+    #[error("{0}")]
+    Unanswered(String),
     #[error("the tap could not carry {0}")]
     Tap(String),
 }
@@ -39,6 +42,7 @@ impl Trouble {
         | Self::Restless(text)
         | Self::Forbidden(text)
         | Self::Webhook(text)
+        | Self::Unanswered(text)
         | Self::Tap(text)) = self;
         text
     }
@@ -55,6 +59,9 @@ pub(super) struct Scopes {
     pub(super) kubelet: Option<Kubelet>,
     /// The latest requests that belong to no scenario.
     pub(super) strays: VecDeque<Request>,
+    /// The target's stubs, as each scenario starts with them, and as they answer calls that belong to none.
+    pub(super) first_stubs: Stubs,
+    pub(super) shared_stubs: Stubs,
 }
 
 impl Scopes {
@@ -64,7 +71,7 @@ impl Scopes {
 
     pub(super) fn open(&mut self, id: ScenarioId, record: Record) {
         self.namespaces.extend(record.namespaces.iter().map(|namespace| (namespace.clone(), id)));
-        self.records.insert(id, record);
+        self.records.insert(id, Record { stubs: self.first_stubs.clone(), ..record });
     }
 
     pub(super) fn forget(&mut self, id: ScenarioId) {
@@ -127,6 +134,7 @@ pub(super) struct Record {
     pub(super) background_read: HashSet<(&'static str, String)>,
     pub(super) objects: Objects,
     pub(super) pod_rules: Rules,
+    pub(super) stubs: Stubs,
     /// Counts the changes to its objects.
     pub(super) version: u64,
     /// Sent at each change that a waiting step may care about.
@@ -151,6 +159,7 @@ impl Record {
             background_read: HashSet::new(),
             objects: Objects::default(),
             pod_rules: Rules::default(),
+            stubs: Stubs::default(),
             version: 0,
             wake: watch::Sender::new(()),
             wake_at: None,
@@ -180,6 +189,12 @@ impl Record {
     /// Whether the object is the scenario's own, and not just there while it runs alone.
     pub(super) fn holds(&self, key: &Key) -> bool {
         self.namespaces.contains(&key.namespace) || self.outside.contains(key)
+    }
+
+    /// Something that a check can read is no longer as it was.
+    pub(super) fn changed(&mut self) {
+        self.version += 1;
+        self.notify();
     }
 
     pub(super) fn notify(&self) {

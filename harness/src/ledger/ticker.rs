@@ -100,6 +100,7 @@ impl State {
         if self.settler.is_quiet() {
             self.scopes.strays.clear();
             self.release_withheld_events();
+            self.look_for_retries(now);
         }
         for (id, scope) in &self.scopes.records {
             if scope.wake_at.is_some_and(|at| self.settler.clock(*id).total >= at) {
@@ -116,6 +117,14 @@ impl State {
             blockers.extend(status.attendance.stays_away(tick).then_some(Reason::NotWatching));
         }
         blockers
+    }
+
+    /// A back-off may have grown longer than one look-ahead.
+    fn look_for_retries(&mut self, now: Instant) {
+        let waiting = self.scopes.records.iter().find(|(_, scope)| scope.faults.awaits_recovery(now));
+        if let Some(id) = waiting.map(|(id, _)| *id).filter(|_| self.settler.can_skip()) {
+            self.observe(Observation::Caused(id));
+        }
     }
 
     /// The controller has done all that it would without them, and now has to catch up.

@@ -19,6 +19,8 @@ pub(crate) struct Entry {
     pub(crate) fault: Option<&'static str>,
     /// The version that a write stored, unless it changed nothing.
     pub(super) revision: Option<u64>,
+    /// What a call into a Pod ran.
+    pub(crate) command: Option<String>,
     /// Filled in when the timeline is read.
     pub(crate) changed: Vec<String>,
 }
@@ -52,7 +54,7 @@ impl Consumer for Timeline {
         match event {
             Event::Caused => (self.last_cause, self.last_progress) = (self.entries.len(), self.entries.len()),
             Event::Progressed => self.last_progress = self.entries.len(),
-            &Event::Answered(&Answer { request, status, revision, fault, is_work, .. })
+            &Event::Answered(&Answer { request, status, body, revision, fault, is_work, .. })
                 if is_work || fault.is_some() =>
             {
                 let mut recent = self.entries.iter().rev().take(RECENT);
@@ -65,6 +67,7 @@ impl Consumer for Timeline {
                     status,
                     fault,
                     revision,
+                    command: body["command"].as_str().filter(|_| request.is_call()).map(str::to_owned),
                     changed: Vec::new(),
                 });
                 self.writes += usize::from(is_work && request.is_write());

@@ -90,6 +90,10 @@ impl Tracker {
         self.instruments().metrics.get_or_init(|| metrics);
     }
 
+    pub(crate) fn metrics(&self) -> Option<&Metrics> {
+        self.instruments().metrics.get()
+    }
+
     pub(crate) fn attach(&self, probe: Probe) {
         *self.instruments().probe() = Some(probe);
     }

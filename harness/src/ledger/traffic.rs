@@ -50,8 +50,11 @@ impl State {
 }
 
 impl Tracker {
-    fn is_ignored(&self, state: &State, request: &Request) -> bool {
-        state.controllers[self.id].ignored.iter().any(|ignored| ignored.covers(request))
+    /// The controllers share the stubs, so a call may be anyone's.
+    pub(super) fn is_ignored(&self, state: &State, request: &Request) -> bool {
+        let controllers =
+            if request.verb == super::CALL { &state.controllers } else { &state.controllers[self.id..=self.id] };
+        controllers.iter().flat_map(|one| &one.ignored).any(|ignored| ignored.covers(request))
     }
 
     /// Whether a write is neither an Event or a Lease, nor one that the target calls periodic.
@@ -76,8 +79,9 @@ impl Tracker {
         let (owner, is_ignored) = (state.scopes.owner_of(key), self.is_ignored(state, request));
         let (is_work, is_counted) = (!is_ignored && !is_background(key), state.settler.counts(owner));
         let is_first_sight = state.publish(owner, &Event::Requested { request, is_work });
-        let (mut decision, what) = (Decision::Forward, Reason::Request(request.to_string()));
-        let (mut repetitions, mut has_faults) = (Some(0), false);
+        let reason = if request.verb == super::CALL { Reason::Call } else { Reason::Request };
+        let (mut decision, what) = (Decision::Forward, reason(request.to_string()));
+        let (mut repetitions, mut has_faults, mut is_surprised) = (Some(0), false, false);
         if let Some(scope) = state.scopes.holding(key) {
             if request.is_write() && is_work && !scope.holds(key) {
                 scope.outside.insert(key.clone());
@@ -91,12 +95,12 @@ impl Tracker {
                 in_flight.retried = Some(key.clone());
                 return (Some(in_flight), decision);
             }
-            has_faults = scope.faults.are_armed();
+            (has_faults, is_surprised) = (scope.faults.are_armed(), scope.faults.take_surprise());
             if is_work && is_counted {
                 repetitions = scope.loops.repetitions(request);
             }
         }
-        if matches!(decision, Decision::Fault(_)) {
+        if is_surprised {
             state.observe(Observation::Surprised);
         }
         // A retry after a fault follows a timer, and a repeated request may.

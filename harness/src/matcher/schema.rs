@@ -89,6 +89,11 @@ impl fmt::Debug for Schema {
 }
 
 impl Schema {
+    /// `schema` is written as a CRD's is.
+    pub(crate) fn of(kind: &str, schema: Value) -> Self {
+        Self { kind: kind.to_owned(), document: Arc::new(schema), component: None }
+    }
+
     pub(crate) fn from_crd(crd: &Value, version: &str) -> Option<Self> {
         let version = crd["spec"]["versions"].as_array()?.iter().find(|entry| entry["name"] == version)?;
         Some(Self {

@@ -35,6 +35,7 @@ pub(super) struct Tcp {
     pub(super) acknowledged: Duration,
     pub(super) bytes_sent: u64,
     pub(super) segments_sent: u32,
+    pub(super) segments_received: u32,
 }
 
 /// What else is known at a reading.
@@ -68,6 +69,9 @@ pub(super) struct TcpHistory {
     /// The segments that it had sent at the last reading, and when it last waited for nothing.
     segments_sent: u32,
     segments_when_idle: u32,
+    /// The segments that it had received at the last reading, and at the last one before it sent.
+    segments_received: u32,
+    received_before_send: Option<u32>,
     /// It had sent by the end of start-up, and has never been answered: a stream of logs.
     is_one_way: bool,
     /// It began like HTTP/2, where an answer that has come says nothing of other requests.
@@ -84,6 +88,7 @@ impl TcpHistory {
             had_handshake: tcp.segments_sent >= HANDSHAKE.0,
             segments_sent: tcp.segments_sent,
             segments_when_idle: tcp.segments_sent,
+            segments_received: tcp.segments_received,
             ..Self::default()
         }
     }
@@ -95,6 +100,7 @@ impl TcpHistory {
             tcp.segments_sent >= HANDSHAKE.0 && circumstances.age.is_some_and(|age| age <= HANDSHAKE.1);
         let before = self.bytes_sent.replace(tcp.bytes_sent);
         if before != Some(tcp.bytes_sent) {
+            self.received_before_send = Some(self.segments_received);
             self.note_send(tcp, before);
         }
         let waits = match self.asked.filter(|_| !self.is_one_way) {
@@ -105,7 +111,7 @@ impl TcpHistory {
                 waits => waits,
             },
         };
-        self.segments_sent = tcp.segments_sent;
+        (self.segments_sent, self.segments_received) = (tcp.segments_sent, tcp.segments_received);
         if waits == Waits::No {
             (self.is_chained, self.segments_when_idle) = (false, tcp.segments_sent);
         }
@@ -131,9 +137,10 @@ impl TcpHistory {
 
     fn order(&self, tcp: &Tcp, is_request: bool, circumstances: &Circumstances) -> Waits {
         // The times may be equal. A server that answers acknowledges with the answer, and one that does not, later.
-        let sent_last = tcp
-            .received
-            .is_none_or(|received| received > tcp.sent || (received == tcp.sent && tcp.acknowledged < received));
+        let sent_last = self.received_before_send == Some(tcp.segments_received)
+            || tcp
+                .received
+                .is_none_or(|received| received > tcp.sent || (received == tcp.sent && tcp.acknowledged < received));
         // After two sends, an answer within the same tick may be to the first.
         let is_tied = tcp.received == Some(tcp.sent) && tcp.segments_sent > self.segments_when_idle + 1;
         let was_answered_at_once = tcp.received.is_some_and(|received| tcp.sent <= received + REACTION);
@@ -211,6 +218,7 @@ mod tests {
                 acknowledged: ms(time - if acknowledged <= time { acknowledged.max(sent) } else { sent }),
                 bytes_sent: sends.iter().map(|(_, bytes)| bytes).sum(),
                 segments_sent: sends.len().try_into().unwrap(),
+                segments_received: receipts.iter().filter(|at| **at <= time).count().try_into().unwrap(),
                 ..Tcp::default()
             };
             let (age, since_last_reading) = (Some(ms(time - first)), ms(10));
@@ -248,6 +256,29 @@ mod tests {
         assert_eq!(judged(traffic, 10, now), waits);
     }
 
+    /// All three are within one tick of the kernel's clock, and the send is acknowledged at once.
+    #[test]
+    fn a_reading_may_fall_between_an_answer_and_the_next_call() {
+        let answered = Tcp {
+            sent: ms(100),
+            received: Some(ms(0)),
+            bytes_sent: 90,
+            segments_sent: 1,
+            segments_received: 1,
+            ..Tcp::default()
+        };
+        let asked_again = Tcp {
+            sent: ms(10),
+            received: Some(ms(10)),
+            acknowledged: ms(10),
+            bytes_sent: 180,
+            segments_sent: 2,
+            ..answered
+        };
+        let (mut history, circumstances) = (TcpHistory::at_start(&Tcp::default()), Circumstances::default());
+        assert_eq!([answered, asked_again].map(|tcp| history.judge(&tcp, &circumstances)), [No, Perhaps]);
+    }
+
     /// The connection is from start-up. It has sent 400 ms ago, and received since.
     #[rstest::rstest]
     #[case::http_2(5, true, (500, 400), Perhaps)]
@@ -262,7 +293,8 @@ mod tests {
         #[case] waits: Waits,
     ) {
         let before = Tcp { segments_sent, bytes_sent: 900, received: Some(ms(300)), ..Tcp::default() };
-        let now = Tcp { segments_sent: segments_sent + 1, bytes_sent: 1800, sent: ms(400), ..before };
+        let now =
+            Tcp { segments_sent: segments_sent + 1, segments_received: 1, bytes_sent: 1800, sent: ms(400), ..before };
         let circumstances = Circumstances {
             ages: Ages { work: ms(work_age), silence: ms(silence) },
             may_be_multiplexed,

@@ -1,12 +1,16 @@
-//! Reads controller-runtime's work queues from its Prometheus endpoint.
+//! Reads a controller's Prometheus endpoint, and controller-runtime's work queues from it.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
-use crate::api::{Api, Call};
+use crate::api::{Api, ApiError, Call};
 use crate::settle::Reason;
 use crate::settle::timing::DOUBT;
+
+const DEPTH: &str = "workqueue_depth";
+const ACTIVE_WORKERS: &str = "controller_runtime_active_workers";
+const MOST_WORKERS: &str = "controller_runtime_max_concurrent_reconciles";
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 struct Queue {
@@ -24,16 +28,19 @@ pub(crate) struct Load(BTreeMap<String, Queue>);
 impl Load {
     fn parse(text: &str) -> Self {
         let mut queues = BTreeMap::<String, Queue>::new();
-        for (series, labels, value) in text.lines().filter_map(sample) {
-            let label = |name| labels.split(',').find_map(|label: &str| label.strip_prefix(name));
-            let Some(name) = label("controller=").or_else(|| label("name=")) else { continue };
-            let queue = queues.entry(name.trim_matches('"').to_owned()).or_default();
-            queue.shows_workers |= series == "controller_runtime_active_workers";
-            *match series {
-                "workqueue_depth" => &mut queue.depth,
-                "controller_runtime_active_workers" => &mut queue.active,
-                _ => &mut queue.workers,
-            } += value;
+        for metric in [DEPTH, ACTIVE_WORKERS, MOST_WORKERS] {
+            for Series { labels, value } in series_of(text, metric).flatten() {
+                let Some(name) = labels.get("controller").or(labels.get("name")).filter(|_| value >= 0.0) else {
+                    continue;
+                };
+                let queue = queues.entry(name.clone()).or_default();
+                queue.shows_workers |= metric == ACTIVE_WORKERS;
+                *match metric {
+                    DEPTH => &mut queue.depth,
+                    ACTIVE_WORKERS => &mut queue.active,
+                    _ => &mut queue.workers,
+                } += value as u64;
+            }
         }
         Self(queues)
     }
@@ -44,13 +51,34 @@ impl Load {
     }
 }
 
-fn sample(line: &str) -> Option<(&str, &str, u64)> {
-    let mut wanted =
-        ["workqueue_depth", "controller_runtime_active_workers", "controller_runtime_max_concurrent_reconciles"]
-            .into_iter();
-    let (series, rest) = wanted.find_map(|series| Some((series, line.strip_prefix(series)?.strip_prefix('{')?)))?;
-    let (labels, value) = rest.rsplit_once("} ")?;
-    Some((series, labels, value.parse().ok()?))
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Series {
+    pub(crate) labels: BTreeMap<String, String>,
+    pub(crate) value: f64,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ScrapeError {
+    #[error("`ports.metrics` does not serve /metrics over plain HTTP: {0}")]
+    Unreachable(#[from] ApiError),
+    #[error("`ports.metrics` does not answer with Prometheus' text in time")]
+    NoText,
+    #[error("this line of its metrics cannot be read: {0}")]
+    Line(String),
+}
+
+/// Only the lines of this metric are parsed, as settling asks often.
+pub(crate) fn series_of<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = Result<Series, ScrapeError>> {
+    let is_own = move |line: &&str| line.strip_prefix(name).is_some_and(|rest| rest.starts_with(['{', ' ']));
+    text.lines().filter(is_own).map(|line| {
+        // Java's client ends the labels with a comma, which the format allows and the parser does not.
+        let ended = format!("{}\n", line.replace("\",} ", "\"} "));
+        let family = nom_openmetrics::parser::family(&ended).ok();
+        let sample =
+            family.and_then(|(_, mut family)| family.samples.pop()).ok_or_else(|| ScrapeError::Line(line.into()))?;
+        let labels = sample.labels().iter().map(|label| (label.name.to_owned(), label.value.clone())).collect();
+        Ok(Series { labels, value: sample.number() })
+    })
 }
 
 /// Tells work in the queues from a depth that stays although nothing is there, as the gauge of some versions does.
@@ -105,11 +133,14 @@ impl Metrics {
         self.judge().as_ref().is_some_and(|judge| judge.shows_workers)
     }
 
+    pub(crate) async fn scrape(&self) -> Result<String, ScrapeError> {
+        let answer = tokio::time::timeout(DOUBT, self.client.call(Call::get("/metrics"))).await;
+        answer.map_err(|_| ScrapeError::NoText)??.as_str().map(str::to_owned).ok_or(ScrapeError::NoText)
+    }
+
     pub(crate) async fn load(&self) -> Option<Load> {
-        let answer = tokio::time::timeout(DOUBT, self.client.call(Call::get("/metrics"))).await.ok()?;
-        let text =
-            answer.inspect_err(|error| tracing::debug!(%error, "the controller's metrics cannot be read")).ok()?;
-        Some(Load::parse(text.as_str()?))
+        let text = self.scrape().await.inspect_err(|error| tracing::debug!(%error, "the metrics cannot be read"));
+        Some(Load::parse(&text.ok()?))
     }
 
     pub(crate) async fn work(&self, retries: usize) -> Option<Reason> {
@@ -163,6 +194,19 @@ mod tests {
     ) {
         let load = Load::parse(&format!("{series}=\"a\"}} 1"));
         assert!(Judge::default().work(Instant::now(), &load, 0).is_some());
+    }
+
+    #[rstest::rstest]
+    #[case("a 1", &[], 1.0)]
+    #[case("ab 2\n# a 3\na{x=\"1\"} 1.5e3", &["1"], 1500.0)]
+    #[case("a{x=\"b,c} \\\"d\",y=\"\"} -2", &["b,c} \"d", ""], -2.0)]
+    #[case("a{x=\"1\",} 2.0", &["1"], 2.0)]
+    fn a_series(#[case] text: &str, #[case] labels: &[&str], #[case] value: f64) {
+        let all: Vec<_> = series_of(text, "a").map(Result::unwrap).collect();
+        assert_eq!(
+            (all.len(), Vec::from_iter(all[0].labels.values().map(String::as_str)), all[0].value),
+            (1, labels.to_vec(), value)
+        );
     }
 
     #[test]

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 #[cfg(target_os = "linux")]
 pub(crate) use linux::Probe;
-pub(crate) use metrics::Metrics;
+pub(crate) use metrics::{Metrics, ScrapeError, Series, series_of};
 #[cfg(not(target_os = "linux"))]
 pub(crate) use unsupported::Probe;
 
@@ -23,6 +23,8 @@ use crate::settle::Reason;
 pub(crate) struct Exemptions {
     pub(crate) processes: Vec<String>,
     pub(crate) addresses: Vec<String>,
+    /// The tap serves these, and so knows of each call.
+    pub(crate) stubs: Vec<std::net::SocketAddr>,
 }
 
 #[derive(Debug, Default)]

@@ -7,6 +7,7 @@ use crate::run::{Activity, Cause, Failure, Status, TestResult};
 
 const TIMELINE_LINES: usize = 30;
 const FIELDS_SHOWN: usize = 5;
+const COMMAND_SHOWN: usize = 120;
 const EVENTS_SHOWN: usize = 10;
 const MISMATCHES_SHOWN: usize = 20;
 const DIFF_LINES: usize = 200;
@@ -59,6 +60,9 @@ pub(crate) fn failure(result: &TestResult, rerun: &Rerun) -> Option<String> {
     // A death comes with its log.
     let log = Some(result.log.clone()).filter(|_| failure.cause != Cause::ControllerExit);
     section("the end of the controller's log", &mut log.into_iter());
+    for (service, log) in &result.service_logs {
+        section(&format!("the end of the log of {service}"), &mut std::iter::once(log.clone()));
+    }
     let accept =
         rerun.command(&result.name, true).filter(|_| failure.cause == Cause::Snapshot && failure.diff.is_some());
     let review = if matches!(rerun, Rerun::CargoTest) { "   (or: cargo insta review)" } else { "" };
@@ -78,7 +82,8 @@ fn head(failure: &Failure) -> Vec<String> {
     let mut lines = Vec::new();
     if let Some(step) = &failure.step {
         lines.push(format!("step {}, {}, at {}", step.number, step.title, step.location));
-        lines.push(format!("  {} | {}", step.line, step.source.trim_end()));
+        lines.push(format!("  {} | {}", step.location.rsplit(':').next().unwrap_or_default(), step.source.trim_end()));
+        lines.extend(step.included_from.iter().rev().map(|location| format!("included at {location}")));
     }
     let waited = failure.waited_seconds.map(|seconds| format!(" (waited {seconds:.1}s)")).unwrap_or_default();
     lines.push(format!("{}{waited}", failure.message));
@@ -100,9 +105,11 @@ fn omitted(total: usize, shown: usize, what: &str) -> Option<String> {
     (total > shown).then(|| format!("  ... {} {what}", total - shown))
 }
 
-/// The latest requests; if there are many, only writes and errors.
+/// The latest requests; if there are many, only writes, calls and errors.
 fn timeline(activities: &[Activity]) -> Vec<String> {
-    let matters = |one: &&Activity| activities.len() <= TIMELINE_LINES || one.write || one.status >= 400;
+    let matters = |one: &&Activity| {
+        activities.len() <= TIMELINE_LINES || one.write || one.called().is_some() || one.status >= 400
+    };
     let mut shown: Vec<_> = activities.iter().filter(matters).collect();
     shown.drain(..shown.len().saturating_sub(TIMELINE_LINES));
     let earlier = omitted(activities.len(), shown.len(), "reads and earlier requests are left out");
@@ -113,6 +120,9 @@ fn line(activity: &Activity) -> String {
     let mut line = format!("{:7.3}s {:<6} {} {}", activity.at, activity.verb, activity.object(), activity.status);
     if let Some(fault) = &activity.fault {
         let _ = write!(line, " [fault: {fault}]");
+    }
+    if let Some(command) = &activity.command {
+        line.extend("  ".chars().chain(command.chars().take(COMMAND_SHOWN).map(|c| if c == '\n' { ' ' } else { c })));
     }
     if !activity.changed.is_empty() {
         let more = if activity.changed.len() > FIELDS_SHOWN { ", ..." } else { "" };

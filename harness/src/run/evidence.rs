@@ -1,12 +1,14 @@
 //! Gathers what explains a failure: the controller's requests, its Events and its log.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::reader::Reader;
 use super::result::SettledBy;
 use super::{Activity, TestResult};
 use crate::api::{Call, Object};
-use crate::ledger::Entry;
+use crate::ledger::{CALL, Entry};
 use crate::matcher::redacted;
 
 const LOG_LINES: usize = 20;
@@ -18,13 +20,16 @@ pub(super) struct Evidence {
     events: Vec<String>,
     log: String,
     objects: Vec<Value>,
+    calls: Vec<Value>,
+    service_logs: BTreeMap<String, String>,
 }
 
 impl Evidence {
     pub(super) async fn gather(reader: &Reader) -> Self {
         let timeline = reader.scope.timeline().into_iter().map(|entry| activity(reader, entry)).collect();
         let objects = reader.scope.objects().values().map(|object| redacted(object)).collect();
-        Self { timeline, objects, log: log(reader), events: events(reader).await }
+        let (calls, service_logs) = (reader.scope.calls(), reader.rig.services.log_tails(LOG_LINES));
+        Self { timeline, objects, calls, service_logs, log: log(reader), events: events(reader).await }
     }
 }
 
@@ -33,20 +38,26 @@ pub(super) fn finish(reader: &Reader, result: &mut TestResult, evidence: Option<
     result.namespace = Some(reader.namespaces.own());
     result.window_reason = reader.rig.ledger.lacks_evidence().map(|why| why.to_string());
     result.settled_by = Some(if result.window_reason.is_some() { SettledBy::Window } else { SettledBy::Evidence });
-    if let Some(Evidence { timeline, events, log, objects }) = evidence {
+    if let Some(Evidence { timeline, events, log, objects, calls, service_logs }) = evidence {
+        (result.calls, result.service_logs) = (calls, service_logs);
         (result.timeline, result.events, result.log, result.objects) = (timeline, events, log, objects);
     }
     let failure = result.failure.iter_mut().flat_map(|failure| failure.texts());
     let titles = result.steps.iter_mut().map(|step| &mut step.title);
     let mut in_objects = Vec::new();
     result.objects.iter_mut().for_each(|object| payload_texts(object, &mut in_objects));
+    let calls = result
+        .timeline
+        .iter_mut()
+        .filter_map(|one| if one.verb == CALL { Some(&mut one.name) } else { one.command.as_mut() });
+    let logs = result.service_logs.values_mut().chain([&mut result.log]);
     reader
         .rig
         .ledger
-        .hide_secrets(failure.chain(titles).chain(&mut result.events).chain([&mut result.log]).chain(in_objects));
+        .hide_secrets(failure.chain(titles).chain(&mut result.events).chain(logs).chain(calls).chain(in_objects));
 }
 
-fn activity(reader: &Reader, Entry { at, step, request, status, fault, changed, .. }: Entry) -> Activity {
+fn activity(reader: &Reader, Entry { at, step, request, status, fault, changed, command, .. }: Entry) -> Activity {
     Activity {
         at: at.as_secs_f64(),
         step,
@@ -59,12 +70,13 @@ fn activity(reader: &Reader, Entry { at, step, request, status, fault, changed, 
         subresource: request.subresource,
         status,
         changed,
+        command,
         fault: fault.map(str::to_owned),
     }
 }
 
 fn log(reader: &Reader) -> String {
-    let is_own = |line: &&str| line.contains(&reader.namespaces.stem) || !line.contains(&reader.rig.prefix);
+    let is_own = |line: &&str| reader.namespaces.may_be_meant(line, &reader.rig.prefix);
     let cut = |log: String| {
         let lines: Vec<_> = log.lines().filter(is_own).collect();
         lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")
@@ -98,7 +110,7 @@ async fn events(reader: &Reader) -> Vec<String> {
 }
 
 /// Every string of an object but those that say which object it is.
-fn payload_texts<'a>(value: &'a mut Value, texts: &mut Vec<&'a mut String>) {
+pub(super) fn payload_texts<'a>(value: &'a mut Value, texts: &mut Vec<&'a mut String>) {
     match value {
         Value::String(text) => texts.push(text),
         Value::Array(items) => items.iter_mut().for_each(|item| payload_texts(item, texts)),

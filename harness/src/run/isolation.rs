@@ -3,11 +3,12 @@
 use super::Job;
 use crate::api::{Kinds, Object, Resource};
 use crate::environment::Rig;
-use crate::scenario::{Action, OUTLINE_NAMESPACE, OWN_ALIAS, Operation, Patch, Scenario, Selector};
+use crate::scenario::{Action, OUTLINE_NAMESPACE, OWN_ALIAS, Operation, Patch, Scenario, Selector, Subject};
 
 pub(crate) fn runs_alone(job: &Job, rig: &Rig) -> bool {
     job.serial
         || rig.blueprint.target.namespace.is_some()
+        || rig.blueprint.target.services.iter().any(|service| service.process().is_some())
         || reaches_outside(&job.scenario, &rig.api.known_kinds(), rig.ledger.baseline.are_namespaces_listed())
 }
 
@@ -46,11 +47,12 @@ fn reaches_outside(scenario: &Scenario, kinds: &Kinds, lists_namespaces: bool) -
             Operation::Delete { selector, .. } => selects_outside(selector, true),
         },
         Action::Simulate(selector, _) => selects_outside(selector, true),
-        Action::Expect(expect) => selects_outside(&expect.selector, false),
-        Action::Absent(absent) => selects_outside(&absent.selector, false),
-        Action::Capture(capture) => capture.selector.iter().any(|selector| selects_outside(selector, false)),
-        Action::Snapshot(snapshot) => snapshot.of.iter().any(|selector| selects_outside(selector, false)),
-        Action::Exec(_) | Action::Controller(_) | Action::Fault(_) | Action::Settle(_) | Action::Advance(_) => false,
+        // Only a call into a Pod shows which scenario it is for.
+        action => {
+            action.subjects().iter().filter_map(Subject::objects).any(|selector| selects_outside(selector, false))
+                || action.outputs().any(|output| output.calls().is_none())
+                || action.calls().iter().any(|calls| !calls.are_into_pods())
+        }
     })
 }
 
@@ -71,6 +73,12 @@ mod tests {
     #[case("absent: {kind: things, namespace: default}", true)]
     #[case("absent: {kind: things, namespace: '*'}", true)]
     #[case("absent: globals", true)]
+    #[case("absent: {calls: pods/exec}", false)]
+    #[case("absent: {calls: cloud}", true)]
+    #[case("stub: {calls: cloud}, respond: 200", true)]
+    #[case("fault: {calls: cloud}, respond: 500", true)]
+    #[case("absent: {log: panic}", true)]
+    #[case("expect: {metric: up}", true)]
     #[case("expect: global/a", true)]
     #[case("expect: 'global/of-${{ namespace }}'", false)]
     #[case("delete: 'global/of-${{ namespace }}'", true)]

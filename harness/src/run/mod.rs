@@ -5,11 +5,13 @@ mod evidence;
 mod isolation;
 mod journal;
 mod namespaces;
+mod output;
 mod query;
 mod reader;
 mod result;
 mod secrets;
 mod session;
+mod source;
 mod steps;
 mod versions;
 
@@ -149,16 +151,23 @@ async fn explain(rig: &Rig, failure: Failure) -> Failure {
 async fn perform(session: &mut Session, job: &Job, began: Instant, steps: &mut Vec<StepResult>) -> Result<(), Failure> {
     let templates = &job.scenario.steps;
     let place = |number: usize| {
-        let step = templates[number - 1].outline();
-        Box::new(Place::new(number, step.name.clone().unwrap_or_else(|| step.title.clone()), &step.location))
+        let (step, includes) = (templates[number - 1].outline(), &templates[number - 1].included_from);
+        Box::new(Place::new(number, step.name.clone().unwrap_or_else(|| step.title.clone()), &step.location, includes))
     };
     for (template, number) in templates.iter().zip(1..) {
         let (place, start) = (place(number), began.elapsed());
         session.scope.enter_step(number);
-        let outcome = match template.resolve(&session.bindings) {
-            Ok(step) => session.perform(&step, number, step.timeout.unwrap_or(job.timeout)).await,
-            Err(error) => Err(error.into()),
-        };
+        let outcome = async {
+            let (step, name) = (template.resolve(&session.bindings)?, &template.outline().name);
+            let later = templates[number..].iter().flat_map(|later| later.outline().action.outputs());
+            let (since_this, timeout) =
+                (Vec::from_iter(later.filter(|output| output.since == *name)), step.timeout.unwrap_or(job.timeout));
+            if let Some(name) = step.name.as_ref().filter(|_| !since_this.is_empty()) {
+                session.note_moment(name, &since_this, timeout).await?;
+            }
+            session.perform(&step, number, timeout).await
+        }
+        .await;
         let seconds = (began.elapsed() - start).as_secs_f64();
         steps.push(StepResult { title: place.title.clone(), line: place.line, start: start.as_secs_f64(), seconds });
         outcome.map_err(|failure| Failure { step: Some(place), ..failure })?;

@@ -41,6 +41,11 @@ impl Namespaces {
         self.aliases.values().map(|alias| (format!("{}{alias}", self.stem), alias.clone())).collect()
     }
 
+    /// Whether a line of a log names one of them, or no namespace of the run.
+    pub(super) fn may_be_meant(&self, line: &str, run: &str) -> bool {
+        line.contains(&self.stem) || !line.contains(run)
+    }
+
     /// Whether the object is in a fresh one, or is one.
     pub(super) fn contain(&self, key: &Key) -> bool {
         self.fresh().any(|name| name == if key.resource == "namespaces" { &key.name } else { &key.namespace })

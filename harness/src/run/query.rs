@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::Failure;
 use crate::api::{Api, ApiError, Call, Object, Resource};
 
 #[derive(Clone)]
@@ -78,15 +77,6 @@ impl Query {
 
     pub(super) fn named(&self, name: &str) -> Self {
         Self { name: Some(name.to_owned()), labels: None, ..self.clone() }
-    }
-
-    /// The one object that a step needs.
-    pub(super) fn only<'a>(&self, objects: &'a [Value]) -> Result<&'a Value, Failure> {
-        match objects {
-            [only] => Ok(only),
-            [] if self.is_single() => Err(Failure::check(format!("{self} does not exist"))),
-            _ => Err(Failure::check(format!("{self}: expected exactly one, {}", found(objects)))),
-        }
     }
 }
 

@@ -1,15 +1,19 @@
 //! Reads the cluster for a scenario, at moments at which that means something.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 use super::namespaces::Namespaces;
+use super::output::{self, Moment};
 use super::query::Query;
+use super::source::Source;
 use super::versions::Versions;
 use super::{Cause, Failure};
 use crate::api::{Api, Call, Key, Resource};
+use crate::controller::Controllers;
 use crate::environment::Rig;
 use crate::ledger::{Budget, Mark, Scope, Unseen};
 use crate::matcher::FieldPath;
@@ -18,6 +22,8 @@ use crate::settle::timing::DOUBT;
 
 /// A read that a timer disturbs just as time runs out is no sign of a restless controller; several are.
 const LEAST_READS: usize = 3;
+/// How often a log or a metric is read while a step waits for it.
+pub(super) const POLL: Duration = Duration::from_millis(50);
 
 /// Judges the objects that a query selects.
 pub(super) trait Check: Fn(&[Value]) -> Result<(), Failure> + Sync {}
@@ -49,6 +55,9 @@ pub(super) struct Reader {
     /// The controller is not meant to see the scenario's writes.
     unwatched: bool,
     pub(super) clock_step: Option<Duration>,
+    /// The controller's output when the scenario began, and when each step that a `since` names did.
+    pub(super) start: Moment,
+    pub(super) named_moments: HashMap<String, Moment>,
 }
 
 impl Reader {
@@ -60,6 +69,7 @@ impl Reader {
         unwatched: bool,
         clock_step: Option<Duration>,
     ) -> Self {
+        let start = Moment::at(rig.controllers().map(Controllers::log_end).unwrap_or_default());
         let (rig, scope, moments) = (Arc::clone(rig), Arc::clone(scope), vec![anchor]);
         Self {
             rig,
@@ -72,6 +82,8 @@ impl Reader {
             wrote_since_settled: false,
             unwatched,
             clock_step,
+            start,
+            named_moments: HashMap::new(),
         }
     }
 
@@ -128,13 +140,8 @@ impl Reader {
         self.api().call_if_found(Call::get(path)).await?.map(drop).ok_or_else(missing)
     }
 
-    /// Fails on a path that the kind cannot have: a check of it would pass or wait for no reason.
-    pub(super) async fn check_paths(&self, resource: &Resource, paths: &[FieldPath]) -> Result<(), Failure> {
-        if paths.is_empty() {
-            return Ok(());
-        }
-        let schema = self.rig.schemas.of(self.api(), resource).await?;
-        paths.iter().try_for_each(|path| schema.check(path).map_err(Failure::step))
+    pub(super) async fn check_paths(&self, resource: &Arc<Resource>, paths: &[FieldPath]) -> Result<(), Failure> {
+        Source::Cluster(self.query_of(Arc::clone(resource), None)).check_paths(self, paths).await
     }
 
     /// Notes that the controller has been given work, at this revision if it is known.
@@ -218,18 +225,28 @@ impl Reader {
         self.scope.within(budget, mark.changed()).await.is_some()
     }
 
-    /// Reads the queries at a moment when the scenario is settled.
+    pub(super) async fn next_change_of(&self, source: &Source, mark: &mut Mark, budget: &mut Budget) -> bool {
+        if source.is_polled() {
+            self.scope.within(budget, tokio::time::sleep(POLL)).await.is_some()
+        } else {
+            self.next_change(mark, budget).await
+        }
+    }
+
+    /// Reads the sources at a moment when the scenario is settled.
     pub(super) async fn read_settled(
         &mut self,
-        queries: &[Query],
+        sources: &[Source],
         budget: &mut Budget,
     ) -> Result<(Vec<Vec<Value>>, Mark), Failure> {
         for attempt in 1.. {
             self.settle(budget).await?;
             let (mark, start) = (self.scope.mark(), Instant::now());
-            let read = futures::future::try_join_all(queries.iter().map(|query| query.read(self.api()))).await?;
+            let read = futures::future::try_join_all(sources.iter().map(|source| source.read(self))).await?;
             if self.scope.is_still_settled(&mark) {
-                read.iter().zip(queries).for_each(|((_, revision), query)| self.saw(query, *revision));
+                for ((_, revision), source) in read.iter().zip(sources) {
+                    source.query().into_iter().for_each(|query| self.saw(query, *revision));
+                }
                 return Ok((read.into_iter().map(|(objects, _)| objects).collect(), mark));
             }
             self.scope.spend(budget, start.elapsed());
@@ -243,25 +260,28 @@ impl Reader {
     /// Waits for a settled moment at which the check passes, and gives the objects as they were then.
     pub(super) async fn wait_for(
         &mut self,
-        query: &Query,
+        source: &Source,
         Expectation { paths, is_negative }: Expectation<'_>,
         budget: &mut Budget,
         check: impl Check,
     ) -> Result<Vec<Value>, Failure> {
         loop {
-            let (mut read, mut mark) = self.read_settled(std::slice::from_ref(query), budget).await?;
+            let (mut read, mut mark) = self.read_settled(std::slice::from_ref(source), budget).await?;
             let objects = read.pop().unwrap_or_default();
             let Err(miss) = check(&objects) else {
-                if !is_negative || self.has_had_its_turn(Some(query), &mut mark, budget).await? {
+                if !is_negative || self.has_had_its_turn(source.query(), &mut mark, budget).await? {
+                    if let (Source::Controller(output), []) = (source, &objects[..]) {
+                        output::check_possible(self, output)?;
+                    }
                     return Ok(objects);
                 }
                 continue;
             };
-            self.check_paths(&query.resource, paths).await?;
+            source.check_paths(self, paths).await?;
             if miss.cause == Cause::Step {
                 return Err(miss);
             }
-            if !self.next_change(&mut mark, budget).await {
+            if !self.next_change_of(source, &mut mark, budget).await {
                 return Err(miss.after(budget.total));
             }
         }

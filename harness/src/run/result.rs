@@ -1,5 +1,6 @@
 //! What came of one test. These types are the JSON report.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use serde_json::Value;
 use crate::api::ApiError;
 use crate::environment::{Fatal, StartError};
 use crate::install::InstallError;
-use crate::ledger::Trouble;
+use crate::ledger::{CALL, Trouble};
 use crate::matcher::Mismatch;
 use crate::scenario::Scenario;
 use crate::yaml::{InputError, Location};
@@ -52,11 +53,16 @@ pub(crate) struct TestResult {
     pub(crate) timeline: Vec<Activity>,
     pub(crate) events: Vec<String>,
     pub(crate) log: String,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) service_logs: BTreeMap<String, String>,
     /// The folder that replays a failure.
     pub(crate) bundle: Option<PathBuf>,
     /// The scenario's objects before clean-up, with Secret values as digests.
     #[serde(skip)]
     pub(crate) objects: Vec<Value>,
+    /// Its calls to stubs, with nothing hidden.
+    #[serde(skip)]
+    pub(crate) calls: Vec<Value>,
 }
 
 impl TestResult {
@@ -83,6 +89,8 @@ impl TestResult {
             log: String::new(),
             bundle: None,
             objects: Vec::new(),
+            calls: Vec::new(),
+            service_logs: BTreeMap::new(),
         }
     }
 }
@@ -117,11 +125,25 @@ pub(crate) struct Activity {
     pub(crate) write: bool,
     /// It named the resource version that it expected.
     pub(crate) conditional: bool,
+    /// What it ran in a Pod.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) command: Option<String>,
 }
 
 impl Activity {
+    /// The stubbed service, `pods/exec` or `pods/log`, if it is a call to one.
+    pub(crate) fn called(&self) -> Option<String> {
+        match self.subresource.as_deref() {
+            Some(kind @ ("exec" | "log")) if self.resource == "pods" => Some(format!("pods/{kind}")),
+            _ => (self.verb == CALL).then(|| self.resource.clone()),
+        }
+    }
+
     /// `plural/name/subresource`, with the namespace unless it is the scenario's own.
     pub(crate) fn object(&self) -> String {
+        if self.verb == CALL {
+            return format!("{} {}", self.resource, self.name);
+        }
         let plural = self.resource.split('.').next().unwrap_or_default();
         let parts = [plural, &self.name, self.subresource.as_deref().unwrap_or_default()];
         let path = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/");
@@ -148,6 +170,8 @@ pub(crate) enum Cause {
     /// The controller sent something that the tap could not carry.
     Tap,
     UnfiredFault,
+    /// The controller made a call that no stub answers.
+    UnansweredCall,
     ControllerExit,
     Cleanup,
     Environment,
@@ -160,15 +184,21 @@ pub(crate) struct Place {
     pub(crate) title: String,
     /// `file:line`.
     pub(crate) location: String,
+    /// In the scenario's own file, so for an included step that of the `include`.
     pub(crate) line: usize,
     pub(crate) source: String,
+    /// `file:line` of each `include` that led to it, from the scenario's own.
+    #[serde(default, rename = "includedFrom", skip_serializing_if = "Vec::is_empty")]
+    pub(crate) included_from: Vec<String>,
 }
 
 impl Place {
-    pub(crate) fn new(number: usize, title: String, location: &Location) -> Self {
+    pub(crate) fn new(number: usize, title: String, location: &Location, includes: &[Location]) -> Self {
         let line = location.source_line();
         let source = line.char_indices().nth(200).map_or(line.to_owned(), |(end, _)| format!("{}...", &line[..end]));
-        Self { number, title, location: location.to_string(), line: location.line(), source }
+        let (line, included_from) =
+            (includes.first().unwrap_or(location).line(), includes.iter().map(Location::to_string).collect());
+        Self { number, title, location: location.to_string(), line, source, included_from }
     }
 }
 
@@ -257,6 +287,7 @@ impl From<Trouble> for Failure {
             Trouble::Restless(_) => Cause::Unsettled,
             Trouble::Forbidden(_) => Cause::Rbac,
             Trouble::Webhook(_) => Cause::Webhook,
+            Trouble::Unanswered(_) => Cause::UnansweredCall,
             Trouble::Tap(_) => Cause::Tap,
         };
         Self::new(cause, trouble)
@@ -265,6 +296,6 @@ impl From<Trouble> for Failure {
 
 impl From<Fatal> for Failure {
     fn from(fatal: Fatal) -> Self {
-        Self::new(if matches!(fatal, Fatal::Cluster(_)) { Cause::Environment } else { Cause::ControllerExit }, fatal)
+        Self::new(if matches!(fatal, Fatal::Controller(_)) { Cause::ControllerExit } else { Cause::Environment }, fatal)
     }
 }

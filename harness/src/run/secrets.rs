@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::api::Object;
 use crate::environment::Rig;
 use crate::matcher::{Cel, Segment, quoted_texts};
-use crate::scenario::{Action, Expect, Operation, Patch, Scenario, Selector, Write};
+use crate::scenario::{Action, Expect, Operation, Patch, Scenario, Selector, Subject, Write};
 
 /// Also those that never reach the cluster: expected values, and writes that were refused or not reached.
 pub(super) fn learn_from(rig: &Rig, scenario: &Scenario) {
@@ -13,7 +13,7 @@ pub(super) fn learn_from(rig: &Rig, scenario: &Scenario) {
     let of_secrets = |selector: &Selector| kinds.named(&selector.kind).is_ok_and(|kind| kind.id() == "secrets");
     for step in &scenario.steps {
         match &step.outline().action {
-            Action::Expect(Expect { selector, cel, .. }) if of_secrets(selector) => {
+            Action::Expect(Expect { subject: Subject::Objects(selector), cel, .. }) if of_secrets(selector) => {
                 let written = step.standalone();
                 ["match", "all", "any"].iter().for_each(|key| ledger.learn_secret_fields(&written[key]));
                 for value in cel.iter().flat_map(compared_values) {

@@ -1,7 +1,7 @@
 //! One scenario while it runs. It holds the parts, and gives each step only those that the step needs.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use serde_json::{Map, Value};
@@ -10,16 +10,19 @@ use super::cleanup::CleanUp;
 use super::evidence::Evidence;
 use super::journal::{Before, Journal};
 use super::namespaces::Namespaces;
+use super::output::Moment;
 use super::reader::{Expectation, Reader};
+use super::source::Source;
 use super::steps::capture::Captured;
 use super::steps::snapshot::{Round, Snapshots};
 use super::steps::write::Writer;
 use super::steps::{advance, controller, exec, expect, fault, settle, simulate, write};
 use super::{Failure, TestResult, explain};
 use crate::api::{Key, Object, Resource};
+use crate::controller::LogMark;
 use crate::environment::Rig;
-use crate::ledger::{Budget, Scope, ScopeOptions};
-use crate::scenario::{Action, Bindings, Scenario, Selector, Step};
+use crate::ledger::{ArmedFault, Budget, Scope, ScopeOptions};
+use crate::scenario::{Action, Bindings, Output, Scenario, Selector, Step};
 use crate::snapshot::{Mode, Normaliser};
 
 pub(crate) struct SessionOptions {
@@ -47,6 +50,8 @@ pub(crate) struct Session {
     pub(super) reader: Reader,
     journal: Journal,
     captured: Captured,
+    /// It includes what was logged while no scenario ran.
+    log_unsearched: LogMark,
     pub(super) snapshots: Snapshots,
 }
 
@@ -81,9 +86,16 @@ impl Session {
         }
         scope.checked();
         let by_alias = namespaces.aliases.iter().map(|(name, alias)| (alias.clone(), name.clone())).collect();
-        let normaliser = Normaliser::new(namespaces.lasting_aliases());
+        let normaliser =
+            Normaliser::new(namespaces.lasting_aliases().into_iter().chain(rig.services.aliases()).collect());
         Ok(Self {
-            bindings: Bindings { namespace: namespaces.own(), namespaces: by_alias, case, vars: Map::new() },
+            bindings: Bindings {
+                namespace: namespaces.own(),
+                namespaces: by_alias,
+                case,
+                vars: Map::new(),
+                services: rig.services.values.clone(),
+            },
             snapshots: Snapshots {
                 dir: snapshot_dir,
                 mode: snapshot_mode,
@@ -94,6 +106,7 @@ impl Session {
             },
             journal: Journal::new(alone, patience, allowed_finalizers),
             captured: Captured::default(),
+            log_unsearched: rig.log_searched.lock().unwrap_or_else(PoisonError::into_inner).clone(),
             reader: Reader::new(rig, &scope, namespaces, anchor, unwatched, clock_step),
             scope,
         })
@@ -111,12 +124,19 @@ impl Session {
                 | Action::Fault(_)
                 | Action::Advance(_)
                 | Action::Simulate(..)
+                | Action::Stub(_)
+                | Action::Clear(_)
         ) {
             scope.checked();
         }
         self.reader.end_step(matches!(
             step.action,
-            Action::Write(_) | Action::Exec(_) | Action::Controller(_) | Action::Settle(_) | Action::Simulate(..)
+            Action::Write(_)
+                | Action::Exec(_)
+                | Action::Controller(_)
+                | Action::Settle(_)
+                | Action::Simulate(..)
+                | Action::Clear(_)
         ));
         outcome
     }
@@ -139,15 +159,54 @@ impl Session {
             Action::Simulate(selector, state) => simulate::run(reader, (selector, *state), number, budget).await,
             Action::Exec(step) => exec::run(reader, step, budget).await,
             Action::Controller(step) => controller::run(reader, step, budget).await,
-            Action::Fault(step) => fault::arm(reader, step, number, budget).await,
+            Action::Fault(fault) => {
+                fault::arm(reader, ArmedFault { fault: fault.clone(), step: number, name: step.name.clone() }, budget)
+                    .await
+            }
+            Action::Clear(name) => fault::clear(reader, name, budget).await,
+            Action::Stub(stub) => {
+                // Otherwise it would be chance whether it answers calls that earlier steps set off.
+                reader.settle_after_writes(budget).await?;
+                reader.scope.stub(stub.clone());
+                Ok(())
+            }
             Action::Settle(step) => settle::run(reader, step, budget).await,
             Action::Advance(length) => advance::run(reader, *length).await,
         }
     }
 
+    /// Notes where the controller's output stands, for the `outputs` that are read since the step of this name.
+    pub(super) async fn note_moment(
+        &mut self,
+        name: &str,
+        outputs: &[&Output],
+        timeout: Duration,
+    ) -> Result<(), Failure> {
+        let (rig, reader) = (Arc::clone(&self.reader.rig), &mut self.reader);
+        guarded(&rig, &self.scope, reader.settle(&mut Budget::new(timeout))).await?;
+        let moment = Moment::now(reader, outputs).await?;
+        reader.named_moments.insert(name.to_owned(), moment);
+        Ok(())
+    }
+
+    /// Fails on a line that the target forbids, unless it is about another scenario.
+    fn search_log(&self) -> Result<(), Failure> {
+        let Reader { rig, namespaces, .. } = &self.reader;
+        let Some(controllers) = rig.controllers() else { return Ok(()) };
+        let (end, is_own) =
+            (controllers.log_end(), |line: &str| self.journal.alone || namespaces.may_be_meant(line, &rig.prefix));
+        let found = controllers.forbidden_line(&self.log_unsearched, is_own);
+        *rig.log_searched.lock().unwrap_or_else(PoisonError::into_inner) = end;
+        match found.map_err(|error| Failure::step(format!("the controller's log cannot be read: {error}")))? {
+            Some(line) => Err(Failure::check(format!("the controller logged what `failOnLog` forbids: {line}"))),
+            None => Ok(()),
+        }
+    }
+
     /// Leaves the cluster and the controllers as the scenario found them.
     pub(crate) async fn clean_up(&mut self, timeout: Duration) -> Result<(), Failure> {
-        CleanUp { reader: &mut self.reader, journal: &mut self.journal }.run(timeout).await
+        let cleaned = CleanUp { reader: &mut self.reader, journal: &mut self.journal }.run(timeout).await;
+        self.search_log().and(cleaned)
     }
 
     // The rest is for a session whose steps are the calls of a Rust test.
@@ -161,7 +220,8 @@ impl Session {
     ) -> Result<Vec<Value>, Failure> {
         let (rig, reader) = (Arc::clone(&self.reader.rig), &mut self.reader);
         let find = async {
-            let (query, expectation) = (reader.query(selector).await?, Expectation { paths: &[], is_negative });
+            let (query, expectation) =
+                (Source::Cluster(reader.query(selector).await?), Expectation { paths: &[], is_negative });
             reader.wait_for(&query, expectation, &mut Budget::new(timeout), check).await
         };
         let outcome = guarded(&rig, &self.scope, find).await;

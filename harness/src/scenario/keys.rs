@@ -8,6 +8,7 @@ pub(super) const PROPAGATIONS: &[&str] = &["Background", "Foreground", "Orphan",
 pub(super) const CONTROLLER_ACTIONS: &[&str] = &["stop", "start", "restart"];
 pub(super) const VERBS: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
 pub(super) const RESPONSES: &[&str] = &["lost", "crash", "missed"];
+pub(super) const ALWAYS: &str = "always";
 pub(super) const OPERATIONS: &[&str] = &["add", "remove", "replace", "move", "copy", "test"];
 
 pub(super) const SCENARIO: &[Key] = &[
@@ -25,9 +26,17 @@ pub(super) const SCENARIO: &[Key] = &[
     required("steps", List(&STEP), "What to do and check, in order."),
 ];
 
+/// A file that `include` names.
+pub(super) const SHARED: &[Key] = &[
+    key("description", Text, "What the steps do."),
+    key("params", Named(&Any), "The parameters, with their defaults. One with no default must be given."),
+    required("steps", List(&STEP), "What to do and check, in order."),
+];
+
 /// Each action's keys. The first is the action itself.
-pub(super) const ACTIONS: [&[Key]; 14] = [
-    APPLY, CREATE, PATCH, DELETE, EXPECT, ABSENT, SNAPSHOT, CAPTURE, EXEC, CONTROLLER, FAULT, SETTLE, ADVANCE, SIMULATE,
+pub(super) const ACTIONS: [&[Key]; 17] = [
+    APPLY, CREATE, PATCH, DELETE, EXPECT, ABSENT, SNAPSHOT, CAPTURE, EXEC, CONTROLLER, FAULT, SETTLE, ADVANCE,
+    SIMULATE, STUB, CLEAR, INCLUDE,
 ];
 
 pub(super) const STEP: Shape = Either(&{
@@ -41,6 +50,9 @@ pub(super) const STEP: Shape = Either(&{
 });
 
 const SELECTS: Shape = Either(&[Text, Record(SELECTOR)]);
+const SUBJECT: Shape = Either(&[Text, Record(SELECTOR), Record(PAST_CALLS), Record(LOG), Record(METRIC)]);
+const RECORDED: Shape = Either(&[Text, Record(SELECTOR), Record(PAST_CALLS)]);
+const ONE_REPLY: Shape = Either(&[Integer, Choice(&["lost"]), Record(REPLY)]);
 const OBJECTS: Shape = Either(&[Text, Object, List(&Either(&[Text, Object]))]);
 const TEXTS: Shape = Either(&[Text, List(&Text)]);
 const TEXT_PATTERN: Shape = Either(&[Text, Object]);
@@ -58,7 +70,11 @@ const KEEP: Key = key("keep", TEXTS, "Record only these field paths.");
 const DROP: Key = key("drop", TEXTS, "Leave out these field paths.");
 const MASK: Key = key("mask", TEXTS, "Record that these fields are there and their shape, but not their values.");
 const RESPOND: Key = key("respond", Either(&[Integer, Choice(RESPONSES)]), "A status code, lost, crash or missed.");
-const TIMES: Key = key("times", Integer, "How many requests to fail. Default: 1.");
+const TIMES: Key = key(
+    "times",
+    Either(&[Integer, Choice(&[ALWAYS])]),
+    "How many requests to fail, or always until a clear step. Default: 1.",
+);
 const SKIP: Key = key("skip", Integer, "How many matching requests to let through first. Default: 0.");
 const FAULT_SUBRESOURCE: Key = key("subresource", Text, "The request's subresource.");
 const MAX_WRITES: Key = key("maxWrites", Integer, "The most writes that the controller may make.");
@@ -114,7 +130,7 @@ const DELETE: &[Key] = &[
 ];
 
 const EXPECT: &[Key] = &[
-    required("expect", SELECTS, "Wait until an object or a collection is as described, and settled."),
+    required("expect", SUBJECT, "Wait until an object or a collection is as described, and settled."),
     key("match", Object, "A pattern for the named object."),
     key("count", Integer, "How many objects there are."),
     key("names", List(&Text), "The exact set of names."),
@@ -127,11 +143,11 @@ const EXPECT: &[Key] = &[
     TIMEOUT,
 ];
 
-const ABSENT: &[Key] = &[required("absent", SELECTS, "Wait for a settled moment without it."), FOR, NAME, TIMEOUT];
+const ABSENT: &[Key] = &[required("absent", SUBJECT, "Wait for a settled moment without it."), FOR, NAME, TIMEOUT];
 
 const SNAPSHOT: &[Key] = &[
     required("snapshot", Text, "Settle, and compare objects with the snapshot of this name."),
-    required("of", Either(&[SELECTS, List(&SELECTS)]), "The objects to record."),
+    required("of", Either(&[RECORDED, List(&RECORDED)]), "The objects or calls to record."),
     KEEP,
     DROP,
     MASK,
@@ -144,7 +160,7 @@ const SNAPSHOT: &[Key] = &[
 const CAPTURE: &[Key] = &[
     required(
         "capture",
-        SELECTS,
+        SUBJECT,
         "Wait for a field of exactly one object, and remember it. $answer is the last write's answer.",
     ),
     required("path", Text, "The field's path."),
@@ -158,6 +174,7 @@ const EXEC: &[Key] = &[
     required("exec", List(&Text), "Run a program, with KUBECONFIG and NAMESPACE set. No shell is involved."),
     key("exitCode", Integer, "The code that it must exit with. Default: 0."),
     key("stdout", TEXT_PATTERN, "What it must print."),
+    key("retry", Bool, "Run it again until it passes, within the timeout."),
     NAME,
     TIMEOUT,
 ];
@@ -171,7 +188,11 @@ const CONTROLLER: &[Key] = &[
 ];
 
 const FAULT: &[Key] = &[
-    required("fault", Record(REQUEST), "Fail the controller's next matching requests."),
+    required(
+        "fault",
+        Either(&[Record(REQUEST), Record(FAULTY_CALLS)]),
+        "Fail the controller's next matching requests or calls.",
+    ),
     RESPOND,
     TIMES,
     SKIP,
@@ -192,6 +213,14 @@ const SIMULATE: &[Key] = &[
     NAME,
     TIMEOUT,
 ];
+
+const STUB: &[Key] =
+    &[required("stub", Record(CALLS), "Answer these calls from now on."), REPLIES, AFTER, NAME, TIMEOUT];
+
+const CLEAR: &[Key] = &[required("clear", Text, "End the standing fault of this name."), NAME, TIMEOUT];
+
+const INCLUDE: &[Key] =
+    &[required("include", Text, "Run the steps of this file."), key("with", Named(&Any), "Values for its params.")];
 
 pub(super) const SETTLING: &[Key] = &[MAX_WRITES];
 pub(super) const FIELDS: &[Key] = &[KEEP, DROP, MASK];
@@ -226,4 +255,62 @@ pub(super) const REQUEST: &[Key] = &[
     RESPOND,
     TIMES,
     SKIP,
+];
+
+const TO: Key = required("calls", Text, "A stubbed service of the target, pods/exec or pods/log.");
+const METHOD: Key = key("method", TEXT_PATTERN, "The HTTP method.");
+const PATH: Key = key("path", TEXT_PATTERN, "The whole path, without the query.");
+const QUERY: Key = key("query", Named(&TEXT_PATTERN), "Parameters that the query has.");
+const HEADERS: Key = key("headers", Named(&TEXT_PATTERN), "Headers that the call has.");
+const BODY: Key = key("body", Any, "A pattern for the body: JSON, a form or text.");
+const POD: Key = key("pod", TEXT_PATTERN, "The Pod's name.");
+const CONTAINER: Key = key("container", TEXT_PATTERN, "The container's name.");
+const COMMAND: Key = key("command", TEXT_PATTERN, "A part of the command, whose words are joined by spaces.");
+const STDIN: Key = key("stdin", TEXT_PATTERN, "A part of the command's input.");
+const SINCE: Key = key("since", Text, "Only from the start of the earlier step with this name.");
+const OF: Key = key("of", Text, "Which of the target's controllers. Default: all.");
+const REPLIES: Key =
+    required("respond", Either(&[ONE_REPLY, List(&ONE_REPLY)]), "An answer, or several in turn. The last one repeats.");
+const AFTER: Key = key("after", Record(CALLS), "Answer only once such a call has succeeded.");
+
+pub(super) const CALLS: &[Key] = &[TO, METHOD, PATH, QUERY, HEADERS, BODY, POD, CONTAINER, COMMAND, STDIN];
+pub(super) const FAULTY_CALLS: &[Key] =
+    &[TO, METHOD, PATH, QUERY, HEADERS, BODY, POD, CONTAINER, COMMAND, STDIN, RESPOND, TIMES, SKIP];
+pub(super) const PAST_CALLS: &[Key] = &[
+    TO,
+    METHOD,
+    PATH,
+    QUERY,
+    HEADERS,
+    BODY,
+    key("status", Integer, "The status code that it was answered with."),
+    POD,
+    CONTAINER,
+    COMMAND,
+    STDIN,
+    SINCE,
+];
+pub(crate) const SERVICE_ANSWER: &[Key] = &[METHOD, PATH, QUERY, HEADERS, BODY, REPLIES, AFTER];
+
+pub(super) const REPLY: &[Key] = &[
+    key("status", Integer, "The HTTP status code. Default: 200."),
+    key("headers", Named(&Text), "The answer's headers."),
+    key("body", Either(&[Text, Any]), "Text, or a map or a list that is sent as JSON."),
+    key("stdout", Either(&[Text, Any]), "What the command prints, or the Pod's log."),
+    key("stderr", Text, "What the command prints as errors."),
+    key("exitCode", Integer, "The command's exit code. Default: 0."),
+    key("delay", Duration, "How long the answer takes."),
+];
+
+pub(super) const LOG: &[Key] = &[
+    required("log", TEXT_PATTERN, "The controller's log lines with this text, or its JSON lines with these fields."),
+    SINCE,
+    OF,
+];
+
+pub(super) const METRIC: &[Key] = &[
+    required("metric", Text, "A metric of the controller. Its value is the sum of the series with the labels."),
+    key("labels", Named(&Text), "Labels that the series have."),
+    key("since", Text, "Take the change from the start of the earlier step with this name."),
+    OF,
 ];

@@ -8,11 +8,12 @@ use std::thread;
 
 use serde_json::{Map, json};
 
+use super::include::{self, Written};
 use super::row::{self, Row};
 use super::substitute::{Pass, Position};
 use super::template::Fixtures;
-use super::{Action, Bindings, OUTLINE_NAMESPACE, OUTLINE_VAR, Respond, Scenario, StepTemplate, keys, names};
-use crate::matcher::Cel;
+use super::{Action, Bindings, OUTLINE_NAMESPACE, OUTLINE_VAR, Respond, Scenario, Step, StepTemplate, keys, names};
+use crate::matcher::{Cel, suggestion};
 use crate::yaml::{self, Field, InputError, Node, Record, Shape, display_path};
 
 /// `name` is the test name without a case.
@@ -71,6 +72,10 @@ fn load_cases(file: &Path, name: &str, text: String, fixtures: &mut Fixtures) ->
 }
 
 fn check_not_foreign(document: &Node) -> Result<(), InputError> {
+    if document.get("params").is_some() {
+        let error = document.error("these are shared steps, not a scenario");
+        return Err(error.hint("move the file into a folder named `fixtures`, and name it in an `include` step"));
+    }
     let Some(version) = document.get("apiVersion").filter(|_| document.get("steps").is_none()) else { return Ok(()) };
     let version = version.as_str().unwrap_or_default();
     Err(
@@ -123,6 +128,7 @@ fn load(
         namespaces: namespaces.iter().map(|alias| (alias.clone(), alias.clone())).collect(),
         case: case.clone(),
         vars: Map::new(),
+        services: json!(OUTLINE_VAR),
     };
     let steps = steps(file, row, outline, fixtures)?;
     let runs_program = steps.iter().any(|step| matches!(step.outline().action, Action::Exec(_)));
@@ -161,36 +167,58 @@ fn steps(
 ) -> Result<Vec<StepTemplate>, InputError> {
     let field = file.get("steps").ok_or_else(|| file.field.error("a scenario needs `steps`"))?;
     let mut steps = Vec::new();
-    let mut snapshots = HashMap::new();
-    for item in field.non_empty(field.list()?)? {
-        let step = StepTemplate::load(item.node, Pass::Case(row), &outline, fixtures)?;
+    for written in include::expand(field, row)? {
+        let step = StepTemplate::load(&written, &outline, fixtures)
+            .and_then(|step| check_order(step.outline(), &steps).map(|()| step))
+            .map_err(|error| Written::place(&written.included_from, error))?;
         match &step.outline().action {
             Action::Expect(expect) => {
                 let read = expect.cel.iter().flat_map(Cel::given).filter(|given| given.variable == "case");
                 read.for_each(|given| row.note_read(given.name.as_deref()));
             }
-            Action::Capture(capture) => {
-                let is_write = |step: &StepTemplate| matches!(step.outline().action, Action::Write(_));
-                if capture.selector.is_none() && !steps.iter().any(is_write) {
-                    return Err(
-                        item.error("`$answer` is the answer to the last write, and no step before this one writes")
-                    );
-                }
-                outline.vars.insert(capture.name.clone(), json!(OUTLINE_VAR));
-            }
-            Action::Snapshot(snapshot) if snapshot.name.contains(OUTLINE_NAMESPACE) => {
-                return Err(item.error("a snapshot's name cannot use the namespace, which changes with every run"));
-            }
-            Action::Snapshot(snapshot) => {
-                if let Some(line) = snapshots.insert(snapshot.name.to_lowercase(), item.location.line()) {
-                    return Err(item.error(format!("there is already a snapshot `{}` on line {line}", snapshot.name)));
-                }
-            }
+            Action::Capture(capture) => drop(outline.vars.insert(capture.name.clone(), json!(OUTLINE_VAR))),
             _ => {}
         }
         steps.push(step);
     }
     Ok(steps)
+}
+
+/// Fails if the step needs an earlier one that is not there, or repeats one.
+fn check_order(step: &Step, earlier: &[StepTemplate]) -> Result<(), InputError> {
+    let earlier = || earlier.iter().map(StepTemplate::outline);
+    let fail = |message: String| Err(InputError::at(&step.location, message));
+    let names = || earlier().filter_map(|one| one.name.as_deref());
+    let mut named = step.action.outputs().filter_map(|output| output.since.as_deref());
+    if let Some(name) = named.find(|name| names().all(|known| known != *name)) {
+        return fail(format!("`since` needs an earlier step with `name: {name}`{}", suggestion(name, names())));
+    }
+    match &step.action {
+        Action::Capture(capture)
+            if capture.subject.is_none() && !earlier().any(|one| matches!(one.action, Action::Write(_))) =>
+        {
+            fail("`$answer` is the answer to the last write, and no step before this one writes".into())
+        }
+        Action::Snapshot(snapshot) if snapshot.name.contains(OUTLINE_NAMESPACE) => {
+            fail("a snapshot's name cannot use the namespace, which changes with every run".into())
+        }
+        Action::Snapshot(snapshot) => {
+            let is_namesake = |one: &&Step| matches!(&one.action, Action::Snapshot(other) if other.name.eq_ignore_ascii_case(&snapshot.name));
+            earlier().find(is_namesake).map_or(Ok(()), |other| {
+                fail(format!("there is already a snapshot `{}` on line {}", snapshot.name, other.location.line()))
+            })
+        }
+        Action::Clear(name) => {
+            let stands = earlier().rev().find_map(|one| match &one.action {
+                Action::Fault(fault) if one.name.as_ref() == Some(name) => Some(fault.times.is_none()),
+                Action::Clear(cleared) if cleared == name => Some(false),
+                _ => None,
+            });
+            let why = format!("`clear` needs a standing fault: an earlier one with `name: {name}` and `times: always`");
+            if stands == Some(true) { Ok(()) } else { fail(why) }
+        }
+        _ => Ok(()),
+    }
 }
 
 fn disturbs_controller(step: &StepTemplate) -> bool {

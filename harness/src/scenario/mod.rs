@@ -1,7 +1,9 @@
 //! Scenario files: found, parsed and checked without a cluster.
 
 mod actions;
+mod calls;
 mod discover;
+mod include;
 mod keys;
 mod layout;
 mod load;
@@ -9,6 +11,8 @@ mod names;
 mod row;
 mod selector;
 mod step;
+mod stub;
+mod subject;
 mod substitute;
 mod template;
 #[cfg(test)]
@@ -21,16 +25,20 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
+pub(crate) use calls::{Calls, POD_EXEC, POD_LOG};
 pub(crate) use discover::discover;
+pub(crate) use keys::SERVICE_ANSWER;
 pub(crate) use layout::file_text;
 pub(crate) use load::{load_file, load_files, load_text};
 pub(crate) use names::{OWN_ALIAS, is_dns_label};
 pub(crate) use row::case_for_cel;
 pub(crate) use selector::Selector;
 pub(crate) use step::{
-    Absent, Action, Capture, ControllerAction, ControllerStep, Exec, Exits, Expect, Fault, Operation, Patch, Rejected,
-    Respond, Settle, Snapshot, Step, User, Write,
+    Absent, Action, Aim, Capture, ControllerAction, ControllerStep, Exec, Exits, Expect, Fault, Operation, Patch,
+    Rejected, Requests, Respond, Settle, Snapshot, Step, User, Write,
 };
+pub(crate) use stub::{Reply, Stub};
+pub(crate) use subject::{LogPattern, Output, OutputKind, Subject, fields_of};
 pub(crate) use template::{Bindings, StepTemplate};
 
 use crate::yaml::{self, Location, Shape};

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use serde_json::{Map, Value, json};
 
@@ -9,16 +10,23 @@ use super::{Action, Scenario};
 use crate::matcher::{Cel, FieldPath, Segment};
 use crate::yaml::{Entry, InputError, Node};
 
+#[derive(Clone)]
 pub(super) struct Row {
-    /// A map that holds only `case`.
+    /// A map that holds `case`, and for included steps `params`.
     pub(super) values: Node,
-    read: RefCell<BTreeSet<String>>,
+    read: Rc<RefCell<BTreeSet<String>>>,
 }
 
 impl Row {
     pub(super) fn new(row: Node) -> Self {
         let key = Node::string("case".into(), &row.location);
-        Self { values: row.with_entries(vec![Entry { key, value: row.clone() }]), read: RefCell::default() }
+        Self { values: row.with_entries(vec![Entry { key, value: row.clone() }]), read: Rc::default() }
+    }
+
+    pub(super) fn with_params(&self, params: Node) -> Self {
+        let case = self.values.entries().unwrap_or_default().iter().take(1).cloned();
+        let params = Entry { key: Node::string("params".into(), &params.location), value: params };
+        Self { values: self.values.with_entries(case.chain([params]).collect()), read: Rc::clone(&self.read) }
     }
 
     pub(super) fn entries(&self) -> &[Entry] {

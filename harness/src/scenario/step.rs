@@ -6,7 +6,7 @@ use std::time::Duration;
 use regex::Regex;
 use serde_json::Value;
 
-use super::Selector;
+use super::{Calls, Output, Selector, Stub, Subject};
 use crate::matcher::{Cel, FieldPath, Pattern, TextPattern};
 use crate::snapshot::Fields;
 use crate::workloads::PodState;
@@ -35,6 +35,36 @@ pub(crate) enum Action {
     Settle(Settle),
     Advance(Duration),
     Simulate(Selector, PodState),
+    Stub(Stub),
+    /// With the name of the fault's step.
+    Clear(String),
+}
+
+impl Action {
+    /// What it checks.
+    pub(crate) fn subjects(&self) -> &[Subject] {
+        match self {
+            Self::Expect(Expect { subject, .. }) | Self::Absent(Absent { subject, .. }) => {
+                std::slice::from_ref(subject)
+            }
+            Self::Capture(capture) => capture.subject.as_slice(),
+            Self::Snapshot(snapshot) => &snapshot.of,
+            _ => &[],
+        }
+    }
+
+    pub(crate) fn outputs(&self) -> impl Iterator<Item = &Output> {
+        self.subjects().iter().filter_map(Subject::output)
+    }
+
+    /// The calls that it answers, fails or checks.
+    pub(crate) fn calls(&self) -> Vec<&Calls> {
+        match self {
+            Self::Stub(stub) => stub.after.iter().chain([&stub.calls]).collect(),
+            Self::Fault(Fault { aim: Aim::Calls(calls), .. }) => vec![calls],
+            _ => self.outputs().filter_map(Output::calls).collect(),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -74,7 +104,7 @@ pub(crate) struct User {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Expect {
-    pub(crate) selector: Selector,
+    pub(crate) subject: Subject,
     pub(crate) matches: Option<Pattern>,
     pub(crate) count: Option<usize>,
     pub(crate) names: Option<Vec<String>>,
@@ -96,8 +126,14 @@ impl Expect {
         self.count == Some(0)
             || self.names.as_ref().is_some_and(Vec::is_empty)
             || self.hold.is_some()
+            || self.subject.output().is_some_and(Output::is_single)
             || self.patterns().any(Pattern::can_match_missing)
             || self.cel.iter().any(Cel::is_negative)
+    }
+
+    /// Whether it says no more than that its subject is there.
+    pub(crate) fn is_bare(&self) -> bool {
+        self.count.is_none() && self.names.is_none() && self.patterns().next().is_none() && self.cel.is_empty()
     }
 
     /// Every field that it reads.
@@ -108,14 +144,14 @@ impl Expect {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Absent {
-    pub(crate) selector: Selector,
+    pub(crate) subject: Subject,
     pub(crate) hold: Option<Duration>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Snapshot {
     pub(crate) name: String,
-    pub(crate) of: Vec<Selector>,
+    pub(crate) of: Vec<Subject>,
     pub(crate) fields: Fields,
     /// Fields by kind, as it was written.
     pub(crate) view: Vec<(String, Fields, Location)>,
@@ -126,7 +162,7 @@ pub(crate) struct Snapshot {
 #[derive(Clone, Debug)]
 pub(crate) struct Capture {
     /// `None` for the answer to the last write.
-    pub(crate) selector: Option<Selector>,
+    pub(crate) subject: Option<Subject>,
     pub(crate) path: FieldPath,
     /// The `as` key.
     pub(crate) name: String,
@@ -140,6 +176,8 @@ pub(crate) struct Exec {
     pub(crate) dir: PathBuf,
     pub(crate) exit_code: i32,
     pub(crate) stdout: Option<TextPattern>,
+    /// It is run again until it passes.
+    pub(crate) retry: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -162,19 +200,32 @@ pub(crate) struct Exits {
     pub(crate) log: TextPattern,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub(crate) struct Fault {
+    pub(crate) aim: Aim,
+    pub(crate) respond: Respond,
+    /// `None` until a step clears it.
+    pub(crate) times: Option<usize>,
+    /// How many matching requests are let through first.
+    pub(crate) skip: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Aim {
+    Requests(Requests),
+    Calls(Calls),
+}
+
+/// Requests to the API server.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Requests {
     pub(crate) verb: String,
-    /// `*` is any kind, and goes only with [`Respond::Missed`].
+    /// `*` is any kind, and goes only with watches.
     pub(crate) kind: String,
     pub(crate) name: Option<String>,
     /// Whether `name` is only a prefix.
     pub(crate) generated: bool,
     pub(crate) subresource: Option<String>,
-    pub(crate) respond: Respond,
-    pub(crate) times: usize,
-    /// How many matching requests are let through first.
-    pub(crate) skip: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,6 +2,7 @@
 //!
 //! It takes two passes. Loading puts in a case's values, escaped, which gives a step that stands alone. Running
 //! puts in namespaces and captured values, and undoes the escapes. So no value is ever searched for references.
+//! A parameter of included steps is put in by the first pass too, but as it was written, with its own references.
 
 use std::collections::HashSet;
 
@@ -34,7 +35,7 @@ pub(super) enum Position {
 impl Position {
     fn under(self, key: &str) -> Self {
         match (self, key) {
-            (Self::Step, "apply" | "create" | "merge" | "json") => Self::Body,
+            (Self::Step, "apply" | "create" | "merge" | "json" | "respond") => Self::Body,
             (Self::Step, "match" | "all" | "any") => Self::Pattern,
             (Self::Pattern | Self::Other, "$exact") => Self::Exact,
             (Self::Pattern | Self::Other, "$regex") => Self::Regex,
@@ -53,7 +54,9 @@ impl<'a> Pass<'a> {
     fn find(self, reference: &Reference, location: &Location) -> Result<&'a Node, InputError> {
         let values = match self {
             Self::Case(row) => {
-                row.note_read(reference.path.get(1).map(String::as_str));
+                if reference.root() == "case" {
+                    row.note_read(reference.path.get(1).map(String::as_str));
+                }
                 &row.values
             }
             Self::Final(values) => values,
@@ -111,6 +114,9 @@ impl<'a> Pass<'a> {
             (Self::Case(_), Some(reference)) if reference.root() == "case" => {
                 case_value(self.find(reference, location)?, location, position)
             }
+            (Self::Case(_), Some(reference)) if reference.root() == "params" => {
+                param_value(self.find(reference, location)?, position)
+            }
             (Self::Final(_), Some(reference)) if position != Position::Regex => {
                 let value = Node::from_json(&self.find(reference, location)?.to_json(), location);
                 Some(if matches!(position, Position::Pattern | Position::Other) {
@@ -133,10 +139,21 @@ impl<'a> Pass<'a> {
         }
         let mut partial = Template::default();
         for part in template.parts() {
-            partial.push(match part {
-                Part::Reference(reference) if reference.root() == "case" => Part::Text(text_of(reference)?),
-                kept => kept.clone(),
-            });
+            match part {
+                Part::Reference(reference) if reference.root() == "case" => {
+                    partial.push(Part::Text(text_of(reference)?))
+                }
+                Part::Reference(reference) if reference.root() == "params" => {
+                    let written = reference.text(self.find(reference, location)?, location)?;
+                    Template::parse(&written, location)?.parts().iter().for_each(|part| match part {
+                        Part::Text(text) if position == Position::Regex => {
+                            partial.push(Part::Text(regex::escape(text)))
+                        }
+                        part => partial.push(part.clone()),
+                    });
+                }
+                kept => partial.push(kept.clone()),
+            }
         }
         // An empty value, or one that ends in `$`, can change what its neighbour means. Then it waits for the last pass.
         let text = partial.to_string();
@@ -166,6 +183,24 @@ fn case_value(value: &Node, location: &Location, position: Position) -> Option<N
         }
     };
     Some(Node { location: location.clone(), content })
+}
+
+/// A parameter keeps its place, so that a path in it is relative to the file that gives it.
+fn param_value(value: &Node, position: Position) -> Option<Node> {
+    Some(match &value.content {
+        _ if position != Position::Pattern && is_absent(value) => return None,
+        Content::List(items) => value.with_items(items.iter().filter_map(|item| param_value(item, position)).collect()),
+        Content::Map(entries) => {
+            let entry = |Entry { key, value }: &Entry| {
+                Some(Entry {
+                    key: key.clone(),
+                    value: param_value(value, position.under(key.written().unwrap_or_default()))?,
+                })
+            };
+            value.with_entries(entries.iter().filter_map(entry).collect())
+        }
+        Content::String(_) | Content::Plain { .. } => value.clone(),
+    })
 }
 
 /// Captured data can have keys such as `$ref`. In a pattern, a map with one is compared as it is.

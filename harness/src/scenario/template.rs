@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
+use super::include::Written;
 use super::substitute::{Pass, Position};
-use super::{OWN_ALIAS, Step, actions, keys};
-use crate::yaml::{self, Entry, Field, InputError, Node, Template};
+use super::{Action, OWN_ALIAS, Step, actions, keys};
+use crate::yaml::{self, Entry, Field, InputError, Location, Node, Part, Template};
 
 /// What references stand for at one point of a scenario.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +18,8 @@ pub(crate) struct Bindings {
     pub(crate) namespaces: BTreeMap<String, String>,
     pub(crate) case: Map<String, Value>,
     pub(crate) vars: Map<String, Value>,
+    /// The addresses of the target's services.
+    pub(crate) services: Value,
 }
 
 #[derive(Clone, Debug)]
@@ -26,6 +29,8 @@ pub(crate) struct StepTemplate {
     /// The files that a write names, for its title.
     files: Vec<String>,
     outline: Step,
+    /// The `include` steps that led to it, from the scenario's own.
+    pub(crate) included_from: Vec<Location>,
 }
 
 /// The documents of each file read so far, since cases and scenarios name the same ones.
@@ -33,13 +38,9 @@ pub(crate) struct StepTemplate {
 pub(super) struct Fixtures(HashMap<PathBuf, Vec<Node>>);
 
 impl StepTemplate {
-    pub(super) fn load(
-        step: &Node,
-        case: Pass,
-        outline: &Bindings,
-        fixtures: &mut Fixtures,
-    ) -> Result<Self, InputError> {
-        let step = case.apply(step, Position::Step)?;
+    pub(super) fn load(written: &Written, outline: &Bindings, fixtures: &mut Fixtures) -> Result<Self, InputError> {
+        let case = Pass::Case(&written.row);
+        let step = case.apply(&written.node, Position::Step)?;
         let mut files = Vec::new();
         let mut entries = Vec::new();
         for entry in actions::record(&step)?.field.node.entries().unwrap_or_default() {
@@ -52,11 +53,12 @@ impl StepTemplate {
             entries.push(Entry { key: entry.key.clone(), value });
         }
         let node = step.with_entries(entries);
-        Ok(Self { outline: resolve(&node, &files, outline)?, node, files })
+        let included_from = written.included_from.clone();
+        Ok(Self { outline: resolve(&node, &files, &included_from, outline)?, node, files, included_from })
     }
 
     pub(crate) fn resolve(&self, bindings: &Bindings) -> Result<Step, InputError> {
-        resolve(&self.node, &self.files, bindings)
+        resolve(&self.node, &self.files, &self.included_from, bindings)
     }
 
     /// The step with [`OUTLINE_NAMESPACE`](super::OUTLINE_NAMESPACE) as its namespace, each alias standing for itself,
@@ -71,18 +73,41 @@ impl StepTemplate {
         values.flat_map(|value| value.items().unwrap_or(std::slice::from_ref(value))).map(|part| part.location.file())
     }
 
+    /// Fails on a reference to a service, or to a part of one, that the target does not have.
+    pub(crate) fn check_services(&self, services: &Value) -> Result<(), InputError> {
+        let values = Node::from_json(&json!({"services": services}), &self.node.location);
+        let mut pending = vec![&self.node];
+        while let Some(node) = pending.pop() {
+            pending.extend(node.items().unwrap_or_default());
+            pending.extend(node.entries().unwrap_or_default().iter().flat_map(|entry| [&entry.key, &entry.value]));
+            let Some(text) = node.as_str().filter(|text| Template::is_in(text)) else { continue };
+            for part in Template::parse(text, &node.location)?.parts() {
+                match part {
+                    Part::Reference(one) if one.root() == "services" => drop(one.find(&values, &node.location)?),
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// The step in a form that needs no other file. Only CEL, and rarely a string, still refers to the case.
     pub(crate) fn standalone(&self) -> Value {
         keys::STEP.json_of(&self.node)
     }
 }
 
-fn resolve(node: &Node, files: &[String], bindings: &Bindings) -> Result<Step, InputError> {
-    let Bindings { namespace, namespaces, case, vars } = bindings;
-    let mut values = json!({"namespace": namespace, "namespaces": namespaces, "case": case, "vars": vars});
+fn resolve(node: &Node, files: &[String], included_from: &[Location], bindings: &Bindings) -> Result<Step, InputError> {
+    let Bindings { namespace, namespaces, case, vars, services } = bindings;
+    let mut values =
+        json!({"namespace": namespace, "namespaces": namespaces, "case": case, "vars": vars, "services": services});
     values["namespaces"][OWN_ALIAS] = json!(namespace);
     let values = Node::from_json(&values, &node.location);
-    actions::parse(&Pass::Final(&values).apply(node, Position::Step)?, files, &values)
+    let mut step = actions::parse(&Pass::Final(&values).apply(node, Position::Step)?, files, &values)?;
+    if let (Action::Exec(exec), Some(in_scenario)) = (&mut step.action, included_from.first()) {
+        exec.dir = in_scenario.folder();
+    }
+    Ok(step)
 }
 
 fn inline_objects(
@@ -143,7 +168,7 @@ impl Fixtures {
     }
 }
 
-fn path(field: Field) -> Result<PathBuf, InputError> {
+pub(super) fn path(field: Field) -> Result<PathBuf, InputError> {
     let text = Template::parse(&field.text()?, field.location)?.render(|reference| {
         Err(field.error(format!("a path cannot use `{reference}`, because files are read before the scenario runs")))
     })?;

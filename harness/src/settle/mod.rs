@@ -193,6 +193,10 @@ impl Settler {
         self.reasons.is_empty() && self.quiet.is_quiet() && !self.has_to_skip()
     }
 
+    pub(crate) fn can_skip(&self) -> bool {
+        self.skipper.is_some()
+    }
+
     /// Whether nothing can settle before the virtual clock has been moved.
     pub(crate) fn has_to_skip(&self) -> bool {
         self.skipper.as_ref().is_some_and(|skipper| !skipper.is_done())

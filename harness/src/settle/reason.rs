@@ -8,6 +8,8 @@ use crate::api::Key;
 pub(crate) enum Reason {
     /// A request to the API server, as text.
     Request(String),
+    /// A call to a stub, as text.
+    Call(String),
     WebhookCall(Key),
     StepWrite,
 
@@ -75,6 +77,7 @@ impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Request(request) => write!(f, "the API server has not answered `{request}`"),
+            Self::Call(call) => write!(f, "the stub's `delay` for `{call}` is not over"),
             Self::WebhookCall(key) => write!(f, "the controller's webhook has not answered about {key}"),
             Self::StepWrite => f.write_str("a step's write has not been answered"),
             Self::Undelivered(key) => write!(f, "the event about {key} has not reached the controller"),

@@ -32,6 +32,8 @@ pub(super) const MOST_TIMEOUTS: u32 = 6;
 pub(crate) const DOUBT: Duration = Duration::from_secs(3);
 /// The controller's retry timer is invisible. After a fault, or in a suspected loop, its next write is awaited this long.
 pub(crate) const RETRY_WAIT: Duration = Duration::from_millis(1200);
+/// The retry of a request that failed for a long time is awaited this long in real time.
+pub(crate) const LONGEST_RETRY_WAIT: Duration = Duration::from_secs(30);
 /// A write that has been refused for this long is retried by a timer, if not too often.
 pub(crate) const BACK_OFF: Duration = Duration::from_secs(2);
 

@@ -254,9 +254,9 @@ impl Executor {
             // What killed the controller is still in the cluster, so the cluster goes too.
             self.stop_rig().await;
             match death {
-                Fatal::Controller(_) if self.limits.revivals > 0 => self.limits.revivals -= 1,
+                Fatal::Controller(_) | Fatal::Service(_) if self.limits.revivals > 0 => self.limits.revivals -= 1,
                 Fatal::Controller(_) => self.broken = Some(NotRun::KeepsExiting),
-                Fatal::Cluster(_) => self.broken = Some(NotRun::Died(death)),
+                Fatal::Cluster(_) | Fatal::Service(_) => self.broken = Some(NotRun::Died(death)),
             }
         }
         if let Some(why) = &self.broken {

@@ -8,7 +8,7 @@ use super::Plan;
 use crate::api::{Kinds, Object};
 use crate::install::{Bundle, is_crd};
 use crate::matcher::{FieldPath, Schema, SchemaError, TypeConflict};
-use crate::scenario::{Action, Capture, Operation, Step, case_for_cel};
+use crate::scenario::{Action, Capture, Expect, Operation, Step, Subject, case_for_cel};
 use crate::yaml::{InputError, Location};
 
 #[derive(Debug, thiserror::Error)]
@@ -59,12 +59,14 @@ fn changes_crds(step: &Step) -> bool {
 impl Checker<'_> {
     fn step(&mut self, step: &Step, given: &Value) -> Result<(), FieldError> {
         match &step.action {
-            Action::Expect(expect) => {
-                expect.paths().iter().try_for_each(|path| self.path(&expect.selector.kind, path))?;
-                let Some(schema) = self.schema(&expect.selector.kind) else { return Ok(()) };
+            Action::Expect(expect @ Expect { subject: Subject::Objects(selector), .. }) => {
+                expect.paths().iter().try_for_each(|path| self.path(&selector.kind, path))?;
+                let Some(schema) = self.schema(&selector.kind) else { return Ok(()) };
                 Ok(expect.cel.iter().try_for_each(|cel| cel.check_types(schema, given))?)
             }
-            Action::Capture(Capture { selector: Some(selector), path, .. }) => Ok(self.path(&selector.kind, path)?),
+            Action::Capture(Capture { subject: Some(Subject::Objects(selector)), path, .. }) => {
+                Ok(self.path(&selector.kind, path)?)
+            }
             Action::Snapshot(snapshot) => {
                 for (kind, fields, location) in &snapshot.view {
                     fields
@@ -77,7 +79,7 @@ impl Checker<'_> {
                     snapshot
                         .of
                         .iter()
-                        .map(|selector| self.path(&selector.kind, path))
+                        .map(|subject| subject.objects().map_or(Ok(()), |selector| self.path(&selector.kind, path)))
                         .reduce(|first, next| first.or_else(|why| next.map_err(|_| why)))
                         .unwrap_or(Ok(()))
                         .map_err(FieldError::Path)

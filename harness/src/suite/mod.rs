@@ -5,6 +5,7 @@ mod executor;
 mod fields;
 mod interrupt;
 mod libtest;
+mod needs;
 mod options;
 mod plan;
 mod queue;

@@ -10,9 +10,9 @@ use super::{Selection, Setup};
 use crate::environment::Blueprint;
 use crate::install::Bundle;
 use crate::run::Job;
-use crate::scenario::{self, Action, Scenario, time};
+use crate::scenario::{self, Action, Respond, Scenario, time};
 use crate::snapshot::Mode;
-use crate::target::Target;
+use crate::target::{Target, service_outline};
 use crate::yaml::{InputError, MAX_DURATION};
 
 pub(crate) struct Plan {
@@ -93,41 +93,15 @@ impl Plan {
                 settings.get_mut(name).ok_or_else(|| InputError::at(location, undeclared_setting(name, target)))?,
             );
         }
-        let needs_controller = |action: &Action| match action {
-            Action::Settle(settle) => settle.max_writes.is_some(),
-            action => matches!(action, Action::Controller(_) | Action::Fault(_)),
-        };
-        let mut steps = scenario.steps.iter().map(|step| step.outline());
-        if let Some(step) = steps.find(|step| target.controllers.is_empty() && needs_controller(&step.action)) {
-            return Err(InputError::at(&step.location, "this step needs a `controller` in the target"));
-        }
-        for step in scenario.steps.iter().map(|step| step.outline()) {
-            let Action::Controller(control) = &step.action else { continue };
-            let names: Vec<_> = target.controllers.iter().filter_map(|spec| spec.name.as_deref()).collect();
-            let problem = match &control.of {
-                Some(name) if !names.contains(&name.as_str()) => format!("the target's `controllers` has no `{name}`"),
-                None if control.exits.is_some() && names.len() > 1 => {
-                    "`exits` is about one controller; name it with `of`".to_owned()
-                }
-                _ => continue,
-            };
-            return Err(InputError::at(&step.location, problem));
-        }
-        let simulates = |step: &&scenario::Step| matches!(step.action, Action::Simulate(..));
-        if let Some(step) = scenario
-            .steps
-            .iter()
-            .map(|step| step.outline())
-            .find(simulates)
-            .filter(|_| !target.cluster.simulated_workloads)
-        {
-            return Err(InputError::at(
-                &step.location,
-                "this step needs `workloads: simulated` in the target's `cluster`",
-            ));
+        let services = service_outline(&target.services);
+        for template in &scenario.steps {
+            let step = template.outline();
+            super::needs::check(&step.action, target)
+                .map_err(|missing| InputError::wrap_at(&step.location, missing))?;
+            template.check_services(&services)?;
         }
         let moves_clock = check_time(target, &scenario)?;
-        let misses_events = |step: &scenario::StepTemplate| matches!(&step.outline().action, Action::Fault(fault) if fault.verb == "watch");
+        let misses_events = |step: &scenario::StepTemplate| matches!(&step.outline().action, Action::Fault(fault) if fault.respond == Respond::Missed);
         Ok(Job {
             settings,
             timeout: scenario.timeout.unwrap_or(target.timeout),

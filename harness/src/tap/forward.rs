@@ -31,12 +31,12 @@ pub(super) struct Proxy {
 }
 
 /// A request of the controller, as it was sent and as it is understood.
-struct Exchange {
-    head: Parts,
+pub(super) struct Exchange {
+    pub(super) head: Parts,
     body: Bytes,
-    caller: Caller,
-    upgrade: Option<OnUpgrade>,
-    request: Request,
+    pub(super) caller: Caller,
+    pub(super) upgrade: Option<OnUpgrade>,
+    pub(super) request: Request,
 }
 
 impl Proxy {
@@ -65,10 +65,16 @@ impl Proxy {
         tokio::spawn(async move { self.exchange(exchange).await }).await.map_err(|_| Cut)?
     }
 
-    async fn exchange(&self, exchange: Exchange) -> Answer {
+    async fn exchange(self: &Arc<Self>, exchange: Exchange) -> Answer {
         let (in_flight, decision) = self.tracker.begin(&exchange.request);
         if let Some(refusal) = self.refuse(&exchange, &exchange.request, &decision).await? {
             return Ok(refusal);
+        }
+        if exchange.request.is_call()
+            && let Some(call) = self.scripted_call(&exchange).await?
+        {
+            self.lose_answer(&decision).await?;
+            return self.answer_for_pod(exchange, call, in_flight).await;
         }
         let Exchange { head, body, caller, upgrade, mut request } = exchange;
         let stored_in = if request.is_write() {
@@ -182,17 +188,11 @@ impl Proxy {
         Ok(None)
     }
 
-    /// Cuts the connection if a fault wants the answer lost, or the controller killed.
     async fn lose_answer(&self, decision: &Decision) -> Result<(), Cut> {
-        if let Decision::Fault(Respond::Crash) = decision {
-            let (killed, dead) = oneshot::channel();
-            self.crashes.send(killed).map_err(|_| Cut)?;
-            let _ = dead.await;
-        }
-        if matches!(decision, Decision::Fault(_)) { Err(Cut) } else { Ok(()) }
+        lose_answer(std::slice::from_ref(&self.crashes), decision).await
     }
 
-    fn cannot_carry(&self, request: &Request, why: &dyn Display) -> Cut {
+    pub(super) fn cannot_carry(&self, request: &Request, why: &dyn Display) -> Cut {
         self.tracker.cannot_carry(&request.key, format!("`{request}`: {why}"));
         Cut
     }
@@ -236,7 +236,7 @@ impl Proxy {
     }
 
     /// Reads the whole answer, and gives it with its meaning if it is a write's or a refusal.
-    async fn book(
+    pub(super) async fn book(
         &self,
         response: Response<kube::client::Body>,
         request: &mut Request,
@@ -262,9 +262,22 @@ impl Proxy {
     }
 }
 
+/// Cuts the connection if a fault wants the answer lost, or these controllers killed.
+pub(super) async fn lose_answer(controllers: &[mpsc::UnboundedSender<Crash>], decision: &Decision) -> Result<(), Cut> {
+    if let Decision::Fault(Respond::Crash) = decision {
+        let kill = |crashes: &mpsc::UnboundedSender<Crash>| {
+            let (killed, dead) = oneshot::channel();
+            drop(crashes.send(killed));
+            dead
+        };
+        futures::future::join_all(controllers.iter().map(kill)).await;
+    }
+    if matches!(decision, Decision::Fault(Respond::Lost | Respond::Crash)) { Err(Cut) } else { Ok(()) }
+}
+
 type Booked = (Response<Bytes>, Value);
 
-fn passed_on((response, _): Booked) -> Response<Body> {
+pub(super) fn passed_on((response, _): Booked) -> Response<Body> {
     let (head, bytes) = response.into_parts();
     respond(head, whole(bytes))
 }

@@ -6,17 +6,20 @@ mod forward;
 mod grants;
 mod impersonation;
 mod parse;
+mod pods;
 mod relay;
+mod remote_command;
 mod review;
 pub(crate) mod serve;
 mod stream;
+mod stub;
 mod trust;
 mod tunnel;
 mod upstream;
 mod webhook;
 
 use std::collections::HashMap;
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -56,7 +59,7 @@ pub(crate) enum Presence {
 pub(crate) type Crash = oneshot::Sender<()>;
 
 pub(crate) struct TapOptions<'a> {
-    pub(crate) authority: &'a Authority,
+    pub(crate) authority: &'a Arc<Authority>,
     pub(crate) callback: Callback,
     /// How to reach the API server.
     pub(crate) server: kube::Config,
@@ -64,6 +67,8 @@ pub(crate) struct TapOptions<'a> {
     pub(crate) work: TapWork,
     /// Each APIService's name, with the port on which a controller serves it.
     pub(crate) api_services: Vec<(String, u16)>,
+    /// Each stubbed service's name, its address, and whether it speaks TLS.
+    pub(crate) stubs: Vec<(&'a str, SocketAddr, bool)>,
 }
 
 pub(crate) struct EndpointOptions {
@@ -95,7 +100,7 @@ pub(crate) struct Endpoint {
 
 impl Tap {
     pub(crate) fn start(api: &Api, options: TapOptions<'_>) -> Result<Self, TapError> {
-        let TapOptions { authority, callback, mut server, controllers, work, api_services } = options;
+        let TapOptions { authority, callback, mut server, controllers, work, api_services, stubs } = options;
         let tls = authority.server(&["127.0.0.1", "localhost", &callback.host])?.server_config()?;
 
         // The API server has no credential for us, so the secret is part of the URL.
@@ -113,6 +118,18 @@ impl Tap {
             api_ports,
             ca_bundle: BASE64_STANDARD.encode(authority.ca_pem()),
         };
+        for (name, address, has_tls) in stubs {
+            let Some(first) = controllers.first() else { continue };
+            let crashes = controllers.iter().map(|one| one.crashes.clone()).collect();
+            let stub = Arc::new(stub::Service {
+                name: name.to_owned(),
+                tracker: first.tracker.clone(),
+                authority: Arc::clone(authority),
+                crashes,
+            });
+            let (listener, tls) = (TcpListener::bind(address)?, has_tls.then(|| Arc::clone(&tls)));
+            inbound.push(serve::start(listener, tls, work.clone(), move |request| Arc::clone(&stub).handle(request))?);
+        }
         server.auth_info = Default::default();
         let anonymous = Api::new(server)?;
 
@@ -131,7 +148,7 @@ impl Tap {
                 credential: Arc::clone(&credential),
                 crashes,
             });
-            let outbound = serve::start(listener, Arc::clone(&tls), work.clone(), move |request| {
+            let outbound = serve::start(listener, Some(Arc::clone(&tls)), work.clone(), move |request| {
                 Arc::clone(&proxy).handle(request)
             })?;
             let presence = watch::Sender::new(Presence::Starting);
@@ -140,7 +157,8 @@ impl Tap {
             endpoints.push(Arc::new(Endpoint { credential, presence, webhooks, _outbound: outbound }));
         }
         let relay = Arc::new(webhook::Relay { secret, backends });
-        inbound.push(serve::start(callback.listener, tls, work, move |request| Arc::clone(&relay).handle(request))?);
+        inbound
+            .push(serve::start(callback.listener, Some(tls), work, move |request| Arc::clone(&relay).handle(request))?);
         Ok(Self { route, endpoints, _inbound: inbound })
     }
 }

@@ -1,4 +1,4 @@
-//! An HTTPS server for one handler.
+//! An HTTP/1.1 server for one handler.
 
 use std::sync::Arc;
 
@@ -9,6 +9,7 @@ use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::task::{JoinHandle, JoinSet};
 
 use crate::ledger::TapWork;
@@ -33,7 +34,7 @@ impl Drop for Server {
 
 pub(crate) fn start<H, F>(
     listener: std::net::TcpListener,
-    tls: Arc<rustls::ServerConfig>,
+    tls: Option<Arc<rustls::ServerConfig>>,
     work: TapWork,
     handle: H,
 ) -> std::io::Result<Server>
@@ -43,7 +44,6 @@ where
 {
     listener.set_nonblocking(true)?;
     let listener = tokio::net::TcpListener::from_std(listener)?;
-    let acceptor = tokio_rustls::TlsAcceptor::from(tls);
     let accept = work.clone().while_polled(async move {
         let mut connections = JoinSet::new();
         loop {
@@ -52,17 +52,36 @@ where
                 continue;
             };
             while connections.try_join_next().is_some() {}
-            let (acceptor, handle, requests) = (acceptor.clone(), handle.clone(), work.clone());
-            let service = hyper::service::service_fn(move |request| requests.until_done(handle(request)));
-            connections.spawn(work.clone().while_polled(async move {
-                // Otherwise small watch events wait for an acknowledgement.
-                socket.set_nodelay(true).ok()?;
-                let stream = TokioIo::new(acceptor.accept(socket).await.ok()?);
-                hyper::server::conn::http1::Builder::new().serve_connection(stream, service).with_upgrades().await.ok()
-            }));
+            // Otherwise small watch events wait for an acknowledgement.
+            if socket.set_nodelay(true).is_ok() {
+                connections.spawn(connection(socket, tls.clone(), work.clone(), handle.clone()));
+            }
         }
     });
     Ok(Server(tokio::spawn(accept)))
+}
+
+pub(super) async fn connection<F>(
+    socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    tls: Option<Arc<rustls::ServerConfig>>,
+    work: TapWork,
+    handle: impl Fn(Request<Incoming>) -> F + Send + 'static,
+) -> Option<()>
+where
+    F: Future<Output = Answer> + Send + 'static,
+{
+    let (http, requests) = (hyper::server::conn::http1::Builder::new(), work.clone());
+    let service = hyper::service::service_fn(move |request| requests.until_done(handle(request)));
+    let serve = async move {
+        let served = match tls.map(tokio_rustls::TlsAcceptor::from) {
+            Some(tls) => {
+                http.serve_connection(TokioIo::new(tls.accept(socket).await.ok()?), service).with_upgrades().await
+            }
+            None => http.serve_connection(TokioIo::new(socket), service).with_upgrades().await,
+        };
+        served.ok()
+    };
+    work.while_polled(serve).await
 }
 
 pub(crate) fn whole(bytes: impl Into<Bytes>) -> Body {

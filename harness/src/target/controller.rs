@@ -1,6 +1,6 @@
 //! The `controller` section of a target file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,9 +8,10 @@ use super::clock::{self, ClockSpec};
 use super::launch::{Launch, LaunchTemplate, LaunchValues};
 use super::{InProcess, keys, variables};
 use crate::probe::Exemptions;
+use crate::scenario::LogPattern;
 use crate::yaml::{Field, InputError, Location, Record, Template};
 
-const DEFAULT_READY_TIMEOUT: Duration = Duration::from_secs(60);
+pub(super) const DEFAULT_READY_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug)]
 pub(crate) struct ControllerSpec {
@@ -30,6 +31,7 @@ pub(crate) struct ControllerSpec {
     /// Set for an operator that always listens on the same port.
     pub(crate) webhook_port: Option<u16>,
     pub(crate) webhook_services: Vec<String>,
+    pub(crate) fail_on_log: Vec<LogPattern>,
     program: Program,
 }
 
@@ -48,21 +50,22 @@ pub(crate) struct Ignore {
     pub(crate) location: Location,
 }
 
-/// The target's `controller`, or its `controllers`.
-pub(super) fn parse_all(
-    target: Record,
-    settings: &BTreeMap<String, String>,
-) -> Result<Vec<ControllerSpec>, InputError> {
+/// The name of a controller or a service, which becomes part of a path.
+pub(super) fn checked_name(field: Field, what: &str) -> Result<String, InputError> {
+    if field.name.is_empty() || !field.name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-') {
+        let error = field.error(format!("`{}` is not a {what}'s name", field.name));
+        return Err(error.hint("use lower-case letters, digits and `-`"));
+    }
+    Ok(field.name.to_owned())
+}
+
+/// The target's `controller`, or its `controllers`. `given` has the settings and the services.
+pub(super) fn parse_all(target: Record, given: &LaunchValues) -> Result<Vec<ControllerSpec>, InputError> {
     let named = |field: Field| {
-        if !field.name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
-            || field.name.is_empty()
-        {
-            let error = field.error(format!("`{}` is not a controller's name", field.name));
-            return Err(error.hint("use lower-case letters, digits and `-`"));
-        }
+        let name = Some(checked_name(field, "controller")?);
         let dir = field.record(keys::CONTROLLER)?.optional("dir", variables::expanded)?.unwrap_or_default();
         let dir = Some(field.location.folder().join(dir).components().collect());
-        Ok(ControllerSpec { name: Some(field.name.to_owned()), dir, ..ControllerSpec::parse(field, settings)? })
+        Ok(ControllerSpec { name, dir, ..ControllerSpec::parse(field, given)? })
     };
     match (target.get("controller"), target.get("controllers")) {
         (Some(_), Some(several)) => Err(several.error("a target has `controller` or `controllers`, not both")),
@@ -70,12 +73,12 @@ pub(super) fn parse_all(
             let specs = several.non_empty(several.named()?)?.into_iter().map(named).collect::<Result<Vec<_>, _>>()?;
             clock::check_all_agree(&specs, several).map(|()| specs)
         }
-        (one, None) => one.into_iter().map(|one| ControllerSpec::parse(one, settings)).collect(),
+        (one, None) => one.into_iter().map(|one| ControllerSpec::parse(one, given)).collect(),
     }
 }
 
 impl ControllerSpec {
-    fn parse(field: Field, settings: &BTreeMap<String, String>) -> Result<Self, InputError> {
+    fn parse(field: Field, given: &LaunchValues) -> Result<Self, InputError> {
         let controller = field.record(keys::CONTROLLER)?;
         let ready = controller.optional("ready", |ready| ready.record(keys::READY))?;
         let ready_timeout = ready.and_then(|ready| ready.get("timeout")).map(Field::duration).transpose()?;
@@ -89,6 +92,9 @@ impl ControllerSpec {
                 _ => return Err(field.error("a `process` or an `address` needs an `ignore` rule of its own")),
             }
         }
+        let fail_on_log = controller.optional("failOnLog", Field::one_or_more)?.unwrap_or_default();
+        let given =
+            LaunchValues { build_executable: controller.get("build").map(|_| "executable".into()), ..given.clone() };
         Ok(Self {
             name: None,
             dir: None,
@@ -102,8 +108,9 @@ impl ControllerSpec {
             ready_timeout: ready_timeout.unwrap_or(DEFAULT_READY_TIMEOUT),
             webhook_port: controller.optional("webhookPort", |port| port.integer(1..=u16::MAX))?,
             webhook_services: controller.optional("webhookServices", Field::texts)?.unwrap_or_default(),
+            fail_on_log: fail_on_log.into_iter().map(LogPattern::parse).collect::<Result<_, _>>()?,
             program: Program::Command(
-                LaunchTemplate::parse(controller, ready.and_then(|ready| ready.get("http")), settings)?.into(),
+                LaunchTemplate::parse(controller, ready.and_then(|ready| ready.get("http")), given, &[])?.into(),
             ),
         })
     }
@@ -122,6 +129,7 @@ impl ControllerSpec {
             ready_timeout: DEFAULT_READY_TIMEOUT,
             webhook_port: None,
             webhook_services: Vec::new(),
+            fail_on_log: Vec::new(),
             program: Program::InProcess(code),
         }
     }

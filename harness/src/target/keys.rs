@@ -1,17 +1,21 @@
 //! Every key of a target file.
 
 use super::Backend;
+use crate::scenario::SERVICE_ANSWER;
 use crate::yaml::Shape::{Bool, Choice, Duration, Either, Integer, List, Named, Object, Record, Text};
 use crate::yaml::{Key, Shape, key, required};
 
 pub(super) const WORKLOADS: &[&str] = &["none", "simulated"];
 pub(super) const CRDS: &[&str] = &["cert-manager"];
+pub(super) const SCHEMES: &[&str] = &["http", "https"];
 pub(super) const CLOCKS: &[&str] = &["real", "virtual", "virtual-or-skip"];
 pub(super) const VERBS: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
 
 /// The causes of failure that are not the verdict of a step.
-pub(super) const CAUSES: &[&str] = &["step", "hotLoop", "unsettled", "rbac", "webhook", "controllerExit", "cleanup"];
+pub(super) const CAUSES: &[&str] =
+    &["step", "hotLoop", "unsettled", "rbac", "webhook", "controllerExit", "cleanup", "unansweredCall"];
 
+const LOG_LINE: Shape = Either(&[Text, Object]);
 const SOURCE: Shape = Either(&[Text, Record(TOOL)]);
 
 pub(super) const TARGET: &[Key] = &[
@@ -28,6 +32,11 @@ pub(super) const TARGET: &[Key] = &[
     ),
     key("controller", Record(CONTROLLER), "The operator's process."),
     key("controllers", Named(&Record(CONTROLLER)), "Several processes by name, in place of controller."),
+    key(
+        "services",
+        Named(&Record(SERVICE)),
+        "What the operator talks to outside the cluster: stubs and real processes.",
+    ),
 ];
 
 pub(super) const DEVIATION: &[Key] = &[
@@ -79,8 +88,33 @@ pub(super) const CONTROLLER: &[Key] = &[
     key("lookAhead", Duration, "With a virtual clock: the timers due within this fire before a check. Default: 6s."),
     key("quiet", Duration, "The least silence that counts as settled."),
     key("ignore", List(&Record(IGNORE)), "Periodic requests, helper processes and connections that are no work."),
+    key(
+        "failOnLog",
+        Either(&[LOG_LINE, List(&LOG_LINE)]),
+        "A log line with this text, or these JSON fields, fails any test.",
+    ),
     key("webhookPort", Integer, "The webhook port of an operator that cannot be told which to use."),
     key("webhookServices", List(&Text), "With several controllers: the Services whose webhooks this one serves."),
+];
+
+pub(super) const SERVICE: &[Key] = &[
+    key("stub", Choice(SCHEMES), "towtank serves it, with the answers that scenarios give."),
+    key(
+        "answers",
+        List(&Record(SERVICE_ANSWER)),
+        "A stub's answers in every scenario, and while the controller starts.",
+    ),
+    key("command", List(&Text), "A real service's program and its arguments. No shell is involved."),
+    key("dir", Text, "The folder that command runs in. Default: the target file's."),
+    key("env", Named(&Text), "Environment variables."),
+    key("files", Named(&Either(&[Text, Object])), "Files to write into workDir: text, or a map written as YAML."),
+    key("ready", Record(SERVICE_READY), "When it counts as started. Default: when its ports take connections."),
+];
+
+pub(super) const SERVICE_READY: &[Key] = &[
+    key("http", Text, "A URL that answers with success once the service is ready."),
+    key("log", LOG_LINE, "What it logs once it is ready."),
+    key("timeout", Duration, "How long starting may take. Default: 60s."),
 ];
 
 pub(super) const READY: &[Key] = &[

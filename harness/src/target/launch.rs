@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::yaml::{self, Content, Entry, Field, InputError, Location, Node, Record, Reference, Template};
 
@@ -18,6 +18,7 @@ pub(crate) struct LaunchValues {
     pub(crate) work_dir: PathBuf,
     pub(crate) kubeconfig: PathBuf,
     pub(crate) ports: BTreeMap<String, u16>,
+    pub(crate) services: Value,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,7 +31,7 @@ pub(crate) struct Launch {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct LaunchTemplate {
+pub(crate) struct LaunchTemplate {
     command: Node,
     env: Option<Node>,
     files: Option<Node>,
@@ -42,10 +43,12 @@ pub(super) struct LaunchTemplate {
 type Lookup<'a> = dyn FnMut(&Reference, &Location) -> Result<Node, InputError> + 'a;
 
 impl LaunchTemplate {
+    /// `given` has what differs between targets. A reference cannot start with one of `only_for_controllers`.
     pub(super) fn parse(
         controller: Record,
         ready_http: Option<Field>,
-        settings: &BTreeMap<String, String>,
+        given: LaunchValues,
+        only_for_controllers: &[&str],
     ) -> Result<Self, InputError> {
         let node = |field: Field| Node { location: field.location.clone(), ..field.node.clone() };
         let template = Self {
@@ -58,16 +61,17 @@ impl LaunchTemplate {
         };
         // A rehearsal finds the ports, and every mistake that does not depend on the real values.
         let mut values = LaunchValues {
-            settings: settings.clone(),
-            build_executable: controller.get("build").map(|_| "executable".into()),
             controller_manager: "manager".into(),
             cert_dir: "certs".into(),
             work_dir: "work".into(),
             kubeconfig: "kubeconfig".into(),
-            ..LaunchValues::default()
+            ..given
         };
         let mut needs_binaries = false;
         template.render_with(&mut |reference, location| {
+            if only_for_controllers.contains(&reference.root()) {
+                return Err(InputError::at(location, format!("only a controller can use `{reference}`")));
+            }
             needs_binaries |= reference.root() == "binaries";
             if let [root, name] = reference.path.as_slice()
                 && root == "ports"
@@ -79,7 +83,7 @@ impl LaunchTemplate {
         Ok(Self { port_names: values.ports.into_keys().collect(), needs_binaries, ..template })
     }
 
-    pub(super) fn render(&self, values: &LaunchValues) -> Result<Launch, InputError> {
+    pub(crate) fn render(&self, values: &LaunchValues) -> Result<Launch, InputError> {
         self.render_with(&mut |reference, location| values.find(reference, location))
     }
 
@@ -130,6 +134,7 @@ impl LaunchValues {
             "workDir": self.work_dir.to_string_lossy(),
             "kubeconfig": self.kubeconfig.to_string_lossy(),
             "ports": self.ports,
+            "services": self.services,
         });
         let values = Node::from_json(&values, location);
         let value = reference.find(&values, location)?;

@@ -8,6 +8,7 @@ mod in_process;
 mod install;
 mod keys;
 mod launch;
+mod service;
 #[cfg(test)]
 mod tests;
 mod variables;
@@ -25,7 +26,8 @@ pub(crate) use controller::{ControllerSpec, Ignore};
 pub(crate) use deviation::Deviation;
 pub(crate) use in_process::{Admit, InProcess};
 pub(crate) use install::{InstallKind, InstallSource};
-pub(crate) use launch::LaunchValues;
+pub(crate) use launch::{Launch, LaunchValues};
+pub(crate) use service::{ProcessSpec, ServiceKind, ServiceSpec, outline as service_outline};
 
 use crate::yaml::{self, Field, InputError, Location, Shape};
 
@@ -49,6 +51,7 @@ pub(crate) struct Target {
     /// Tests that are known to fail.
     pub(crate) deviations: BTreeMap<String, Deviation>,
     pub(crate) controllers: Vec<ControllerSpec>,
+    pub(crate) services: Vec<ServiceSpec>,
     /// The file's content, before any override.
     pub(crate) written: Value,
 }
@@ -68,6 +71,7 @@ impl Target {
             claims: None,
             deviations: BTreeMap::new(),
             controllers: Vec::new(),
+            services: Vec::new(),
             written: Value::Object(serde_json::Map::new()),
         }
     }
@@ -86,6 +90,14 @@ impl Target {
         let settings = target.optional("settings", |field| by_name(field, Field::any_text))?.unwrap_or_default();
         let controller = target.optional("controller", |field| field.record(keys::CONTROLLER))?;
         let dir = controller.and_then(|controller| controller.get("dir")).map(variables::expanded).transpose()?;
+        let services = target.optional("services", |field| service::parse_all(field, &settings))?.unwrap_or_default();
+        if let Some(field) =
+            target.get("services").filter(|_| controller.is_none() && target.get("controllers").is_none())
+        {
+            return Err(field.error("`services` are for a `controller`, and the target has none"));
+        }
+        let given =
+            LaunchValues { settings: settings.clone(), services: service::outline(&services), ..Default::default() };
         Ok(Self {
             file: file.to_owned(),
             dir: document.location.folder().join(dir.unwrap_or_default()).components().collect(),
@@ -96,7 +108,8 @@ impl Target {
             timeout: target.optional("timeout", Field::duration)?.unwrap_or(DEFAULT_TIMEOUT),
             claims: target.optional("claims", Field::texts)?,
             deviations: target.optional("deviations", |field| by_name(field, Deviation::parse))?.unwrap_or_default(),
-            controllers: controller::parse_all(target, &settings)?,
+            controllers: controller::parse_all(target, &given)?,
+            services,
             settings,
         })
     }

@@ -135,6 +135,7 @@ fn a_launch_fills_in_references_once() {
         webhook_port: 9443,
         cert_dir: "/certs".into(),
         work_dir: "/run".into(),
+        services: json!({}),
         kubeconfig: "/run/config".into(),
         ports: [("health".into(), 81), ("metrics".into(), 82)].into(),
     };
@@ -185,7 +186,7 @@ fn mistakes_outside_the_controller() {
         "timeout: 10",
         "claims: widgets",
     ]), @r#"
-    towtank.yaml:1: `target` takes a map with `cluster`, `install`, `namespace`, `settings`, `timeout`, `claims`, `deviations`, `controller` or `controllers`, not a list
+    towtank.yaml:1: `target` takes a map with `cluster`, `install`, `namespace`, `settings`, `timeout`, `claims`, `deviations`, `controller`, `controllers` or `services`, not a list
         1 | - install
     towtank.yaml:1: unknown key `instal`
         1 | instal: [config]

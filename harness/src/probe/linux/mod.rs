@@ -25,7 +25,7 @@ pub(crate) struct Probe {
 
 impl Probe {
     pub(crate) fn of_process(pid: u32, tap: SocketAddr, exemptions: Exemptions) -> Self {
-        let sockets = Sockets::new(tap, exemptions.addresses).map_err(|error| {
+        let sockets = Sockets::new(tap, exemptions.stubs, exemptions.addresses).map_err(|error| {
             tracing::warn!(%error, "the kernel does not report on sockets");
             NoEvidence::System
         });

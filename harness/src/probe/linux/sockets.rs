@@ -25,6 +25,7 @@ const UNCONNECTED: Duration = Duration::from_millis(500);
 pub(super) struct Sockets {
     diag: Diag,
     tap: SocketAddr,
+    stubs: Vec<SocketAddr>,
     exempt_addresses: Vec<String>,
     by_inode: HashMap<u64, Socket>,
     calls: UnixCalls,
@@ -51,6 +52,8 @@ enum Role {
     /// It was accepted, as a health probe's or a webhook call's is, or carries no requests.
     Irrelevant,
     Tap(InetResponseHeader),
+    /// Unlike a watch, an answer of a stub may rightly stay unread.
+    Stub(InetResponseHeader),
     Tcp(InetResponseHeader, TcpHistory),
     Unix(Connection),
     /// Most are name lookups, and closed when those are answered.
@@ -58,10 +61,11 @@ enum Role {
 }
 
 impl Sockets {
-    pub(super) fn new(tap: SocketAddr, exempt_addresses: Vec<String>) -> io::Result<Self> {
+    pub(super) fn new(tap: SocketAddr, stubs: Vec<SocketAddr>, exempt_addresses: Vec<String>) -> io::Result<Self> {
         Ok(Self {
             diag: Diag::open()?,
             tap,
+            stubs,
             exempt_addresses,
             by_inode: HashMap::new(),
             calls: UnixCalls::default(),
@@ -115,7 +119,7 @@ impl Sockets {
 
     /// Whether the tap has yet to read something, also on a connection that it has not accepted.
     pub(super) fn is_tap_behind(&self) -> bool {
-        let is_behind = |socket: &Socket| matches!(&socket.role, Role::Tap(own) if self.diag.unread_at_peer(own) > 0);
+        let is_behind = |socket: &Socket| matches!(&socket.role, Role::Tap(own) | Role::Stub(own) if self.diag.unread_at_peer(own) > 0);
         self.by_inode.values().any(is_behind)
     }
 
@@ -231,6 +235,8 @@ impl Sockets {
                 Role::Listener
             } else if peer_of(&header) == self.tap {
                 Role::Tap(header)
+            } else if self.stubs.contains(&peer_of(&header)) {
+                Role::Stub(header)
             } else if served.contains(&header.socket_id.source_port) {
                 Role::Irrelevant
             } else {
@@ -277,5 +283,6 @@ fn counters(diag: &Diag, known: &InetResponseHeader) -> Option<Tcp> {
         acknowledged: ago(last_ack_recv),
         bytes_sent,
         segments_sent: data_segs_out,
+        segments_received: data_segs_in,
     })
 }

@@ -66,7 +66,9 @@ pub(crate) async fn shrink(
     let (Some(failure), Some(symptom)) = (&first.failure, symptom) else {
         return Err(Stop::Unsuitable("it passes".into()));
     };
-    if failure.cause == Cause::Step || failure.message.starts_with("there is no snapshot") {
+    if matches!(failure.cause, Cause::Step | Cause::UnansweredCall)
+        || failure.message.starts_with("there is no snapshot")
+    {
         return Err(Stop::Unsuitable(format!("it would fail with any operator: {}", failure.message)));
     }
     let mut dropped = shrinker.aim(failure);

@@ -54,7 +54,8 @@ impl<'a> Preconditions<'a> {
                 changed_name(value).is_none_or(is_related)
             }
             Size::Step => {
-                value.get("exec").is_some() || objects(value).iter().any(|(_, object)| is_related(name_of(object)))
+                ["exec", "stub", "clear"].iter().any(|verb| value.get(verb).is_some())
+                    || objects(value).iter().any(|(_, object)| is_related(name_of(object)))
             }
             Size::Object => is_related(name_of(value)),
             Size::Item => {

@@ -1,21 +1,20 @@
 //! `capture`.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use crate::api::{Object, Resource};
+use crate::api::Object;
 use crate::ledger::Budget;
 use crate::matcher::{FieldPath, Segment, suggestion};
 use crate::run::Failure;
-use crate::run::query::Query;
 use crate::run::reader::{Expectation, Reader};
+use crate::run::source::Source;
 use crate::scenario::Capture;
 
 /// Where each value under `vars` came from.
 #[derive(Default)]
-pub(in crate::run) struct Captured(HashMap<String, (Arc<Resource>, Capture)>);
+pub(in crate::run) struct Captured(HashMap<String, (Source, Capture)>);
 
 impl Captured {
     pub(in crate::run) async fn take(
@@ -25,13 +24,13 @@ impl Captured {
         budget: &mut Budget,
     ) -> Result<Value, Failure> {
         self.0.remove(&capture.name);
-        let Some(selector) = &capture.selector else { return field(capture, answer, "the answer") };
-        let query = reader.query(selector).await?;
+        let Some(subject) = &capture.subject else { return field(capture, answer, "the answer") };
+        let source = Source::of(reader, subject).await?;
         let expectation = Expectation { paths: std::slice::from_ref(&capture.path), is_negative: false };
         let objects =
-            reader.wait_for(&query, expectation, budget, |objects| take(capture, &query, objects).map(drop)).await?;
-        self.0.insert(capture.name.clone(), (Arc::clone(&query.resource), capture.clone()));
-        take(capture, &query, &objects)
+            reader.wait_for(&source, expectation, budget, |objects| take(capture, &source, objects).map(drop)).await?;
+        self.0.insert(capture.name.clone(), (source.clone(), capture.clone()));
+        take(capture, &source, &objects)
     }
 
     /// Fails on a path under `vars` that no captured value could have, since `has(...)` of it would just be false.
@@ -43,7 +42,7 @@ impl Captured {
         path: &FieldPath,
     ) -> Result<bool, Failure> {
         let [Segment::Key(variable), Segment::Key(name), rest @ ..] = path.segments() else { return Ok(false) };
-        let Some((resource, capture)) = self.0.get(name).filter(|_| variable == "vars") else { return Ok(false) };
+        let Some((source, capture)) = self.0.get(name).filter(|_| variable == "vars") else { return Ok(false) };
         let rest = match rest {
             [Segment::Key(object)] if capture.each && vars[name].get(object).is_none() => {
                 let names = vars[name].as_object().into_iter().flat_map(Map::keys).map(String::as_str);
@@ -57,7 +56,7 @@ impl Captured {
         };
         // Wildcards make one list of all that they select.
         let rest = if capture.path.has_wildcard() { rest.get(1..).unwrap_or_default() } else { rest };
-        let schema = reader.rig.schemas.of(reader.api(), resource).await?;
+        let schema = source.schema(reader).await?;
         let field = capture.path.segments().iter().chain(rest).cloned().collect();
         schema.check_names(&field).map_err(|error| Failure::step(format!("`{path}` cannot exist: {error}")))?;
         Ok(schema.is_base64(&field)
@@ -74,13 +73,13 @@ fn field(capture: &Capture, object: &Value, title: &str) -> Result<Value, Failur
     }
 }
 
-fn take(capture: &Capture, query: &Query, objects: &[Value]) -> Result<Value, Failure> {
+fn take(capture: &Capture, source: &Source, objects: &[Value]) -> Result<Value, Failure> {
     let field = |object: &Value| field(capture, object, &object.title());
     if !capture.each {
-        return field(query.only(objects)?);
+        return field(source.only(objects)?);
     }
     if objects.is_empty() {
-        return Err(Failure::check(format!("{query}: found none to capture from")));
+        return Err(Failure::check(format!("{source}: found none to capture from")));
     }
     objects
         .iter()

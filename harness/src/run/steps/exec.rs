@@ -1,13 +1,35 @@
 //! `exec`.
 
+use std::time::{Duration, Instant};
+
 use crate::cluster::run_to_end;
 use crate::controller::command;
 use crate::ledger::Budget;
-use crate::run::Failure;
 use crate::run::reader::Reader;
+use crate::run::{Cause, Failure};
 use crate::scenario::Exec;
 
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
+
 pub(in crate::run) async fn run(reader: &mut Reader, exec: &Exec, budget: &mut Budget) -> Result<(), Failure> {
+    let mut last = None;
+    loop {
+        let miss = match attempt(reader, exec, budget).await {
+            Err(miss) if exec.retry && miss.cause == Cause::Check => miss,
+            outcome => return outcome,
+        };
+        // An attempt that was cut short says less than the one before it.
+        let miss = last.take().filter(|_| miss.waited_seconds.is_some()).unwrap_or(miss);
+        if budget.left() <= RETRY_PAUSE {
+            return Err(miss.after(budget.total));
+        }
+        tokio::time::sleep(RETRY_PAUSE).await;
+        reader.scope.spend(budget, RETRY_PAUSE);
+        last = Some(miss);
+    }
+}
+
+async fn attempt(reader: &mut Reader, exec: &Exec, budget: &mut Budget) -> Result<(), Failure> {
     let (program, arguments) = exec.command.split_first().ok_or_else(|| Failure::step("there is no program to run"))?;
     // The program may write any kind, and must see the controller's answer to earlier steps.
     reader.rig.follow_everything().await;
@@ -20,7 +42,9 @@ pub(in crate::run) async fn run(reader: &mut Reader, exec: &Exec, budget: &mut B
         .env("NAMESPACE", reader.namespaces.own());
     let turn = reader.rig.programs.acquire().await;
     reader.scope.admit_program().await;
+    let start = Instant::now();
     let output = tokio::time::timeout(budget.left(), run_to_end(command)).await;
+    reader.scope.spend(budget, start.elapsed());
     drop(turn);
     reader.scope.caused();
     reader.wrote(None);

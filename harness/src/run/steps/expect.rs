@@ -1,7 +1,7 @@
 //! `expect` and `absent`.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -10,8 +10,9 @@ use crate::api::Object;
 use crate::ledger::Budget;
 use crate::matcher::{Cel, CelError, FieldPath, Mismatch, Pattern};
 use crate::run::Failure;
-use crate::run::query::{Query, found};
-use crate::run::reader::{Check, Expectation, Reader};
+use crate::run::query::found;
+use crate::run::reader::{Check, Expectation, POLL, Reader};
+use crate::run::source::Source;
 use crate::scenario::{Absent, Bindings, Expect, case_for_cel, time};
 
 pub(in crate::run) async fn expect(
@@ -20,18 +21,20 @@ pub(in crate::run) async fn expect(
     expect: &Expect,
     budget: &mut Budget,
 ) -> Result<(), Failure> {
-    let query = reader.query(&expect.selector).await?;
+    let source = Source::of(reader, &expect.subject).await?;
     let paths = expect.paths();
-    if query.resource.id() == "secrets" && paths.iter().any(|path| path.to_string().starts_with("stringData")) {
+    if source.query().is_some_and(|query| query.resource.id() == "secrets")
+        && paths.iter().any(|path| path.to_string().starts_with("stringData"))
+    {
         return Err(Failure::step("the server never returns a Secret's `stringData`; check `data`, which is base64"));
     }
     // A positive match proves its own paths, so the schema is only needed if it misses.
     if !expect.cel.is_empty() || !expect.settle || expect.patterns().any(Pattern::can_match_missing) {
-        reader.check_paths(&query.resource, &paths).await?;
+        source.check_paths(reader, &paths).await?;
     }
     let context = json!({"vars": bindings.vars, "case": case_for_cel(&bindings.case), "namespaces": bindings.namespaces, "namespace": bindings.namespace});
     if !expect.cel.is_empty() {
-        let schema = reader.rig.schemas.of(reader.api(), &query.resource).await?;
+        let schema = source.schema(reader).await?;
         expect.cel.iter().try_for_each(|cel| cel.check_types(&schema, &context)).map_err(Failure::step)?;
         let mut encoded = Vec::new();
         for path in expect.cel.iter().flat_map(Cel::given_paths) {
@@ -39,36 +42,39 @@ pub(in crate::run) async fn expect(
         }
         expect.cel.iter().try_for_each(|cel| cel.check_encoded(&encoded, &context)).map_err(Failure::step)?;
     }
-    let check = |objects: &[Value]| judge(expect, &query, &context, objects);
+    let check = |objects: &[Value]| judge(expect, &source, &context, objects);
     let expectation = Expectation { paths: &paths, is_negative: expect.is_negative() };
-    wait_and_hold(reader, &query, expectation, (expect.settle, expect.hold), budget, check).await
+    wait_and_hold(reader, &source, expectation, (expect.settle, expect.hold), budget, check).await
 }
 
 pub(in crate::run) async fn absent(reader: &mut Reader, absent: &Absent, budget: &mut Budget) -> Result<(), Failure> {
-    let query = reader.query(&absent.selector).await?;
+    let source = Source::of(reader, &absent.subject).await?;
     let check = |objects: &[Value]| match objects {
         [] => Ok(()),
-        [only] if query.is_single() && only.is_terminating() => {
+        [only] if source.is_single() && only.is_terminating() => {
             Err(Failure::check(format!("it still exists: {}", crate::run::cleanup::stuck([only]))))
         }
-        _ if query.is_single() => Err(Failure::check(format!("{query} exists"))),
-        _ => Err(Failure::check(format!("{query}: expected none, {}", found(objects)))),
+        _ if source.is_single() => Err(Failure::check(format!("{source} exists"))),
+        _ => Err(Failure::check(format!("{source}: expected none, {}", found(objects)))),
     };
-    wait_and_hold(reader, &query, Expectation { paths: &[], is_negative: true }, (true, absent.hold), budget, check)
+    wait_and_hold(reader, &source, Expectation { paths: &[], is_negative: true }, (true, absent.hold), budget, check)
         .await
 }
 
 async fn wait_and_hold(
     reader: &mut Reader,
-    query: &Query,
+    source: &Source,
     expectation: Expectation<'_>,
     (settle, hold): (bool, Option<Duration>),
     budget: &mut Budget,
     check: impl Check,
 ) -> Result<(), Failure> {
+    let Some(query) = source.query() else {
+        return wait_for_output(reader, source, expectation, (settle, hold), budget, check).await;
+    };
     let already = if hold.is_some() { reader.holds_already(query, &check).await? } else { None };
     if settle {
-        reader.wait_for(query, expectation, budget, &check).await?;
+        reader.wait_for(source, expectation, budget, &check).await?;
     } else {
         reader.wait_unsettled(query, budget, &check).await?;
     }
@@ -81,16 +87,52 @@ async fn wait_and_hold(
     }
 }
 
-fn judge(expect: &Expect, query: &Query, context: &Value, objects: &[Value]) -> Result<(), Failure> {
-    let subject = if query.is_single() {
-        let object = query.only(objects)?;
+/// Calls and log lines are only ever added, so no state is missed between two readings.
+async fn wait_for_output(
+    reader: &mut Reader,
+    source: &Source,
+    expectation: Expectation<'_>,
+    (settle, hold): (bool, Option<Duration>),
+    budget: &mut Budget,
+    check: impl Check,
+) -> Result<(), Failure> {
+    if settle {
+        reader.wait_for(source, expectation, budget, &check).await?;
+    }
+    while !settle && let (mut mark, Err(miss)) = (reader.scope.mark(), check(&source.read(reader).await?.0)) {
+        if !reader.next_change_of(source, &mut mark, budget).await {
+            return Err(miss.after(budget.total));
+        }
+    }
+    let Some(length) = hold else { return Ok(()) };
+    let mut end = Instant::now() + length;
+    if time::is_skipped(length) && reader.rig.blueprint.target.skipping().is_some() {
+        super::advance::run(reader, length).await?;
+        end = Instant::now();
+    }
+    loop {
+        let is_over = Instant::now() >= end;
+        check(&source.read(reader).await?.0).map_err(|miss| Failure {
+            message: format!("it did not hold for {}: {}", humantime::format_duration(length), miss.message),
+            ..miss
+        })?;
+        if is_over {
+            return Ok(());
+        }
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+fn judge(expect: &Expect, source: &Source, context: &Value, objects: &[Value]) -> Result<(), Failure> {
+    let subject = if source.is_single() {
+        let object = source.only(objects)?;
         let mismatches = expect.matches.as_ref().map(|pattern| pattern.mismatches(object)).unwrap_or_default();
         if !mismatches.is_empty() {
-            return Err(Failure::check(format!("{query} does not match")).with(mismatches));
+            return Err(Failure::check(format!("{source} does not match")).with(mismatches));
         }
         ("object", object.clone())
     } else {
-        judge_collection(expect, query, objects)?;
+        judge_collection(expect, source, objects)?;
         ("objects", if expect.cel.is_empty() { Value::Null } else { objects.into() })
     };
     let mut variables: Vec<_> =
@@ -98,9 +140,9 @@ fn judge(expect: &Expect, query: &Query, context: &Value, objects: &[Value]) -> 
     variables.push((subject.0, &subject.1));
     expect.cel.iter().try_for_each(|cel| match cel.evaluate(&variables) {
         Ok(true) => Ok(()),
-        Ok(false) => Err(Failure::check(format!("{query}: `{}` is false", cel.source())).with(seen_by(cel, objects))),
+        Ok(false) => Err(Failure::check(format!("{source}: `{}` is false", cel.source())).with(seen_by(cel, objects))),
         Err(CelError::Misleading(why)) => Err(Failure::step(format!("`{}` is refused: {why}", cel.source()))),
-        Err(why) => Err(Failure::check(format!("{query}: `{}` could not be evaluated: {why}", cel.source()))),
+        Err(why) => Err(Failure::check(format!("{source}: `{}` could not be evaluated: {why}", cel.source()))),
     })
 }
 
@@ -122,8 +164,8 @@ fn seen_by(cel: &Cel, objects: &[Value]) -> Vec<Mismatch> {
     cel.paths().into_iter().filter_map(seen).collect()
 }
 
-fn judge_collection(expect: &Expect, query: &Query, objects: &[Value]) -> Result<(), Failure> {
-    let fail = |what: String| Failure::check(format!("{query}: {what}"));
+fn judge_collection(expect: &Expect, source: &Source, objects: &[Value]) -> Result<(), Failure> {
+    let fail = |what: String| Failure::check(format!("{source}: {what}"));
     if let Some(count) = expect.count.filter(|count| *count != objects.len()) {
         return Err(fail(format!("expected {count}, {}", found(objects))));
     }
@@ -141,6 +183,9 @@ fn judge_collection(expect: &Expect, query: &Query, objects: &[Value]) -> Result
         if wanted != seen {
             return Err(fail(wrong.into_iter().flatten().collect::<Vec<_>>().join("; ")));
         }
+    }
+    if objects.is_empty() && expect.is_bare() {
+        return Err(fail(found(objects)));
     }
     // As with `all`, `objects.all(...)` says nothing of no objects, unless the step counts them too.
     let sized = expect.count.is_some() || expect.names.is_some();

@@ -1,22 +1,35 @@
-//! `fault`.
+//! `fault` and `clear`.
 
 use crate::ledger::{ArmedFault, Budget};
 use crate::run::reader::Reader;
 use crate::run::{Cause, Failure};
-use crate::scenario::Fault;
+use crate::scenario::{Aim, Fault};
 
 pub(in crate::run) async fn arm(
     reader: &mut Reader,
-    fault: &Fault,
-    step: usize,
+    mut armed: ArmedFault,
     budget: &mut Budget,
 ) -> Result<(), Failure> {
     super::controller::required(reader, "a fault")?;
-    let resource = if fault.kind == "*" { None } else { Some(reader.api().resource_named(&fault.kind).await?.id()) };
+    if let Aim::Requests(requests) = &mut armed.fault.aim
+        && requests.kind != "*"
+    {
+        requests.kind = reader.api().resource_named(&requests.kind).await?.id();
+    }
     // Otherwise it would be chance whether it strikes work that earlier steps set off.
     reader.settle_after_writes(budget).await?;
-    reader.scope.arm(ArmedFault { fault: fault.clone(), resource, step });
+    reader.scope.arm(armed);
     Ok(())
+}
+
+pub(in crate::run) async fn clear(reader: &mut Reader, name: &str, budget: &mut Budget) -> Result<(), Failure> {
+    reader.settle(budget).await?;
+    if let Some((armed, fired)) = reader.scope.unfired_fault(Some(name)) {
+        return Err(unfired(&armed.fault, fired));
+    }
+    reader.scope.clear_fault(name);
+    reader.wrote(None);
+    reader.anchor_now().await
 }
 
 /// Settles, and waits for faults that a timer may yet set off. A failure comes with the fault's step.
@@ -33,17 +46,22 @@ pub(in crate::run) async fn await_faults(
                 Failure::step("no Pod was ever given this state: the selector found none that ran"),
             ));
         }
-        let Some((ArmedFault { fault, step, .. }, fired)) = reader.scope.unfired_fault() else { return Ok(()) };
+        let Some((ArmedFault { fault, step, .. }, fired)) = reader.scope.unfired_fault(None) else { return Ok(()) };
         if fired == 0 || !reader.next_change(&mut mark, budget).await {
-            let name = fault.name.as_ref().map(|name| format!("/{name}")).unwrap_or_default();
-            let message = match fired {
-                0 => format!(
-                    "the fault never fired: the controller made no matching `{}` of {}{name}",
-                    fault.verb, fault.kind
-                ),
-                _ => format!("the fault fired {fired} of {} times", fault.times),
-            };
-            return Err((Some(step), Failure::new(Cause::UnfiredFault, message)));
+            return Err((Some(step), unfired(&fault, fired)));
         }
     }
+}
+
+fn unfired(fault: &Fault, fired: usize) -> Failure {
+    let message = match &fault.aim {
+        _ if fired > 0 => format!("the fault fired {fired} of {} times", fault.times.unwrap_or(1)),
+        Aim::Calls(calls) => format!("the fault never fired: the controller made no {calls}"),
+        Aim::Requests(requests) => {
+            let (verb, kind) = (&requests.verb, requests.kind.split('.').next().unwrap_or_default());
+            let name = requests.name.as_ref().map(|name| format!("/{name}")).unwrap_or_default();
+            format!("the fault never fired: the controller made no matching `{verb}` of {kind}{name}")
+        }
+    };
+    Failure::new(Cause::UnfiredFault, message)
 }

@@ -6,6 +6,7 @@ use crate::install::Proof;
 use crate::ledger::Budget;
 use crate::matcher::FieldPath;
 use crate::run::Failure;
+use crate::run::source::Source;
 
 use crate::scenario::{Patch, Selector, Write};
 
@@ -63,7 +64,14 @@ pub(super) async fn patch(
         };
         Ok((subject, call.query("fieldManager", manager.unwrap_or(MANAGER)).query("fieldValidation", "Strict")))
     };
-    let changed =
-        writer.write_selected(write, &query, budget, |objects| query.only(objects).map(drop), attempt).await?;
+    let changed = writer
+        .write_selected(
+            write,
+            &query,
+            budget,
+            |objects| Source::Cluster(query.clone()).only(objects).map(drop),
+            attempt,
+        )
+        .await?;
     Ok(writer.reader.rig.installer.prove(changed.iter().filter_map(|(_, answer)| Proof::of(answer)).collect()).await?)
 }

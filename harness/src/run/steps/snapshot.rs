@@ -7,16 +7,16 @@ use serde_json::Value;
 
 use crate::api::{Call, Object};
 use crate::ledger::Budget;
-use crate::run::query::Query;
 use crate::run::reader::Reader;
+use crate::run::source::Source;
 use crate::run::{Cause, Failure};
 use crate::scenario::{Operation, Patch, Snapshot};
 use crate::snapshot::{self, Fields, Format, Group, Mode, Normaliser, Request, Stored};
 
-/// One selector of the step: a query for each namespace that it covers, and what its view records.
+/// One selector of the step: a source for each namespace that it covers, and what its view records.
 struct Part {
     title: String,
-    queries: Vec<Query>,
+    sources: Vec<Source>,
     view: Fields,
 }
 
@@ -67,7 +67,7 @@ impl Snapshots {
         budget: &mut Budget,
     ) -> Result<(), Failure> {
         let parts = parts(reader, step).await?;
-        let queries: Vec<_> = parts.iter().flat_map(|part| part.queries.clone()).collect();
+        let sources: Vec<_> = parts.iter().flat_map(|part| part.sources.clone()).collect();
         let path = self.dir.join(format!("{}.snap", step.name));
         let mode = match self.mode {
             Mode::Complete if path.exists() => Mode::Strict,
@@ -80,10 +80,10 @@ impl Snapshots {
         };
         let format = stored.as_ref().filter(|_| mode != Mode::Update).map_or(Format::CURRENT, |stored| stored.format);
         let (found, is_same) = loop {
-            let (read, mut mark) = reader.read_settled(&queries, budget).await?;
+            let (read, mut mark) = reader.read_settled(&sources, budget).await?;
             // A selector that finds nothing records an absence.
             let mut each = read.iter();
-            let is_empty = |part: &Part| each.by_ref().take(part.queries.len()).map(Vec::len).sum::<usize>() == 0;
+            let is_empty = |part: &Part| each.by_ref().take(part.sources.len()).map(Vec::len).sum::<usize>() == 0;
             if parts.iter().any(is_empty) && !reader.has_had_its_turn(None, &mut mark, budget).await? {
                 continue;
             }
@@ -166,9 +166,13 @@ async fn parts(reader: &Reader, step: &Snapshot) -> Result<Vec<Part>, Failure> {
         views.push((resource.id(), fields));
     }
     let mut parts = Vec::new();
-    for selector in &step.of {
+    for subject in &step.of {
+        let (title, mut view) = (subject.to_string(), Fields::default());
+        let Some(selector) = subject.objects() else {
+            parts.push(Part { title, sources: vec![Source::of(reader, subject).await?], view });
+            continue;
+        };
         let query = reader.query(selector).await?;
-        let mut view = Fields::default();
         for (_, fields) in views.iter().filter(|(resource, _)| *resource == query.resource.id()) {
             view = view.joined(fields);
         }
@@ -177,7 +181,7 @@ async fn parts(reader: &Reader, step: &Snapshot) -> Result<Vec<Part>, Failure> {
         } else {
             vec![query]
         };
-        parts.push(Part { title: selector.to_string(), queries, view });
+        parts.push(Part { title, sources: queries.into_iter().map(Source::Cluster).collect(), view });
     }
     Ok(parts)
 }
@@ -195,7 +199,12 @@ impl Found {
         let mut read = read.into_iter();
         let mut group = |part: &Part| Group {
             title: part.title.clone(),
-            objects: read.by_ref().take(part.queries.len()).flatten().collect(),
+            objects: match (read.by_ref().take(part.sources.len()).flatten(), &part.sources[0]) {
+                (objects, Source::Cluster(_)) => objects.collect(),
+                (calls, Source::Controller(_)) => {
+                    calls.zip(1..).map(|call| recorded_call(reader, &step.fields, call)).collect()
+                }
+            },
             fields: part.view.joined(&step.fields),
         };
         let groups: Vec<_> = parts.iter().map(&mut group).collect();
@@ -214,8 +223,9 @@ impl Found {
 
     /// A misspelt key of a map is in no schema, and would leave the field that was meant unchecked.
     fn check_matched(&self, normaliser: &Normaliser, step: &Snapshot, parts: &[Part]) -> Result<(), Failure> {
-        let (request, kind) =
-            (self.request(step, Format::CURRENT), |part: &Part| part.queries[0].resource.kind.clone());
+        let (request, kind) = (self.request(step, Format::CURRENT), |part: &Part| {
+            part.sources[0].query().map_or("Call", |query| &query.resource.kind).to_owned()
+        });
         let of_view = parts.iter().map(|part| {
             let groups = parts.iter().zip(&self.groups).filter(|(other, _)| kind(other) == kind(part));
             (&part.view, Vec::from_iter(groups.map(|(_, group)| group)), kind(part))
@@ -232,6 +242,21 @@ impl Found {
     }
 }
 
+/// Headers hold dates, versions and credentials, so only those that `keep` names are recorded.
+fn recorded_call(reader: &Reader, fields: &Fields, (mut call, number): (Value, usize)) -> Value {
+    let keeps_headers = fields.keep.iter().any(|path| path.to_string().starts_with("headers"));
+    let is_shown = |field: &String, value: &mut Value| match field.as_str() {
+        "headers" => keeps_headers,
+        _ => field != "calls" && value.as_object().is_none_or(|map| !map.is_empty()),
+    };
+    call["metadata"]["name"] = number.to_string().into();
+    call.as_object_mut().into_iter().for_each(|call| call.retain(is_shown));
+    let mut texts = Vec::new();
+    crate::run::evidence::payload_texts(&mut call, &mut texts);
+    reader.rig.ledger.hide_secrets(texts);
+    call
+}
+
 /// A path that selects nothing must at least be in the schema; one of the step's own, for one of its kinds.
 async fn check_fields(reader: &Reader, step: &Snapshot, parts: &[Part], groups: &[Group]) -> Result<(), Failure> {
     let unproven = |fields: &Fields, groups: &[Group]| {
@@ -241,12 +266,12 @@ async fn check_fields(reader: &Reader, step: &Snapshot, parts: &[Part], groups: 
         fields.paths().filter(|path| !selects(path)).cloned().collect::<Vec<_>>()
     };
     for (part, group) in parts.iter().zip(groups) {
-        reader.check_paths(&part.queries[0].resource, &unproven(&part.view, std::slice::from_ref(group))).await?;
+        part.sources[0].check_paths(reader, &unproven(&part.view, std::slice::from_ref(group))).await?;
     }
     for path in unproven(&step.fields, groups) {
         let mut outcome = Ok(());
         for part in parts.iter().rev() {
-            outcome = reader.check_paths(&part.queries[0].resource, std::slice::from_ref(&path)).await;
+            outcome = part.sources[0].check_paths(reader, std::slice::from_ref(&path)).await;
             if outcome.is_ok() {
                 break;
             }

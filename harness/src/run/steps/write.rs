@@ -10,6 +10,7 @@ use crate::ledger::Budget;
 use crate::run::journal::Journal;
 use crate::run::query::Query;
 use crate::run::reader::{Check, Expectation, Reader};
+use crate::run::source::Source;
 use crate::run::{Cause, Failure};
 use crate::scenario::{Operation, Rejected, Write};
 
@@ -98,7 +99,9 @@ impl Writer<'_> {
             }
         }
         if replies.is_empty() {
-            for object in self.reader.wait_for(query, Expectation::default(), budget, ready).await? {
+            for object in
+                self.reader.wait_for(&Source::Cluster(query.clone()), Expectation::default(), budget, ready).await?
+            {
                 let (subject, call) = attempt(object.name())?;
                 let reply = self.send(write, &subject, call).await?;
                 // Deleting one of a collection may take others with it.

@@ -2,7 +2,7 @@
 
 use super::Parsed;
 use crate::matcher::{Cel, FieldPath, Pattern, Segment};
-use crate::scenario::{Absent, Action, Capture, Expect, Selector, names, selector};
+use crate::scenario::{Absent, Action, Capture, Expect, Output, Selector, Subject, names, selector};
 use crate::yaml::{Field, InputError, Node, Record, Reference, STAND_IN, listed};
 
 const ANSWER: &str = "$answer";
@@ -10,7 +10,7 @@ const OF_COLLECTION: [&str; 4] = ["count", "names", "all", "any"];
 
 pub(super) fn expect(step: Record, values: &Node) -> Parsed {
     let main = step.required("expect")?;
-    let selector = Selector::parse(main)?;
+    let selector = Subject::parse(main)?;
     let named = selector.is_single();
     let of_collection = OF_COLLECTION.into_iter().find_map(|key| step.get(key));
     if let Some(key) = of_collection.filter(|_| named) {
@@ -21,7 +21,10 @@ pub(super) fn expect(step: Record, values: &Node) -> Parsed {
         let error = key.error(format!("`match` is for one named object, but `{selector}` is a collection"));
         return Err(error.hint("say which objects must match with `all` or `any`, or give a name"));
     }
-    if !named && of_collection.is_none() && step.get("cel").is_none() {
+    if let Some(key) = step.get("names").filter(|_| selector.output().is_some()) {
+        return Err(key.error(format!("{selector} have no names")).hint("use `count`, `all`, `any` or `cel`"));
+    }
+    if !named && selector.objects().is_some() && of_collection.is_none() && step.get("cel").is_none() {
         let error = main.error(format!("`expect` says nothing about the collection `{selector}`"));
         return Err(error.hint(format!("add {}", listed(OF_COLLECTION.into_iter().chain(["cel"])))));
     }
@@ -35,30 +38,37 @@ pub(super) fn expect(step: Record, values: &Node) -> Parsed {
         cel: expressions.into_iter().map(|field| cel(field, named, values)).collect::<Result<_, _>>()?,
         hold: step.optional("for", Field::long_duration)?,
         settle: step.optional("settle", Field::boolean)?.unwrap_or(true),
-        selector,
+        subject: selector,
     };
-    let subject = expect.selector.to_string();
+    let subject = expect.subject.to_string();
     Ok((Action::Expect(expect), subject))
 }
 
 pub(super) fn absent(step: Record) -> Parsed {
-    let selector = Selector::parse(step.required("absent")?)?;
-    let subject = selector.to_string();
-    Ok((Action::Absent(Absent { selector, hold: step.optional("for", Field::long_duration)? }), subject))
+    let subject = Subject::parse(step.required("absent")?)?;
+    let title = subject.to_string();
+    Ok((Action::Absent(Absent { subject, hold: step.optional("for", Field::long_duration)? }), title))
 }
 
 pub(super) fn capture(step: Record) -> Parsed {
     let main = step.required("capture")?;
+    let subject = match Output::parse(main)? {
+        Some(output) => Some(Subject::Output(output)),
+        None if main.node.as_str() == Some(ANSWER) => None,
+        None => Some(Subject::Objects(Selector::parse_in_one_namespace(main)?)),
+    };
     let capture = Capture {
-        selector: (main.node.as_str() != Some(ANSWER)).then(|| Selector::parse_in_one_namespace(main)).transpose()?,
+        subject,
         path: step.required("path")?.parsed(FieldPath::parse)?,
         name: names::variable(step.required("as")?)?,
         each: step.optional("each", Field::boolean)?.unwrap_or(false),
     };
-    if capture.each && capture.selector.is_none() {
-        return Err(main.error("an answer is one object, so it does not go with `each`"));
+    match &capture.subject {
+        None if capture.each => return Err(main.error("an answer is one object, so it does not go with `each`")),
+        Some(Subject::Output(_)) if capture.each => return Err(main.error("`each` is for objects, which have names")),
+        _ => {}
     }
-    let source = capture.selector.as_ref().map_or(ANSWER.to_owned(), Selector::to_string);
+    let source = capture.subject.as_ref().map_or(ANSWER.to_owned(), Subject::to_string);
     let subject = format!("{source} as {}", capture.name);
     Ok((Action::Capture(capture), subject))
 }
@@ -75,7 +85,7 @@ fn object_names(field: Field) -> Result<Vec<String>, InputError> {
     Ok(names)
 }
 
-pub(super) fn pattern(field: Field) -> Result<Pattern, InputError> {
+pub(in crate::scenario) fn pattern(field: Field) -> Result<Pattern, InputError> {
     if !field.node.is_pending() {
         field.non_empty(field.named()?)?;
     }

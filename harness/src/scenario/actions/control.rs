@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::{Parsed, text_pattern};
 use crate::scenario::{
-    Action, ControllerAction, ControllerStep, Exec, Exits, Fault, Respond, Selector, Settle, keys, selector,
+    Action, Aim, Calls, ControllerAction, ControllerStep, Exec, Exits, Fault, Requests, Respond, Selector, Settle,
+    keys, selector,
 };
 use crate::workloads::PodState;
 use crate::yaml::{Field, InputError, Record};
@@ -29,6 +30,7 @@ pub(super) fn exec(step: Record) -> Parsed {
         dir: main.location.folder(),
         exit_code: step.optional("exitCode", |code| code.integer(0..=255))?.unwrap_or(0),
         stdout: step.optional("stdout", text_pattern)?,
+        retry: step.optional("retry", Field::boolean)?.unwrap_or(false),
     };
     Ok((Action::Exec(exec), subject))
 }
@@ -68,32 +70,51 @@ pub(super) fn controller(step: Record) -> Parsed {
 }
 
 pub(super) fn fault(step: Record) -> Parsed {
-    let request = step.required("fault")?.record(keys::REQUEST)?;
+    let main = step.required("fault")?;
+    let is_of_calls = main.node.get("calls").is_some();
+    let request = main.record(if is_of_calls { keys::FAULTY_CALLS } else { keys::REQUEST })?;
     let option = |name| beside_or_inside(step, request, name);
-    let verb = request.required("verb")?.choice(keys::VERBS)?;
     let response = option("respond")?.map_or_else(|| step.required("respond"), Ok)?;
     let respond = respond(response)?;
-    if (respond == Respond::Missed) != (verb == "watch") {
+    let (aim, subject) = if is_of_calls {
+        if let Some(subresource) = step.get("subresource") {
+            return Err(subresource.error("a call has no `subresource`"));
+        }
+        Calls::of_next(request).map(|calls| (Aim::Calls(calls.clone()), calls.to_string()))?
+    } else {
+        let requests = requests(request, option("subresource")?)?;
+        let name = requests.name.as_ref().map(|name| format!("/{name}{}", if requests.generated { "*" } else { "" }));
+        let subject = format!("{} {}{}", requests.verb, requests.kind, name.unwrap_or_default());
+        (Aim::Requests(requests), subject)
+    };
+    if (respond == Respond::Missed) != matches!(&aim, Aim::Requests(requests) if requests.verb == "watch") {
         return Err(response.error("`respond: missed` and `verb: watch` go only with each other"));
     }
-    let kind = request.required("kind")?;
+    let times = match option("times")? {
+        Some(times) if times.node.as_str() != Some(keys::ALWAYS) => Some(times.at_least(1)?),
+        Some(times) if matches!(respond, Respond::Crash | Respond::Missed) => {
+            return Err(times.error("only a fault that refuses or loses requests can stand"));
+        }
+        Some(_) => None,
+        None => Some(1),
+    };
+    let skip = option("skip")?.map_or(Ok(0), |skip| skip.at_least(0))?;
+    Ok((Action::Fault(Fault { aim, respond, times, skip }), subject))
+}
+
+fn requests(request: Record, subresource: Option<Field>) -> Result<Requests, InputError> {
+    let (verb, kind) = (request.required("verb")?.choice(keys::VERBS)?, request.required("kind")?);
     let (name, prefix) = (request.get("name"), request.get("namePrefix"));
     if let (Some(_), Some(prefix)) = (name, prefix) {
         return Err(prefix.error("a fault takes `name` or `namePrefix`, not both"));
     }
-    let fault = Fault {
+    Ok(Requests {
         verb: verb.to_owned(),
-        kind: if respond == Respond::Missed && kind.text()? == "*" { kind.text()? } else { selector::kind(kind)? },
+        kind: if verb == "watch" && kind.text()? == "*" { kind.text()? } else { selector::kind(kind)? },
         name: name.or(prefix).map(selector::name).transpose()?,
         generated: prefix.is_some(),
-        subresource: option("subresource")?.map(Field::text).transpose()?,
-        respond,
-        times: option("times")?.map_or(Ok(1), |times| times.at_least(1))?,
-        skip: option("skip")?.map_or(Ok(0), |skip| skip.at_least(0))?,
-    };
-    let name = fault.name.as_ref().map(|name| format!("/{name}{}", if fault.generated { "*" } else { "" }));
-    let subject = format!("{verb} {}{}", fault.kind, name.unwrap_or_default());
-    Ok((Action::Fault(fault), subject))
+        subresource: subresource.map(Field::text).transpose()?,
+    })
 }
 
 fn respond(field: Field) -> Result<Respond, InputError> {

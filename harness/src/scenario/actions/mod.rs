@@ -5,7 +5,9 @@ mod control;
 mod snapshot;
 mod write;
 
-use super::{Action, Step, keys};
+pub(super) use check::pattern as pattern_of;
+
+use super::{Action, Step, Stub, keys};
 use crate::matcher::TextPattern;
 use crate::yaml::{Entry, Field, InputError, Key, Node, Record, listed, unknown};
 
@@ -22,6 +24,9 @@ pub(super) fn parse(node: &Node, files: &[String], values: &Node) -> Result<Step
         "exec" => control::exec(step)?,
         "controller" => control::controller(step)?,
         "fault" => control::fault(step)?,
+        "clear" => (Action::Clear(main.text()?), main.text()?),
+        "stub" => Stub::of_step(step).map(|stub| (Action::Stub(stub.clone()), stub.calls.to_string()))?,
+        "include" => return Err(main.error("an `include` step cannot come from a reference")),
         "settle" => control::settle(step)?,
         "simulate" => control::simulate(step)?,
         "advance" => (Action::Advance(main.long_duration()?), main.node.written().unwrap_or_default().to_owned()),
@@ -77,7 +82,7 @@ pub(super) fn record(node: &Node) -> Result<Record<'_>, InputError> {
     })
 }
 
-fn text_pattern(field: Field) -> Result<TextPattern, InputError> {
+pub(super) fn text_pattern(field: Field) -> Result<TextPattern, InputError> {
     let value = match field.node.entries() {
         Some(_) => field.node.to_json(),
         None if field.node.written().is_some() => field.text()?.into(),

@@ -4,7 +4,7 @@ use regex::Regex;
 
 use super::Parsed;
 use crate::matcher::{FieldPath, RegexError};
-use crate::scenario::{Action, Selector, Snapshot, keys, names, selector};
+use crate::scenario::{Action, Snapshot, Subject, keys, names, selector};
 use crate::snapshot::Fields;
 use crate::yaml::{Field, InputError, Location, Record};
 
@@ -18,12 +18,20 @@ pub(super) fn parse(step: Record) -> Parsed {
     let generated = step.optional("generated", Field::one_or_more)?.unwrap_or_default();
     let snapshot = Snapshot {
         name: name.clone(),
-        of: step.required("of")?.one_or_more()?.into_iter().map(Selector::parse).collect::<Result<_, _>>()?,
+        of: step.required("of")?.one_or_more()?.into_iter().map(subject).collect::<Result<_, _>>()?,
         fields: fields(step)?,
         view: step.optional("view", view)?.unwrap_or_default(),
         generated: generated.into_iter().map(|field| field.parsed(suffix)).collect::<Result<_, _>>()?,
     };
     Ok((Action::Snapshot(snapshot), name))
+}
+
+fn subject(field: Field) -> Result<Subject, InputError> {
+    let subject = Subject::parse(field)?;
+    if subject.output().is_some_and(|output| output.calls().is_none()) {
+        return Err(field.error("a snapshot records objects and calls; check a log or a metric with `expect`"));
+    }
+    Ok(subject)
 }
 
 fn fields(record: Record) -> Result<Fields, InputError> {

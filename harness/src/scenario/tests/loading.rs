@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::{body, folder, load, load_in, operation};
 use crate::scenario::{
-    Action, ControllerAction, Fault, OUTLINE_NAMESPACE, Operation, Respond, Step, User, json_schema, load_file,
-    load_text,
+    Action, Aim, ControllerAction, Fault, OUTLINE_NAMESPACE, Operation, Requests, Respond, Step, User, json_schema,
+    load_file, load_text,
 };
 use crate::yaml::to_yaml;
 
@@ -241,26 +241,23 @@ fn a_script_of_several_lines_must_stop_at_a_failure() {
 
 #[test]
 fn the_options_of_a_fault_go_beside_it_or_inside() {
-    let expected = Fault {
+    let expected = Requests {
         verb: "patch".into(),
         kind: "a".into(),
         name: Some("b-".into()),
         generated: true,
         subresource: Some("status".into()),
-        respond: Respond::Status(409),
-        times: 2,
-        skip: 1,
     };
     let (request, options) =
         ("verb: patch, kind: a, namePrefix: b-", "subresource: status, respond: 409, times: 2, skip: 1");
     for text in [format!("{{fault: {{{request}}}, {options}}}"), format!("fault: {{{request}, {options}}}")] {
-        assert!(matches!(step(&text).action, Action::Fault(fault) if fault == expected), "{text}");
+        assert!(
+            matches!(step(&text).action, Action::Fault(Fault { aim: Aim::Requests(aim), respond: Respond::Status(409), times: Some(2), skip: 1 }) if aim == expected),
+            "{text}"
+        );
     }
     let missed = step("{fault: {verb: watch, kind: '*'}, respond: missed}").action;
-    assert!(matches!(
-        missed,
-        Action::Fault(Fault { respond: Respond::Missed, times: 1, skip: 0, generated: false, .. })
-    ));
+    assert!(matches!(missed, Action::Fault(Fault { respond: Respond::Missed, times: Some(1), skip: 0, .. })));
     for text in ["{settle: {}, maxWrites: 0}", "settle: {maxWrites: 0}"] {
         assert!(matches!(step(text).action, Action::Settle(settle) if settle.max_writes == Some(0)), "{text}");
     }
@@ -283,7 +280,7 @@ fn the_schema_has_every_action_and_allows_references_for_numbers() {
     let actions: Vec<_> = steps.iter().filter_map(|step| step["required"][0].as_str()).collect();
     assert_eq!(
         actions.join(" "),
-        "apply create patch delete expect absent snapshot capture exec controller fault settle advance simulate"
+        "apply create patch delete expect absent snapshot capture exec controller fault settle advance simulate stub clear include"
     );
     let count = &steps[4]["properties"]["count"]["anyOf"];
     assert_eq!(*count, json!([{"type": "integer", "minimum": 0}, {"$ref": "#/definitions/reference"}]));

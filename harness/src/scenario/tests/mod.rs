@@ -1,6 +1,7 @@
 mod discovery;
 mod file_errors;
 mod loading;
+mod shared;
 mod step_errors;
 mod substitution;
 
@@ -37,6 +38,7 @@ fn load(text: &str) -> Scenario {
 
 fn bindings(scenario: &Scenario, vars: Value) -> Bindings {
     Bindings {
+        services: Value::Null,
         namespace: "own-1".to_owned(),
         namespaces: scenario.namespaces.iter().map(|alias| (alias.clone(), format!("{alias}-1"))).collect(),
         case: scenario.case.clone(),

@@ -98,6 +98,12 @@ fn target(rig: &Rig, target: &Target) -> Value {
         file["controllers"][name] = target.written["controllers"][name].clone();
         file["controllers"][name]["dir"] = target.dir_of(spec).to_string_lossy().into();
     }
+    for service in &target.services {
+        file["services"][&service.name] = target.written["services"][&service.name].clone();
+        if let Some(process) = service.process() {
+            file["services"][&service.name]["dir"] = process.dir.to_string_lossy().into();
+        }
+    }
     file
 }
 

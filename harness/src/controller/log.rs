@@ -1,0 +1,56 @@
+//! Reads the controllers' logs from a known place on. A log goes on across restarts.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::path::PathBuf;
+
+use super::{Controller, Controllers};
+
+/// A place in each controller's log.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct LogMark(Vec<u64>);
+
+impl Controller {
+    pub(super) fn log_file(&self) -> PathBuf {
+        self.values.work_dir.with_file_name("controller.log")
+    }
+
+    fn log_from(&self, start: u64) -> io::Result<String> {
+        let (mut bytes, mut file) = match File::open(self.log_file()) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(String::new()),
+            file => (Vec::new(), file?),
+        };
+        file.seek(SeekFrom::Start(start))?;
+        file.read_to_end(&mut bytes)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}
+
+impl Controllers {
+    pub(crate) fn log_end(&self) -> LogMark {
+        LogMark(self.iter().map(|one| one.log_file().metadata().map_or(0, |file| file.len())).collect())
+    }
+
+    fn logs_from<'a>(&'a self, mark: &'a LogMark) -> impl Iterator<Item = (&'a Controller, u64)> {
+        self.iter().zip(mark.0.iter().copied().chain(std::iter::repeat(0)))
+    }
+
+    /// What the one of this name, or all, have logged since the mark.
+    pub(crate) fn log_since(&self, mark: &LogMark, name: Option<&str>) -> io::Result<Vec<String>> {
+        let named = self.logs_from(mark).filter(|(one, _)| one.is_named(name));
+        let logs = named.map(|(one, start)| one.log_from(start)).collect::<io::Result<Vec<_>>>()?;
+        Ok(logs.iter().flat_map(|log| log.lines()).map(str::to_owned).collect())
+    }
+
+    /// The first line since the mark that the target's `failOnLog` names, and that `counts`.
+    pub(crate) fn forbidden_line(&self, mark: &LogMark, counts: impl Fn(&str) -> bool) -> io::Result<Option<String>> {
+        for (one, start) in self.logs_from(mark).filter(|(one, _)| !one.spec.fail_on_log.is_empty()) {
+            let is_forbidden =
+                |line: &&str| one.spec.fail_on_log.iter().any(|pattern| pattern.matches(line)) && counts(line);
+            if let Some(line) = one.log_from(start)?.lines().find(is_forbidden) {
+                return Ok(Some(line.to_owned()));
+            }
+        }
+        Ok(None)
+    }
+}

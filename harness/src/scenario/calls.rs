@@ -1,0 +1,108 @@
+//! Which of the controller's calls to a stubbed service, or into a Pod, a step is about.
+
+use std::fmt;
+
+use serde_json::{Map, Value};
+
+use super::actions::{pattern_of, text_pattern};
+use super::keys;
+use crate::matcher::{Pattern, TextPattern};
+use crate::yaml::{Entry, Field, InputError, Node, Record};
+
+pub(crate) const POD_EXEC: &str = "pods/exec";
+pub(crate) const POD_LOG: &str = "pods/log";
+
+const OF_HTTP: [&str; 6] = ["method", "path", "query", "headers", "body", "status"];
+const OF_EXEC: [&str; 4] = ["pod", "container", "command", "stdin"];
+const OF_LOG: [&str; 2] = ["pod", "container"];
+const METHODS: &[&str] = &["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Calls {
+    /// A service of the target, [`POD_EXEC`] or [`POD_LOG`].
+    pub(crate) to: String,
+    pattern: Option<Pattern>,
+    /// The fields in which a plain text is a substring.
+    texts: Vec<(&'static str, TextPattern)>,
+    title: String,
+}
+
+impl Calls {
+    pub(crate) fn are_into_pods(&self) -> bool {
+        [POD_EXEC, POD_LOG].contains(&self.to.as_str())
+    }
+
+    pub(crate) fn include(&self, call: &Value) -> bool {
+        call["calls"] == self.to
+            && self.pattern.as_ref().is_none_or(|pattern| pattern.mismatches(call).is_empty())
+            && self.texts.iter().all(|(field, text)| text.matches(call[field].as_str().unwrap_or_default()))
+    }
+
+    /// For calls that are yet to be answered.
+    pub(super) fn parse(field: Field) -> Result<Self, InputError> {
+        Self::of_next(field.record(keys::CALLS)?)
+    }
+
+    pub(super) fn of_next(record: Record) -> Result<Self, InputError> {
+        Self::of(record, record.required("calls")?.text()?)
+    }
+
+    /// `record` has the keys of a selector, and may have others.
+    pub(super) fn of(record: Record, to: String) -> Result<Self, InputError> {
+        let own: &[&str] = match to.as_str() {
+            POD_EXEC => &OF_EXEC,
+            POD_LOG => &OF_LOG,
+            _ => &OF_HTTP,
+        };
+        let (mut entries, mut texts, mut title) = (Vec::new(), Vec::new(), format!("calls to {to}"));
+        for entry in record.field.node.entries().unwrap_or_default() {
+            let field = Field::of(entry);
+            let Some(name) = OF_HTTP.into_iter().chain(OF_EXEC).find(|name| *name == field.name) else { continue };
+            if !own.contains(&name) {
+                return Err(field.error(format!("a call to {to} has no `{name}`")));
+            }
+            let shown = field.node.written().map_or_else(|| field.node.to_json().to_string(), str::to_owned);
+            title += &if matches!(name, "method" | "path") { format!(" {shown}") } else { format!(" {name}={shown}") };
+            match name {
+                "command" | "stdin" => texts.push((name, text_pattern(field)?)),
+                _ => entries.push(Entry { key: entry.key.clone(), value: as_recorded(field)? }),
+            }
+        }
+        let node = record.field.node.with_entries(entries);
+        let has_pattern = node.to_json() != Value::Object(Map::new());
+        let pattern = has_pattern.then(|| pattern_of(Field::new(record.field.name, &node))).transpose()?;
+        Ok(Self { to, pattern, texts, title })
+    }
+}
+
+/// A value as a call would have it. One that no call can have would make `absent` pass.
+fn as_recorded(field: Field) -> Result<Node, InputError> {
+    let text = |text: String| Node::string(text, field.location);
+    Ok(match field.name {
+        "query" | "headers" => {
+            let entry = |one: Field| {
+                let name = if field.name == "headers" { one.name.to_lowercase() } else { one.name.to_owned() };
+                Entry {
+                    key: text(name),
+                    value: one.node.written().map_or(one.node.clone(), |value| text(value.into())),
+                }
+            };
+            field.node.with_entries(field.non_empty(field.named()?)?.into_iter().map(entry).collect())
+        }
+        _ if field.name == "body" || field.node.entries().is_some() || field.node.is_pending() => field.node.clone(),
+        "method" => text(field.choice(METHODS)?.to_owned()),
+        "status" => Node::from_json(&field.integer(100..=599_u16)?.into(), field.location),
+        "path" if !field.text()?.starts_with('/') || field.text()?.contains(['?', '*']) => {
+            let error = field.expected("a path that starts with `/`, without a query or wildcards");
+            return Err(error.hint("use `query` for the parameters, and `{$regex: ...}` for several paths"));
+        }
+        "path" => text(field.text()?),
+        _ => text(super::selector::name(field)?),
+    })
+}
+
+impl fmt::Display for Calls {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.title)
+    }
+}
