@@ -10,4 +10,4 @@ steps:
   - absent: {calls: cloud, method: DELETE}
   - delete: bucket/photos
   - snapshot: calls
-    of: {calls: cloud}
+    of: [{calls: cloud, method: POST}, {calls: cloud, method: DELETE}]
