@@ -1,6 +1,6 @@
 #!/bin/sh
 # Lints and runs the examples. Needs Go, golangci-lint, kustomize, PostgreSQL, a JDK with Maven, and Python 3.
-# Python packages are installed under target/examples.
+# Python packages are installed under target/examples. POSTGRES_BIN names the folder of a PostgreSQL to prefer.
 #
 #   --prepare  only fetches and compiles their dependencies
 #   --full     adds staticcheck, which analyses every dependency, and more rounds
@@ -36,10 +36,10 @@ done
 javac -Xlint:all -Werror -d "$tools/classes" tests/controllers/Habits.java clock/tests/programs/Sleeper.java
 
 "$TOWTANK" run --suite examples/kopf
-"$TOWTANK" run --suite examples/databases
+PATH="${POSTGRES_BIN:+$POSTGRES_BIN:}$PATH" "$TOWTANK" run --suite examples/databases
 "$TOWTANK" run --suite examples/buckets
 "$TOWTANK" explore --suite examples/buckets lifecycle
-if "$TOWTANK" explore --suite examples/buckets lifecycle --set lookUp=false >"$tools/leak.log" 2>&1 ||
+if "$TOWTANK" explore --suite examples/buckets lifecycle --set lookUp=false --timeout 2s >"$tools/leak.log" 2>&1 ||
     ! grep '^FINDING .* crash call cloud POST /buckets' "$tools/leak.log"; then
     cat "$tools/leak.log"
     echo "check-examples: explore did not find the bucket that a crash leaks" >&2
