@@ -4,12 +4,14 @@ mod common;
 mod conform;
 mod exec;
 mod explore;
+mod fuzz;
 mod init;
 mod lint;
 mod repro;
 mod run;
 mod schema;
 mod up;
+mod upgrade;
 
 use std::process::ExitCode;
 
@@ -26,6 +28,10 @@ enum Command {
     Run(run::Arguments),
     /// Rerun scenarios with a fault at each of the controller's writes
     Explore(explore::Arguments),
+    /// Change the scenarios' resources as their schemas allow, and compare the outcomes
+    Fuzz(fuzz::Arguments),
+    /// Play scenarios on an older build, switch to this one, and report what it rewrites or refuses
+    Upgrade(upgrade::Arguments),
     /// Print the names of the tests that would run
     List(Tests),
     /// Validate every file, with no cluster
@@ -64,6 +70,8 @@ fn main() -> ExitCode {
     match Command::parse() {
         Command::Run(arguments) => arguments.run(),
         Command::Explore(arguments) => arguments.run(),
+        Command::Fuzz(arguments) => arguments.run(),
+        Command::Upgrade(arguments) => arguments.run(),
         Command::List(tests) => commands::list(&tests.setup(), &tests.selection()),
         Command::Check(tests) => commands::check(&tests.setup(), &tests.selection()),
         Command::Conform(arguments) => arguments.run(),

@@ -169,6 +169,7 @@ mod explore;
 mod facade;
 mod init;
 mod install;
+mod invent;
 mod ledger;
 mod lint;
 mod logging;

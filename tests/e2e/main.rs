@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used, reason = "helpers of tests")]
 
 mod backends;
+mod bugs;
 mod clock;
 mod conform;
 mod crowds;

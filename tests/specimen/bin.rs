@@ -7,6 +7,7 @@
 mod admission;
 mod backend;
 mod behaviours;
+mod cached;
 mod caller;
 mod cluster;
 mod conversion;
@@ -41,7 +42,11 @@ async fn main() -> Result {
         return send::send(file, request).await;
     }
     if let [_, mode] = &Vec::from_iter(std::env::args())[..] {
-        return if mode == "calls" { caller::run().await } else { habits::run(mode).await };
+        return match mode.as_str() {
+            "calls" => caller::run().await,
+            "cached" => cached::run().await,
+            _ => habits::run(mode).await,
+        };
     }
     if let Ok(file) = std::env::var("NAME_KUBECONFIG_IN") {
         std::fs::write(file, std::env::var("KUBECONFIG")?)?;

@@ -1,14 +1,19 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::{Outcome, Selection, Setup, block_on, show_notes};
-use crate::explore::{Budget, Explorer, Findings, Tally};
+use crate::explore::{Budget, Explorer, Findings, Search, Tally};
+use crate::install::Bundle;
 use crate::report::{Exit, Rerun, Terminal, say};
-use crate::suite::{Executor, Interrupt, Limits, Plan};
+use crate::suite::{Executor, Interrupt, Limits, Plan, check_switch};
+use crate::target::Target;
 use crate::yaml::{InputError, display_path};
 
-/// The flags of `towtank explore`.
+const FUZZ_BUDGET: Budget = Budget::Points(100);
+
+/// The flags of `towtank explore` and `towtank fuzz`.
 #[derive(Debug, Clone)]
 pub struct ExploreOptions {
     /// How many points run at once.
@@ -21,18 +26,45 @@ pub struct ExploreOptions {
 
 /// Reruns the selected tests with a fault at each of the controller's writes.
 pub fn explore(setup: &Setup, selection: &Selection, options: &ExploreOptions) -> ExitCode {
-    block_on(execute(setup, selection, options))
+    block_on(execute(setup, selection, options, Task::Explore))
 }
 
-async fn execute(setup: &Setup, selection: &Selection, options: &ExploreOptions) -> Outcome {
+/// Changes the resources of the selected tests as their schemas allow. Without a seed, one is drawn.
+pub fn fuzz(setup: &Setup, selection: &Selection, options: &ExploreOptions, seed: Option<u32>) -> ExitCode {
+    block_on(execute(setup, selection, options, Task::Fuzz(seed.unwrap_or_else(|| fastrand::u32(..)))))
+}
+
+/// Plays the selected tests on the build of another target file, and then switches to this target's.
+pub fn upgrade(setup: &Setup, selection: &Selection, out: Option<PathBuf>, from: &Path) -> ExitCode {
+    block_on(execute(setup, selection, &ExploreOptions { jobs: 1, budget: None, out }, Task::Upgrade(from)))
+}
+
+#[derive(Clone, Copy)]
+enum Task<'a> {
+    Explore,
+    Fuzz(u32),
+    Upgrade(&'a Path),
+}
+
+async fn execute(setup: &Setup, selection: &Selection, options: &ExploreOptions, task: Task<'_>) -> Outcome {
     let start = Instant::now();
     let plan = Plan::load(setup, selection)?;
     let blueprint = plan.blueprint()?;
+    let (search, command, folder) = match task {
+        Task::Explore => (Search::Explore, "explore", "findings"),
+        Task::Fuzz(_) => (Search::Fuzz, "fuzz", "fuzz"),
+        Task::Upgrade(_) => (Search::Upgrade, "upgrade", "upgrade"),
+    };
     if plan.target.controllers.is_empty() {
-        return Err(vec![InputError::plain("explore needs a `controller` in the target")]);
+        return Err(vec![InputError::plain(format!("{command} needs a `controller` in the target"))]);
+    }
+    if let Task::Upgrade(from) = task {
+        let old = Target::load(from).map_err(|error| vec![error])?;
+        check_switch(&plan.target, &old).map_err(|why| vec![InputError::wrap_in_file(from, why)])?;
+        Bundle::load(&old).map_err(|error| vec![error])?;
     }
     show_notes(&plan.notes);
-    let out = options.out.clone().unwrap_or_else(|| plan.dir.join(".towtank").join("findings"));
+    let out = options.out.clone().unwrap_or_else(|| plan.dir.join(".towtank").join(folder));
     let findings = Findings::create(&out, &plan.dir).map_err(|error| vec![error])?;
     let scratch =
         tempfile::tempdir().map_err(|error| vec![InputError::plain(format!("no temporary folder: {error}"))])?;
@@ -42,7 +74,7 @@ async fn execute(setup: &Setup, selection: &Selection, options: &ExploreOptions)
     let (terminal, interrupt) = (Terminal::new(0, None), Interrupt::listen());
     // A controller that exits on a fault is a finding, however often it does.
     let limits = Limits { revivals: usize::MAX, ..Limits::jobs(options.jobs) };
-    let mut executor = Executor::new(blueprint, limits, terminal.emit(), interrupt.clone());
+    let mut executor = Executor::new(Arc::clone(&blueprint), limits, terminal.emit(), interrupt.clone());
     let explorer = Explorer {
         plan: &plan,
         executor: &mut executor,
@@ -52,9 +84,19 @@ async fn execute(setup: &Setup, selection: &Selection, options: &ExploreOptions)
         reruns: (Rerun::Command(setup.flags()), Rerun::Finding(replay.clone())),
         scratch: scratch.path(),
         jobs: options.jobs,
-        tally: Tally::default(),
+        folders: 0,
+        tally: Tally::of(search),
     };
-    let explored = explorer.explore(options.budget).await;
+    let explored = match task {
+        Task::Explore => explorer.explore(options.budget).await,
+        Task::Fuzz(seed) => {
+            terminal.say(format!("`--seed {seed}` gives these inputs again"));
+            explorer.fuzz(&blueprint.bundle, seed.into(), options.budget.unwrap_or(FUZZ_BUDGET)).await
+        }
+        Task::Upgrade(from) => {
+            explorer.upgrade(&std::path::absolute(from).unwrap_or(from.to_owned()), &blueprint.bundle).await
+        }
+    };
     let all_removed = executor.stop().await.all_removed;
     terminal.close();
     let tally = explored.map_err(|error| vec![error])?;

@@ -21,7 +21,7 @@ pub use check::check;
 pub use conform::{ConformOptions, conform};
 pub use down::down;
 pub use exec::exec;
-pub use explore::{ExploreOptions, explore};
+pub use explore::{ExploreOptions, explore, fuzz, upgrade};
 pub use init::init;
 pub use lint::{LintOptions, lint};
 pub use list::list;

@@ -69,7 +69,7 @@ impl Controllers {
     pub(crate) fn log_tail(&self, lines: usize, cut: impl Fn(String) -> String) -> String {
         let tail = |controller: &Arc<Controller>| {
             let log = cut(controller.log_tail(lines));
-            let Some(name) = &controller.spec.name else { return log };
+            let Some(name) = &controller.own.spec.name else { return log };
             log.lines().map(|line| format!("{name}: {line}")).collect::<Vec<_>>().join("\n")
         };
         self.0.iter().map(tail).filter(|log| !log.is_empty()).collect::<Vec<_>>().join("\n")

@@ -10,13 +10,18 @@ use crate::target::LaunchValues;
 impl Controller {
     /// The namespace and account of the Pod that it takes itself to be in, if any.
     pub(super) fn pod(&self) -> Option<(&str, &str)> {
-        let account = self.spec.service_account.as_ref().map(|(namespace, name)| (&**namespace, &**name));
-        self.spec.in_cluster.then(|| account.unwrap_or(("default", "default")))
+        let account = self.own.spec.service_account.as_ref().map(|(namespace, name)| (&**namespace, &**name));
+        self.own.spec.in_cluster.then(|| account.unwrap_or(("default", "default")))
     }
 
     /// The command for `program`, without its arguments.
-    pub(super) fn in_pod(&self, program: &str, values: &LaunchValues, token: &str) -> Result<Command, ControllerError> {
-        let mut plain = command(program, &self.dir);
+    pub(super) fn in_pod(
+        &self,
+        (program, dir): (&str, &std::path::Path),
+        values: &LaunchValues,
+        token: &str,
+    ) -> Result<Command, ControllerError> {
+        let mut plain = command(program, dir);
         let Some((namespace, _)) = self.pod() else {
             // These would lead it past the tap.
             plain.env_remove("KUBERNETES_SERVICE_HOST").env_remove("KUBERNETES_SERVICE_PORT");
@@ -27,7 +32,7 @@ impl Controller {
             write_private(files.join(name), text).map_err(ControllerError::launch)?;
         }
         let wrapped = |words: &[OsString]| {
-            let mut wrapped = command(&words[0].to_string_lossy(), &self.dir);
+            let mut wrapped = command(&words[0].to_string_lossy(), dir);
             wrapped.args(&words[1..]);
             wrapped
         };

@@ -12,7 +12,7 @@ pub(crate) struct LogMark(Vec<u64>);
 
 impl Controller {
     pub(super) fn log_file(&self) -> PathBuf {
-        self.values.work_dir.with_file_name("controller.log")
+        self.own.values.work_dir.with_file_name("controller.log")
     }
 
     fn log_from(&self, start: u64) -> io::Result<String> {
@@ -44,9 +44,9 @@ impl Controllers {
 
     /// The first line since the mark that the target's `failOnLog` names, and that `counts`.
     pub(crate) fn forbidden_line(&self, mark: &LogMark, counts: impl Fn(&str) -> bool) -> io::Result<Option<String>> {
-        for (one, start) in self.logs_from(mark).filter(|(one, _)| !one.spec.fail_on_log.is_empty()) {
+        for (one, start) in self.logs_from(mark).filter(|(one, _)| !one.own.spec.fail_on_log.is_empty()) {
             let is_forbidden =
-                |line: &&str| one.spec.fail_on_log.iter().any(|pattern| pattern.matches(line)) && counts(line);
+                |line: &&str| one.own.spec.fail_on_log.iter().any(|pattern| pattern.matches(line)) && counts(line);
             if let Some(line) = one.log_from(start)?.lines().find(is_forbidden) {
                 return Ok(Some(line.to_owned()));
             }

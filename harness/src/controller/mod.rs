@@ -6,12 +6,13 @@ mod group;
 mod in_cluster;
 mod instance;
 mod log;
+mod other_build;
 mod ready;
 mod reset;
 mod thread;
 mod traced;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
@@ -24,6 +25,7 @@ pub(crate) use error::{ControllerError, NotReady, with_log};
 pub(crate) use group::Controllers;
 use instance::{Ending, Instance};
 pub(crate) use log::LogMark;
+pub(crate) use other_build::Build;
 pub(crate) use ready::await_healthy;
 use thread::Thread;
 use traced::Traced;
@@ -34,28 +36,21 @@ use crate::install::ApiService;
 use crate::ledger::Tracker;
 use crate::probe::{NoEvidence, ScrapeError};
 use crate::tap::{Crash, Endpoint, Presence};
-use crate::target::{ControllerSpec, Launch, LaunchValues};
+use crate::target::{Launch, LaunchValues};
 
 const LOG_LINES: usize = 30;
 
 pub(crate) type Settings = BTreeMap<String, String>;
 
 pub(crate) struct ControllerOptions {
-    pub(crate) spec: ControllerSpec,
-    /// The folder that it runs in.
-    pub(crate) dir: PathBuf,
-    pub(crate) values: LaunchValues,
-    pub(crate) webhook_paths: BTreeSet<String>,
+    pub(crate) build: Build,
     pub(crate) api_services: Vec<ApiService>,
     pub(crate) ca_pem: String,
     pub(crate) crashes: mpsc::UnboundedReceiver<Crash>,
 }
 
 pub(crate) struct Controller {
-    spec: ControllerSpec,
-    dir: PathBuf,
-    values: LaunchValues,
-    webhook_paths: BTreeSet<String>,
+    own: Arc<Build>,
     api_services: Vec<ApiService>,
     ca_pem: String,
     api: Api,
@@ -75,18 +70,16 @@ struct Latest {
     /// It became ready, and nobody has stopped it since.
     running: bool,
     starts: usize,
+    other_build: Option<Arc<Build>>,
 }
 
 impl Controller {
     pub(crate) fn new(api: &Api, tap: &Arc<Endpoint>, tracker: Tracker, options: ControllerOptions) -> Arc<Self> {
-        let ControllerOptions { spec, dir, values, webhook_paths, api_services, ca_pem, crashes } = options;
+        let ControllerOptions { build, api_services, ca_pem, crashes } = options;
         let (api, tap) = (api.clone(), Arc::clone(tap));
         let (latest, pod_wrapper, death) = (Mutex::default(), OnceLock::new(), watch::Sender::new(None));
         let controller = Arc::new(Self {
-            spec,
-            dir,
-            values,
-            webhook_paths,
+            own: Arc::new(build),
             api_services,
             ca_pem,
             api,
@@ -106,7 +99,7 @@ impl Controller {
 
     /// Without a name, every controller is meant.
     pub(crate) fn is_named(&self, name: Option<&str>) -> bool {
-        name.is_none() || self.spec.name.as_deref() == name
+        name.is_none() || self.own.spec.name.as_deref() == name
     }
 
     /// Its metrics as text, if it serves any, and what tells this process from its others.
@@ -132,20 +125,20 @@ impl Controller {
     pub(crate) async fn start(self: &Arc<Self>, settings: &Settings) -> Result<(), ControllerError> {
         let started = match self.start_once(settings).await {
             // A kubelet would start it again. Operators that issue their own certificate count on that.
-            Err(ControllerError::Exited { status, .. }) if status.success() && self.spec.in_cluster => {
+            Err(ControllerError::Exited { status, .. }) if status.success() && self.own.spec.in_cluster => {
                 self.start_once(settings).await
             }
             started => started,
         };
-        started.map_err(|error| error.of(self.spec.name.as_deref()))
+        started.map_err(|error| error.of(self.own.spec.name.as_deref()))
     }
 
     async fn start_once(self: &Arc<Self>, settings: &Settings) -> Result<(), ControllerError> {
         self.check_no_survivor().await?;
-        let (process, ready_url) = self.launch(settings)?;
+        let ((process, ready_url), build) = (self.launch(settings)?, self.build());
         let ready = tokio::select! {
             status = process.exited() => Err(process.death(status, LOG_LINES)),
-            ready = self.await_ready(ready_url.as_deref(), &self.webhook_paths) => {
+            ready = self.await_ready(ready_url.as_deref(), &build.webhook_paths) => {
                 ready.map_err(|why| ControllerError::NotReady { why, log: process.log_tail(LOG_LINES) })
             }
         };
@@ -156,7 +149,8 @@ impl Controller {
         self.latest().running = true;
         self.tap.presence.send_replace(Presence::Serving);
         let (controller, exited, deserted) = (Arc::downgrade(self), process.exited(), self.tracker.deserted());
-        let shown_by_watch = ready_url.is_none() && self.spec.in_process().is_none() && self.api_services.is_empty();
+        let shown_by_watch =
+            ready_url.is_none() && self.own.spec.in_process().is_none() && self.api_services.is_empty();
         self.tracker.ready(shown_by_watch, process.clock());
         // The clock of a client of Docker or ssh is not the operator's.
         if let Some(why) =
@@ -182,35 +176,41 @@ impl Controller {
     }
 
     fn launch(&self, settings: &Settings) -> Result<(Arc<Instance>, Option<String>), ControllerError> {
-        tracing::debug!(name = self.spec.name, ?settings, "starting the controller");
+        tracing::debug!(name = self.own.spec.name, ?settings, "starting the controller");
         self.tap.presence.send_replace(Presence::Starting);
         self.tracker.detach();
         let failed = ControllerError::launch::<std::io::Error>;
         let (kubeconfig, token) = self.tap.credential.issue(self.pod()).map_err(failed)?;
-        let values = LaunchValues { settings: settings.clone(), kubeconfig, ..self.values.clone() };
-        let (process, ready_url) = match self.spec.in_process() {
+        let build = self.build();
+        let values = LaunchValues {
+            settings: build.settings.as_ref().unwrap_or(settings).clone(),
+            kubeconfig,
+            ..build.values.clone()
+        };
+        let (process, ready_url) = match build.spec.in_process() {
             Some(code) => (Instance::Thread(Thread::spawn(code, &values, self.time_ahead())?), None),
-            None => self.launch_command(&values, &token)?,
+            None => self.launch_command(&build, &values, &token)?,
         };
         let process = Arc::new(process);
-        self.tracker.attach(process.probe(self.tap.credential.address, &self.spec.exemptions));
-        let starts = self.latest().starts + 1;
-        *self.latest() =
-            Latest { settings: settings.clone(), process: Some(Arc::clone(&process)), running: false, starts };
+        self.tracker.attach(process.probe(self.tap.credential.address, &self.own.spec.exemptions));
+        let latest = &mut *self.latest();
+        (latest.settings, latest.process, latest.running) = (settings.clone(), Some(Arc::clone(&process)), false);
+        latest.starts += 1;
         Ok((process, ready_url))
     }
 
     fn launch_command(
         &self,
+        build: &Build,
         values: &LaunchValues,
         token: &str,
     ) -> Result<(Instance, Option<String>), ControllerError> {
-        let launch = self.spec.launch(values).map_err(ControllerError::launch)?;
+        let launch = build.spec.launch(values).map_err(ControllerError::launch)?;
         let failed =
             |what: &Path, error: std::io::Error| ControllerError::File { path: what.to_owned(), source: error.into() };
         write_files(&launch, &values.work_dir).map_err(|(path, error)| failed(&path, error))?;
         let (program, arguments) = launch.command.split_first().ok_or(ControllerError::NoCommand)?;
-        let mut command = self.in_pod(program, values, token)?;
+        let mut command = self.in_pod((program, &build.dir), values, token)?;
         // A proxy would lead it past the tap.
         command.env_remove("HTTPS_PROXY").env_remove("https_proxy");
         // What Python prints would reach the log only after the checks.
@@ -231,7 +231,7 @@ impl Controller {
 
     /// Where its clock starts, if that is virtual.
     fn time_ahead(&self) -> Option<Duration> {
-        self.spec.clock.is_virtual().then(|| self.tracker.ledger.time_ahead())
+        self.own.spec.clock.is_virtual().then(|| self.tracker.ledger.time_ahead())
     }
 
     /// Kills it, and clears its Leases so that the next one need not wait for them to expire.
@@ -272,7 +272,7 @@ impl Controller {
                 },
             );
         if let Some(error) = ended {
-            self.death.send_replace(Some(error.of(self.spec.name.as_deref())));
+            self.death.send_replace(Some(error.of(self.own.spec.name.as_deref())));
         }
     }
 

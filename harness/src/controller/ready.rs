@@ -18,8 +18,8 @@ const WATCH_GRACE: Duration = Duration::from_secs(2);
 impl Controller {
     /// A process that has outlived its stop would answer the webhook calls that are meant for the next.
     pub(super) async fn check_no_survivor(&self) -> Result<(), ControllerError> {
-        let (port, is_restart) = (self.values.webhook_port, self.latest().process.is_some());
-        let may_survive = is_restart && self.spec.in_process().is_none() && !self.webhook_paths.is_empty();
+        let (port, is_restart) = (self.own.values.webhook_port, self.latest().process.is_some());
+        let may_survive = is_restart && self.own.spec.in_process().is_none() && !self.own.webhook_paths.is_empty();
         if may_survive && TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.is_ok() {
             return Err(ControllerError::Survived(port));
         }
@@ -31,12 +31,12 @@ impl Controller {
         url: Option<&str>,
         webhook_paths: &BTreeSet<String>,
     ) -> Result<(), NotReady> {
-        let deadline = Instant::now() + self.spec.ready_timeout;
+        let deadline = Instant::now() + self.own.spec.ready_timeout;
         let left = || deadline.saturating_duration_since(Instant::now());
         if let Some(url) = url {
             await_healthy(url, &self.ca_pem, left()).await?;
             self.opens_a_watch(WATCH_GRACE).await;
-        } else if let Some(code) = self.spec.in_process() {
+        } else if let Some(code) = self.own.spec.in_process() {
             if code.controller.is_some() && !self.opens_a_watch(left()).await {
                 return Err(NotReady::ClientUnused);
             }
@@ -47,7 +47,7 @@ impl Controller {
             let path = if path.is_empty() { "/" } else { path };
             // A GET reviews nothing, and any answer but 404 shows that the path is served.
             if !answers(&self.tap.webhooks, Call::get(path), left(), |_| true).await {
-                return Err(NotReady::NoWebhookServer(self.values.webhook_port));
+                return Err(NotReady::NoWebhookServer(self.own.values.webhook_port));
             }
             let probes = [Call::get(path), Call::post(path, &serde_json::json!({}))];
             if !self.any_is_served(&probes, left().min(WATCH_GRACE)).await {

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use super::start::downloads;
 use super::{Progress, Rig, StartError};
 use crate::cluster::{self, Authority};
-use crate::controller::{Controller, ControllerOptions};
+use crate::controller::{Build, Controller, ControllerOptions};
 use crate::install::ApiService;
 use crate::ledger::{Ignored, Tracker};
 use crate::probe::Metrics;
@@ -105,10 +105,13 @@ impl Rig {
         let mut exempting = spec.clone();
         exempting.exemptions.stubs.extend(self.services.stubs().map(|(_, address, _)| address));
         let options = ControllerOptions {
-            spec: exempting,
-            dir: target.dir_of(spec).to_owned(),
-            values,
-            webhook_paths: self.installer.webhook_paths(index),
+            build: Build {
+                spec: exempting,
+                dir: target.dir_of(spec).to_owned(),
+                values,
+                settings: None,
+                webhook_paths: self.installer.webhook_paths(index),
+            },
             api_services: wiring.api_services,
             ca_pem,
             crashes: wiring.crashes,

@@ -9,6 +9,7 @@ mod restore;
 mod rig;
 mod schemas;
 mod start;
+mod switch;
 
 pub(crate) use blueprint::Blueprint;
 pub(crate) use namespace::Contents;

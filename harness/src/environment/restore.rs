@@ -159,7 +159,10 @@ impl Rig {
         self.installer.note_replacement(&restored);
         if is_crd(&restored) {
             self.bring_into_force(&restored, current.as_ref().map(|old| (old, &published[..]))).await?;
-        } else if resource.has_subresource("status") && restored["status"] != original["status"] {
+        } else if resource.has_subresource("status")
+            && original.get("status").is_some()
+            && restored["status"] != original["status"]
+        {
             restored["status"] = original.get_mut("status").map_or(json!({}), Value::take);
             self.api.call(Call::put(format!("{path}/status"), &restored)).await?;
         }

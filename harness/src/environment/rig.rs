@@ -43,6 +43,7 @@ pub(crate) struct Rig {
     pub(crate) services: Services,
     /// How far a scenario has searched the controllers' logs for what the target forbids.
     pub(crate) log_searched: Mutex<LogMark>,
+    pub(super) other_builds: tokio::sync::Mutex<super::switch::OtherBuilds>,
     pub(super) controllers: OnceLock<Controllers>,
     /// Taken only of an environment that is kept between runs.
     pub(super) census: OnceLock<super::census::Census>,
@@ -77,6 +78,7 @@ impl Rig {
     pub(crate) async fn configure(&self, settings: &Settings) -> Result<(), StartError> {
         // What a controller writes as it starts may depend on its settings.
         let is_other = self.controllers().is_some_and(|controllers| controllers.settings() != *settings);
+        self.return_to_own_build().await;
         self.restore(Since::Ready).await?;
         let with_events = self.ledger.baseline.take_namespaces_with_events().await;
         self.delete_events(with_events.iter().map(String::as_str).collect()).await?;

@@ -182,6 +182,7 @@ impl Rig {
             work_dir,
             services,
             log_searched: Default::default(),
+            other_builds: Default::default(),
             programs: Semaphore::new(MOST_PROGRAMS),
             schemas: Default::default(),
             controllers: Default::default(),

@@ -2,22 +2,29 @@
 
 use std::collections::BTreeMap;
 
-use super::end_state::EndState;
+use super::comparison::{Comparison, Side};
+use super::confirm::gist;
+use super::end_state::{Compared, EndState};
 use super::names::{self, Namespaces};
-use super::subject::{Subject, copy_snapshots};
+use super::points::Kind;
+use super::subject::{Subject, copy_snapshots, steps_of};
 use super::{Explorer, points, sample};
 use crate::report::{count, failure};
 use crate::run::{Job, Status, TestResult};
+use crate::scenario::Scenario;
 use crate::snapshot::Mode;
 use crate::yaml::InputError;
 
 /// A scenario costs two or three clean runs, so a budget is not spread thinner than this.
 const POINTS_PER_TEST: usize = 8;
 
+/// A subject, its first clean run, and the scenario of that.
+type Discovered = (Subject, TestResult, std::sync::Arc<Scenario>);
+
 impl Explorer<'_> {
     /// Prepares scenarios until they have `most` points between them.
     pub(super) async fn baselines(&mut self, most: usize) -> Result<Vec<Subject>, InputError> {
-        let jobs = sample::spread(self.plan.jobs.iter().enumerate().collect());
+        let jobs = sample::spread(self.plan.jobs.iter().collect());
         let mut subjects: Vec<Subject> = Vec::new();
         for wave in jobs.chunks(most.div_ceil(POINTS_PER_TEST).max(most.min(self.jobs))) {
             if subjects.iter().map(|subject| subject.points.len()).sum::<usize>() >= most {
@@ -28,57 +35,76 @@ impl Explorer<'_> {
                 subjects.extend(self.record(discovered).await?);
             }
         }
+        if self.executor.rig().is_some_and(|rig| !rig.ledger.takes_old_lists()) {
+            self.terminal.say("no stale points: the controller's lists ask for the latest version");
+            subjects.iter_mut().for_each(|subject| subject.points.retain(|point| point.kind != Kind::Stale));
+        }
         let points = subjects.iter().map(|subject| subject.points.len()).sum();
         self.terminal.say(format!("{} in {}", count(points, "point"), count(subjects.len(), "test")));
         Ok(subjects)
     }
 
-    /// The first clean run is of the scenario as it is.
-    async fn discover(&mut self, jobs: &[(usize, &Job)]) -> Result<Vec<(Subject, TestResult)>, InputError> {
-        // Only a scenario that runs alone has the calls to services in its timeline.
-        let has_services = !self.plan.target.services.is_empty();
-        let clean = |job: &Job| Job {
-            detailed: true,
-            snapshot_mode: Mode::Strict,
-            serial: job.serial || has_services,
-            ..job.clone()
-        };
+    /// The first clean run is of the scenario as it is, unless its writes have to be put in turn.
+    async fn discover(&mut self, originals: &[&Job]) -> Result<Vec<Discovered>, InputError> {
+        let (mut prepared, mut jobs) = (Vec::new(), Vec::new());
+        for original in originals {
+            let (job, steps) = (self.prepared(original), steps_of(&original.scenario));
+            let is_same = steps.iter().map(|(position, _)| *position).eq(0..job.scenario.steps.len());
+            let in_turn = || {
+                Comparison::of(&job, steps.iter().map(|(_, step)| step.clone())).job(
+                    Side::Reference,
+                    &job.snapshot_dir,
+                    Mode::Strict,
+                )
+            };
+            jobs.push(if is_same { job.clone() } else { in_turn()? });
+            prepared.push((job, steps, is_same));
+        }
         let mut discovered = Vec::new();
-        for ((position, job), run) in jobs.iter().zip(self.run(jobs.iter().map(|(_, job)| clean(job)).collect()).await)
+        for (((job, steps, is_same), run), Job { scenario, .. }) in
+            prepared.into_iter().zip(self.run(jobs.clone()).await).zip(jobs)
         {
             match run.status {
                 Status::Error => self.tally.errors += 1,
                 Status::Failed => {
+                    // Only a run of its own file can say where it fails.
+                    let own = if is_same { Some(run.clone()) } else { self.run(vec![job]).await.pop() };
+                    match own.and_then(|own| failure(&own, &self.reruns.0)) {
+                        Some(report) => self.terminal.say(format!("\n{report}\n")),
+                        None => self.terminal.say(format!(
+                            "{} fails if the controller settles between its writes: {}",
+                            run.name,
+                            gist(&run)
+                        )),
+                    }
                     self.tally.failing += 1;
-                    self.terminal.say(format!("\n{}\n", failure(&run, &self.reruns.0).unwrap_or_default()));
                 }
                 Status::Passed => {
-                    let (scenario, snapshot_dir) = (&job.scenario, self.scratch.join(position.to_string()));
+                    let snapshot_dir = self.new_folder();
                     copy_snapshots(&job.snapshot_dir, &snapshot_dir)?;
-                    let points = points::of(scenario, &run.timeline, &Namespaces::of(scenario, &run), &BTreeMap::new());
-                    let end = EndState::new(scenario, &run);
-                    discovered.push((Subject { job: clean(job), snapshot_dir, end, points }, run));
+                    let points =
+                        points::of(&scenario, &run.timeline, &Namespaces::of(&scenario, &run), &BTreeMap::new());
+                    let end = EndState::new(&scenario, &run, Compared::Everything);
+                    discovered.push((Subject { job, steps, snapshot_dir, end, points }, run, scenario));
                 }
             }
         }
-        discovered.retain(|(subject, _)| !subject.points.is_empty());
+        discovered.retain(|(subject, ..)| !subject.points.is_empty());
         Ok(discovered)
     }
 
     /// The second records the end state. If it shows names or fields to vary, a third records it without them.
-    async fn record(&mut self, discovered: Vec<(Subject, TestResult)>) -> Result<Vec<Subject>, InputError> {
-        let jobs = discovered.iter().map(|(subject, _)| recording(subject)).collect::<Result<_, _>>()?;
+    async fn record(&mut self, discovered: Vec<Discovered>) -> Result<Vec<Subject>, InputError> {
+        let jobs = discovered.iter().map(|(subject, ..)| recording(subject)).collect::<Result<_, _>>()?;
         let (mut ready, mut again) = (Vec::new(), Vec::new());
-        for ((mut subject, first), second) in discovered.into_iter().zip(self.run(jobs).await) {
+        for ((mut subject, first, scenario), second) in discovered.into_iter().zip(self.run(jobs).await) {
             if !self.passes_again(&subject, &second) {
                 continue;
             }
-            let (scenario, recorded) = (&subject.job.scenario, subject.end.clone());
-            let names = |run| Namespaces::of(scenario, run).names_in(run);
-            let generated = names::generated(&names(&first), &names(&second));
-            subject.points = points::of(scenario, &first.timeline, &Namespaces::of(scenario, &first), &generated);
-            match subject.end.reconcile(scenario, [&first, &second], &generated) {
-                Err(why) => self.skip(&subject, subject.points.len(), &why.to_string()),
+            let (recorded, generated) = (subject.end.clone(), names::generated_in(&scenario, [&first, &second]));
+            subject.points = points::of(&scenario, &first.timeline, &Namespaces::of(&scenario, &first), &generated);
+            match subject.end.reconcile(&scenario, [&first, &second], &generated) {
+                Err(why) => self.skip(&scenario.name, subject.points.len(), &why.to_string()),
                 Ok(()) if subject.end == recorded => ready.push(subject),
                 Ok(()) => again.push(subject),
             }
@@ -97,20 +123,15 @@ impl Explorer<'_> {
     }
 
     fn passes_again(&mut self, subject: &Subject, run: &TestResult) -> bool {
-        match &run.failure {
-            None => {}
-            Some(_) if run.status == Status::Error => self.tally.errors += 1,
-            Some(failure) => {
+        match run.status {
+            Status::Passed => {}
+            Status::Error => self.tally.errors += 1,
+            Status::Failed => {
                 self.tally.failing += 1;
-                self.skip(subject, subject.points.len(), &format!("a repeated clean run failed: {}", failure.message));
+                self.skip(&run.name, subject.points.len(), &format!("a repeated clean run failed: {}", gist(run)));
             }
         }
         run.failure.is_none()
-    }
-
-    pub(super) fn skip(&mut self, subject: &Subject, points: usize, why: &str) {
-        self.tally.unstable += points;
-        self.terminal.say(format!("skipped {} of {}: {why}", count(points, "point"), subject.job.scenario.name));
     }
 }
 
@@ -119,5 +140,5 @@ fn recording(subject: &Subject) -> Result<Job, InputError> {
     if path.exists() {
         std::fs::remove_file(&path).map_err(|error| InputError::wrap_in_file(&path, error))?;
     }
-    subject.job(&subject.variant(None, &[]), Mode::Complete)
+    subject.comparison(None, &[]).job(Side::Reference, &subject.snapshot_dir, Mode::Complete)
 }

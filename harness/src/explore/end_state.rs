@@ -8,16 +8,27 @@ use serde_json::{Value, json};
 use super::names::{Generated, Namespaces};
 use crate::api::Object;
 use crate::matcher::{FieldPath, Segment, changed_paths};
-use crate::run::TestResult;
+use crate::run::{Activity, TestResult};
 use crate::scenario::{OWN_ALIAS, Scenario};
-use crate::snapshot::{Format, Group, Normaliser, Request};
+use crate::snapshot::{Fields, Format, Group, Normaliser, Request};
 
 /// A kind, and the namespace if it is not one of the scenario's.
 type Collection = (String, Option<String>);
 
+/// What an object has because of the way by which it came to be.
+const HISTORY: [&str; 2] = ["status", r#"metadata.annotations["deployment.kubernetes.io/revision"]"#];
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Compared {
+    Everything,
+    /// For runs that take different ways: what the controller made, without its history.
+    Made,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct EndState {
     name: String,
+    compared: Compared,
     of: BTreeSet<Collection>,
     generated: BTreeSet<String>,
     /// The fields that differ between clean runs, by kind.
@@ -36,7 +47,7 @@ pub(super) struct DifferentObjects {
 
 impl EndState {
     /// Covers every kind that the run left an object of.
-    pub(super) fn new(scenario: &Scenario, run: &TestResult) -> Self {
+    pub(super) fn new(scenario: &Scenario, run: &TestResult, compared: Compared) -> Self {
         let taken: Vec<_> = super::subject::snapshots(scenario).map(|step| step.name.to_lowercase()).collect();
         let mut name = "end-state".to_owned();
         while taken.contains(&name) {
@@ -46,10 +57,15 @@ impl EndState {
         let as_written = |anchored: &str| Some(anchored.strip_prefix("(?:")?.strip_suffix(")$")?.to_owned());
         Self {
             name,
-            of: left(scenario, run).into_iter().map(|(collection, _)| collection).collect(),
+            of: left(scenario, run, &compared).into_iter().map(|(collection, _)| collection).collect(),
             generated: declared.filter_map(as_written).collect(),
             unstable: BTreeMap::new(),
-            present: super::outputs::creation_steps(&run.calls),
+            present: if compared == Compared::Everything {
+                super::outputs::creation_steps(&run.calls)
+            } else {
+                Vec::new()
+            },
+            compared,
         }
     }
 
@@ -65,7 +81,7 @@ impl EndState {
         generated: &BTreeMap<String, Generated>,
     ) -> Result<(), DifferentObjects> {
         let (namespaces, declared) = (Namespaces::of(scenario, runs[0]), self.patterns());
-        for (_, object) in left(scenario, runs[0]) {
+        for (_, object) in left(scenario, runs[0], &self.compared) {
             let name = namespaces.aliased(object.name());
             if object["metadata"]["generateName"].is_null() && !declared.iter().any(|known| known.is_match(&name)) {
                 self.generated.extend(generated.get(&name).map(|generated| generated.suffix.clone()));
@@ -77,7 +93,13 @@ impl EndState {
             return Err(DifferentObjects { first: titles(&first), second: titles(&second) });
         }
         for (ours, theirs) in first.iter().zip(&second) {
-            for path in changed_paths(ours, theirs).iter().filter_map(|path| FieldPath::parse(path).ok()) {
+            let is_history =
+                |path: &&String| self.compared == Compared::Made && HISTORY.iter().any(|field| path.starts_with(field));
+            for path in changed_paths(ours, theirs)
+                .iter()
+                .filter(|path| !is_history(path))
+                .filter_map(|path| FieldPath::parse(path).ok())
+            {
                 self.unstable.entry(ours.qualified_kind()).or_default().insert(in_every_item(&path).to_string());
                 let step = presence(scenario, ours, &path).filter(|_| presence(scenario, theirs, &path).is_some());
                 self.present.extend(step.filter(|step| !self.present.contains(step)));
@@ -90,15 +112,71 @@ impl EndState {
         self.generated.iter().filter_map(|suffix| Regex::new(&format!("(?:{suffix})$")).ok()).collect()
     }
 
+    /// How two runs end differently: a kind of which one has more objects, or a kind's field.
+    pub(super) fn differences(
+        &self,
+        scenario: &Scenario,
+        reference: &TestResult,
+        trial: &TestResult,
+    ) -> BTreeSet<String> {
+        let by_title = |run| {
+            let objects = self.normalised_among(scenario, run, left(scenario, run, &self.compared));
+            BTreeMap::from_iter(
+                objects.into_iter().map(|object| ((object.title(), object.namespace().map(str::to_owned)), object)),
+            )
+        };
+        let (reference, trial, mut found) = (by_title(reference), by_title(trial), BTreeSet::new());
+        found.extend(
+            trial
+                .iter()
+                .filter(|(title, _)| !reference.contains_key(title))
+                .map(|(_, one)| format!("one {} more", one.kind())),
+        );
+        for (title, ours) in &reference {
+            let Some(theirs) = trial.get(title) else {
+                found.insert(format!("one {} less", ours.kind()));
+                continue;
+            };
+            let drop = self.dropped(&ours.qualified_kind()).filter_map(|path| FieldPath::parse(path).ok()).collect();
+            let [one, other] = [ours, theirs]
+                .map(|object| Fields { drop: Vec::clone(&drop), ..Fields::default() }.apply(object.clone()));
+            found.extend(
+                changed_paths(&one, &other)
+                    .iter()
+                    .map(|path| format!("{} {}", ours.kind(), super::symptom::field(path))),
+            );
+        }
+        found
+    }
+
+    /// The fields of the kind that are not compared.
+    fn dropped(&self, kind: &str) -> impl Iterator<Item = &str> {
+        let history = HISTORY.into_iter().filter(|_| self.compared == Compared::Made);
+        self.unstable.get(kind).into_iter().flatten().map(String::as_str).chain(history)
+    }
+
     fn normalised(&self, scenario: &Scenario, run: &TestResult) -> Vec<Value> {
-        let covered = left(scenario, run).into_iter().filter(|(collection, _)| self.of.contains(collection));
+        let mut covered = left(scenario, run, &self.compared);
+        covered.retain(|(collection, _)| self.of.contains(collection));
+        self.normalised_among(scenario, run, covered)
+    }
+
+    fn normalised_among(
+        &self,
+        scenario: &Scenario,
+        run: &TestResult,
+        covered: Vec<(Collection, &Value)>,
+    ) -> Vec<Value> {
         let live_owners: HashSet<_> = run.objects.iter().map(|object| object.uid().to_owned()).collect();
         let mut normaliser = Normaliser::new(Namespaces::of(scenario, run).aliases());
         normaliser.time_ahead = scenario.advances();
         normaliser.objects(&Request {
             format: Format::CURRENT,
             now: jiff::Timestamp::now(),
-            groups: vec![Group { objects: covered.map(|(_, object)| object.clone()).collect(), ..Group::default() }],
+            groups: vec![Group {
+                objects: covered.into_iter().map(|(_, object)| object.clone()).collect(),
+                ..Group::default()
+            }],
             context: &run.objects,
             live_owners: &live_owners,
             generated: &self.patterns(),
@@ -112,7 +190,7 @@ impl EndState {
     }
 
     /// The `snapshot` step, unless the clean run left nothing.
-    pub(super) fn step(&self) -> Option<Value> {
+    fn step(&self) -> Option<Value> {
         let selector = |(kind, namespace): &Collection| match namespace {
             Some(namespace) => json!({"kind": kind, "namespace": namespace}),
             None => json!(kind),
@@ -124,17 +202,23 @@ impl EndState {
         for (kind, paths) in &self.unstable {
             step["view"][kind] = json!({"drop": Vec::from_iter(paths.iter().map(|path| format!("{path}?")))});
         }
+        if self.compared == Compared::Made {
+            step["drop"] = json!(HISTORY.map(|path| format!("{path}?")));
+        }
         (!self.of.is_empty()).then_some(step)
     }
 
-    pub(super) fn presence_steps(&self) -> &[Value] {
-        &self.present
+    /// All that checks it.
+    pub(super) fn steps(&self) -> Vec<Value> {
+        self.step().into_iter().chain(self.present.iter().cloned()).collect()
     }
 
     /// An `absent` step for each kind that the run left and the snapshot does not look at.
     pub(super) fn absence_steps(&self, scenario: &Scenario, run: &TestResult) -> Vec<Value> {
         let (namespaces, mut steps) = (Namespaces::of(scenario, run), Vec::new());
-        for ((kind, outside), object) in left(scenario, run).into_iter().filter(|(of, _)| !self.of.contains(of)) {
+        for ((kind, outside), object) in
+            left(scenario, run, &self.compared).into_iter().filter(|(of, _)| !self.of.contains(of))
+        {
             let name = namespaces.referring(object.name());
             let selector = match (object.namespace().and_then(|namespace| namespaces.alias(namespace)), outside) {
                 (Some(OWN_ALIAS), _) => json!(kind),
@@ -152,14 +236,23 @@ impl EndState {
 }
 
 /// What is in the scenario's namespaces at the end, and what the controller wrote outside them.
-fn left<'a>(scenario: &Scenario, run: &'a TestResult) -> Vec<(Collection, &'a Value)> {
+fn left<'a>(scenario: &Scenario, run: &'a TestResult, compared: &Compared) -> Vec<(Collection, &'a Value)> {
     let namespaces = Namespaces::of(scenario, run);
     let place = |object: &'a Value| {
         let inside = object.namespace().is_some_and(|namespace| namespaces.alias(namespace).is_some());
         let written = || run.timeline.iter().any(|activity| activity.write && activity.name == object.name());
         let outside = object.namespace().filter(|_| !inside).map(|namespace| namespaces.referring(namespace));
         let is_lease = object.group() == "coordination.k8s.io";
-        (!is_lease && (inside || written())).then(|| ((object.qualified_kind(), outside), object))
+        let is_made = || {
+            let is_its = |one: &&Activity| {
+                one.write
+                    && one.status == 201
+                    && one.resource.starts_with(object.kind().to_lowercase().trim_end_matches('y'))
+            };
+            run.timeline.iter().filter(is_its).any(|one| one.name == object.name())
+        };
+        let counts = if *compared == Compared::Made { is_made() } else { inside || written() };
+        (!is_lease && counts).then(|| ((object.qualified_kind(), outside), object))
     };
     run.objects.iter().filter_map(place).collect()
 }
@@ -190,7 +283,7 @@ fn in_every_item(path: &FieldPath) -> FieldPath {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::explore::names::generated;
+    use crate::explore::names::generated_in;
 
     fn scenario() -> Scenario {
         crate::scenario::load_text("s.yaml".as_ref(), "s", "steps: [{settle: {}}]").unwrap().remove(0)
@@ -203,9 +296,8 @@ mod tests {
     }
 
     fn reconciled(first: &TestResult, second: &TestResult) -> Result<EndState, DifferentObjects> {
-        let names = |run| Namespaces::of(&scenario(), run).names_in(run);
-        let mut end = EndState::new(&scenario(), first);
-        end.reconcile(&scenario(), [first, second], &generated(&names(first), &names(second))).map(|()| end)
+        let mut end = EndState::new(&scenario(), first, Compared::Everything);
+        end.reconcile(&scenario(), [first, second], &generated_in(&scenario(), [first, second])).map(|()| end)
     }
 
     #[test]
@@ -224,7 +316,7 @@ mod tests {
             .map(|(namespace, pin)| run(namespace, &[("Box", "b", json!({"pin": pin}))]));
         let step = json!({"name": "spec.pin is set", "expect": {"kind": "Box.a.test", "namespace": "main"},
             "any": {"spec": {"pin": {"$present": true}}}});
-        assert_eq!(reconciled(&first, &second).unwrap().presence_steps(), [step]);
+        assert_eq!(reconciled(&first, &second).unwrap().present, [step]);
     }
 
     #[test]
@@ -241,14 +333,14 @@ mod tests {
         let write = json!({"at": 0, "step": 1, "verb": "create", "resource": "boxes.a.test", "namespace": "elsewhere",
             "name": "ours", "status": 201, "changed": [], "write": true, "conditional": false});
         outside.timeline.push(serde_json::from_value(write).unwrap());
-        let step = EndState::new(&scenario(), &outside).step().unwrap();
+        let step = EndState::new(&scenario(), &outside, Compared::Everything).step().unwrap();
         assert_eq!(step["of"], json!([{"kind": "Box.a.test", "namespace": "elsewhere"}]));
     }
 
     #[test]
     fn a_kind_that_the_clean_run_did_not_leave_must_be_absent() {
         let objects = [("Box", "a", json!({})), ("Note", "a", json!({})), ("Note", "b", json!({}))];
-        let steps = EndState::new(&scenario(), &run("t1-main", &objects[..1]))
+        let steps = EndState::new(&scenario(), &run("t1-main", &objects[..1]), Compared::Everything)
             .absence_steps(&scenario(), &run("t2-main", &objects));
         assert_eq!(steps.iter().map(|step| &step["absent"]).collect::<Vec<_>>(), ["Note.a.test"]);
     }

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::points::Point;
-use super::subject::{Subject, copy_snapshots};
+use super::comparison::{Comparison, Side};
+use super::confirm::Suspect;
+use super::subject::copy_snapshots;
 use crate::report::ReportFiles;
 use crate::run::Job;
 use crate::snapshot::Mode;
@@ -16,6 +17,9 @@ use crate::yaml::{InputError, Template};
 
 /// Marks a folder whose scenarios and snapshots the next exploration may remove.
 const MARKER: &str = ".towtank-findings";
+
+/// Longer than controller-runtime's longest back-off.
+const RETRY_WINDOW: &str = "20m";
 
 pub(crate) struct Findings(PathBuf);
 
@@ -37,41 +41,53 @@ impl Findings {
             let error = InputError::in_file(&dir, "findings cannot go here, as it holds other files");
             return Err(error.hint("give `--out` a new or empty folder"));
         }
-        ReportFiles::save(&dir.join(MARKER), "`towtank explore` replaces scenarios/ and snapshots/ in this folder.\n")?;
-        for part in ["scenarios", "snapshots"].map(|part| dir.join(part)) {
+        ReportFiles::save(&dir.join(MARKER), "towtank replaces scenarios/, snapshots/ and reports/ in this folder.\n")?;
+        for part in ["scenarios", "snapshots", "reports"].map(|part| dir.join(part)) {
             unless_missing(&part, std::fs::remove_dir_all(&part))?;
         }
         Ok(Self(dir))
     }
 
-    /// Writes the point as a scenario, and gives the job that runs that file alone.
+    /// Writes the trial as a scenario, with the snapshots in `folder`, and gives the job that runs that file alone.
     pub(super) fn write(
         &self,
         target: &Target,
-        subject: &Subject,
-        point: &Point,
-        checks: &[Value],
+        suspect: &Suspect,
+        comparison: &Comparison,
+        folder: &Path,
     ) -> Result<Job, InputError> {
-        let original = &subject.job.scenario;
-        let case = original.case_name.as_ref().map(|case| format!(".{case}")).unwrap_or_default();
-        let name = format!("{}{case}.{}-{}", original.path_name, point.kind.name(), point.number);
-        let mut variant = subject.variant(Some(point), checks);
-        variant["description"] = literal(&format!("{} survives {}", original.name, point.title));
-        run_programs_in(original.file.parent().unwrap_or(Path::new(".")), &mut variant);
+        self.retract(suspect)?;
+        let (original, name, mut trial) = (&comparison.job.scenario, test_name(suspect), comparison.file(Side::Trial));
+        trial["description"] = literal(&format!("{} survives {}", original.name, suspect.title));
+        if target.skipping().is_some() {
+            trial["retryWindow"] = RETRY_WINDOW.into();
+        }
+        run_programs_in(original.file.parent().unwrap_or(Path::new(".")), &mut trial);
         let file = self.0.join("scenarios").join(format!("{name}.yaml"));
-        ReportFiles::save(&file, &crate::scenario::file_text(&variant))?;
+        ReportFiles::save(&file, &crate::scenario::file_text(&trial))?;
         let scenario = crate::scenario::load_file(&file, &name)?.pop();
         let job = Plan::job(&self.0, target, scenario.ok_or_else(|| InputError::in_file(&file, "it has no test"))?)?;
-        copy_snapshots(&subject.snapshot_dir, &job.snapshot_dir)?;
+        copy_snapshots(folder, &job.snapshot_dir)?;
         Ok(Job { serial: true, snapshot_mode: Mode::Strict, ..job })
     }
 
-    /// Removes what turned out to be no finding.
-    pub(super) fn retract(&self, job: &Job) -> Result<(), InputError> {
-        let snapshots = self.0.join("snapshots").join(&job.scenario.path_name);
-        unless_missing(&snapshots, std::fs::remove_dir_all(&snapshots))?;
-        unless_missing(&job.scenario.file, std::fs::remove_file(&job.scenario.file))
+    pub(super) fn save_report(&self, suspect: &Suspect, report: &str) -> Result<(), InputError> {
+        ReportFiles::save(&self.0.join("reports").join(format!("{}.txt", test_name(suspect))), report)
     }
+
+    /// Removes what turned out to be no finding.
+    pub(super) fn retract(&self, suspect: &Suspect) -> Result<(), InputError> {
+        let name = test_name(suspect);
+        let (snapshots, file) = (self.0.join("snapshots").join(&name), self.0.join("scenarios").join(name + ".yaml"));
+        unless_missing(&snapshots, std::fs::remove_dir_all(&snapshots))?;
+        unless_missing(&file, std::fs::remove_file(&file))
+    }
+}
+
+fn test_name(suspect: &Suspect) -> String {
+    let original = &suspect.comparison.job.scenario;
+    let case = original.case_name.as_ref().map(|case| format!(".{case}")).unwrap_or_default();
+    format!("{}{case}.{}", original.path_name, suspect.label)
 }
 
 fn literal(text: &str) -> Value {

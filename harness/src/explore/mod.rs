@@ -1,15 +1,23 @@
-//! Reruns scenarios with a fault at each of the controller's writes. Every rerun is an ordinary scenario.
+//! Looks for bugs by rerunning scenarios: with a fault, with a changed resource, or across an upgrade.
+//!
+//! Every rerun is an ordinary scenario.
 
 mod baseline;
+mod comparison;
+mod confirm;
 mod end_state;
 mod findings;
+mod fuzz;
 mod names;
 mod outputs;
 mod points;
 mod sample;
+mod shrink;
 mod subject;
+mod symptom;
 mod tally;
 mod trials;
+mod upgrade;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -17,10 +25,11 @@ use std::time::Instant;
 
 pub(crate) use findings::Findings;
 pub use sample::Budget;
-pub(crate) use tally::Tally;
+pub(crate) use tally::{Search, Tally};
 
-use crate::report::{Rerun, Terminal};
+use crate::report::{Rerun, Terminal, count};
 use crate::run::{Job, Status, TestResult};
+use crate::snapshot::Mode;
 use crate::suite::{Executor, Interrupt, Plan};
 use crate::yaml::InputError;
 
@@ -34,6 +43,8 @@ pub(crate) struct Explorer<'a> {
     pub(crate) reruns: (Rerun, Rerun),
     /// An empty folder, for the snapshots of the clean runs.
     pub(crate) scratch: &'a Path,
+    /// How many folders it has.
+    pub(crate) folders: usize,
     pub(crate) jobs: usize,
     pub(crate) tally: Tally,
 }
@@ -62,6 +73,17 @@ impl Explorer<'_> {
         self.tally.over_budget = total - begun;
         self.tally.fault_seconds = start.elapsed().as_secs_f64();
         Ok(self.tally)
+    }
+
+    fn prepared(&self, job: &Job) -> Job {
+        // Only a scenario that runs alone has the calls to services in its timeline.
+        let serial = job.serial || !self.plan.target.services.is_empty();
+        Job { detailed: true, snapshot_mode: Mode::Strict, serial, ..job.clone() }
+    }
+
+    fn skip(&mut self, test: &str, trials: usize, why: &str) {
+        self.tally.unstable += trials;
+        self.terminal.say(format!("skipped {} of {test}: {why}", count(trials, self.tally.search.noun())));
     }
 
     async fn run(&mut self, jobs: Vec<Job>) -> Vec<TestResult> {

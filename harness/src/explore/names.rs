@@ -45,7 +45,7 @@ impl Namespaces {
     }
 
     /// The aliased names of all that the run wrote or left.
-    pub(super) fn names_in(&self, run: &TestResult) -> BTreeSet<String> {
+    fn names_in(&self, run: &TestResult) -> BTreeSet<String> {
         let written = run.timeline.iter().filter(|activity| activity.write).map(|activity| activity.name.as_str());
         written.chain(run.objects.iter().map(Object::name)).map(|name| self.aliased(name)).collect()
     }
@@ -59,8 +59,13 @@ pub(super) struct Generated {
     pub(super) suffix: String,
 }
 
+pub(super) fn generated_in(scenario: &Scenario, runs: [&TestResult; 2]) -> BTreeMap<String, Generated> {
+    let [first, second] = runs.map(|run| Namespaces::of(scenario, run).names_in(run));
+    generated(&first, &second)
+}
+
 /// Each name of the first run that the second has with other letters in some of its words.
-pub(super) fn generated(first: &BTreeSet<String>, second: &BTreeSet<String>) -> BTreeMap<String, Generated> {
+fn generated(first: &BTreeSet<String>, second: &BTreeSet<String>) -> BTreeMap<String, Generated> {
     let words = |name| str::split_inclusive(name, SEPARATORS).collect::<Vec<_>>();
     let counterparts: Vec<_> = second.difference(first).map(|name| words(name)).collect();
     let describe = |name: &String| {

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::names::{Generated, Namespaces};
+use crate::api::Object;
 use crate::run::Activity;
-use crate::scenario::{Action, POD_LOG, Scenario};
+use crate::scenario::{Action, Operation, POD_LOG, Scenario};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -15,10 +16,14 @@ pub(super) enum Kind {
     Lost,
     Crash,
     Missed,
+    Late,
+    Merged,
+    Stale,
 }
 
 impl Kind {
-    pub(super) const ALL: [Self; 5] = [Self::Refused, Self::Conflict, Self::Lost, Self::Crash, Self::Missed];
+    pub(super) const ALL: [Self; 8] =
+        [Self::Refused, Self::Conflict, Self::Lost, Self::Crash, Self::Missed, Self::Late, Self::Merged, Self::Stale];
 
     pub(super) fn name(self) -> &'static str {
         match self {
@@ -27,6 +32,9 @@ impl Kind {
             Self::Lost => "lost",
             Self::Crash => "crash",
             Self::Missed => "missed",
+            Self::Late => "late",
+            Self::Merged => "merged",
+            Self::Stale => "stale",
         }
     }
 
@@ -46,9 +54,21 @@ pub(super) struct Point {
     pub(super) number: usize,
     /// The index of the step that the fault goes before.
     pub(super) before: usize,
+    /// That of the step after which it is cleared, if it stands.
+    pub(super) last: Option<usize>,
     /// The `fault` step.
     pub(super) step: Value,
-    pub(super) title: String,
+    /// Without the step.
+    title: String,
+}
+
+impl Point {
+    /// `steps` have their positions in the scenario's own file.
+    pub(super) fn title(&self, steps: &[(usize, Value)]) -> String {
+        let number = |index: usize| steps[index].0 + 1;
+        let last = self.last.map(|last| format!(" and step {}", number(last))).unwrap_or_default();
+        format!("{} step {}{last}", self.title, number(self.before))
+    }
 }
 
 /// A write by what it is. The fields sort as points are numbered, whatever order the controller wrote in.
@@ -86,7 +106,7 @@ impl Aim<'_> {
             title += &format!(" #{}", self.skip + 1);
         }
         let step = json!({"fault": fault, "respond": kind.respond()});
-        Point { kind, number, before: self.before, step, title: format!("{title} from step {}", self.before + 1) }
+        Point { kind, number, before: self.before, last: None, step, title: format!("{title} from") }
     }
 }
 
@@ -118,19 +138,56 @@ pub(super) fn of(
     }
     let mut points = Vec::new();
     for ((aim, conditional), number) in aims.into_iter().zip(1..) {
-        let kinds = [Kind::Refused, Kind::Lost, Kind::Crash].into_iter().chain(conditional.then_some(Kind::Conflict));
+        let kinds = [Kind::Refused, Kind::Lost, Kind::Crash]
+            .into_iter()
+            .chain(conditional.then_some(Kind::Conflict))
+            .chain((aim.skip == 0).then_some(Kind::Late));
         points.extend(kinds.map(|kind| aim.point(kind, number, namespaces)));
     }
     points.extend(of_calls(&actions, timeline, points.iter().map(|point| point.number).max().unwrap_or(0)));
-    let stores = |action: &Action| matches!(action, Action::Write(write) if write.rejected.is_none());
-    points.extend(actions.iter().enumerate().filter(|(_, action)| stores(action)).map(|(before, _)| Point {
-        kind: Kind::Missed,
-        number: before + 1,
-        before,
-        step: json!({"fault": {"verb": "watch", "kind": "*"}, "respond": Kind::Missed.respond()}),
-        title: format!("missed events of step {}", before + 1),
-    }));
+    points.extend(of_steps(&actions));
     points
+}
+
+/// The points that are about what a step writes.
+fn of_steps(actions: &[&Action]) -> Vec<Point> {
+    let stored = |index: usize| match actions[index] {
+        Action::Write(write) if write.rejected.is_none() => Some((index, &write.operation)),
+        _ => None,
+    };
+    let (writes, mut points): (Vec<_>, _) = ((0..actions.len()).filter_map(stored).collect(), Vec::new());
+    for (turn, &(before, operation)) in writes.iter().enumerate() {
+        let point = |kind, step, title: &str| Point {
+            kind,
+            number: before + 1,
+            before,
+            last: None,
+            step,
+            title: title.to_owned(),
+        };
+        let fault = |verb: &str, kind: Kind| json!({"fault": {"verb": verb, "kind": "*"}, "respond": kind.respond()});
+        points.push(point(Kind::Missed, fault("watch", Kind::Missed), "missed events of"));
+        points.push(point(Kind::Stale, fault("list", Kind::Stale), "a restart with the stale view of"));
+        let Some(&(next, next_operation)) = writes.get(turn + 1) else { continue };
+        let are_checks = actions[before + 1..next]
+            .iter()
+            .all(|one| matches!(one, Action::Write(_) | Action::Settle(_)) || !one.subjects().is_empty());
+        let has_capture = actions[before + 1..next].iter().any(|one| matches!(one, Action::Capture(_)));
+        if are_checks && !has_capture && names(operation).any(|name| names(next_operation).any(|other| other == name)) {
+            let mut step = fault("watch", Kind::Missed);
+            (step["times"], step["name"]) = ("always".into(), "merge the changes".into());
+            points.push(Point { last: Some(next), ..point(Kind::Merged, step, "merged changes of") });
+        }
+    }
+    points
+}
+
+fn names(operation: &Operation) -> impl Iterator<Item = &str> {
+    let (objects, name) = match operation {
+        Operation::Apply { objects, .. } | Operation::Create { objects, .. } => (&objects[..], None),
+        Operation::Patch { selector, .. } | Operation::Delete { selector, .. } => (&[][..], selector.name.as_deref()),
+    };
+    objects.iter().map(|manifest| manifest.object.name()).chain(name).filter(|name| !name.is_empty())
 }
 
 /// A call is known by its service, its method and its turn, as its path may differ from run to run.
@@ -149,8 +206,8 @@ fn of_calls(actions: &[&Action], timeline: &[Activity], last_number: usize) -> V
         }
         let kinds: &[Kind] = if only_reads { &[Kind::Refused] } else { &[Kind::Refused, Kind::Lost, Kind::Crash] };
         points.extend(kinds.iter().filter(|_| call.fault.is_none()).map(|&kind| {
-            let title = format!("{} call {} from step {}", kind.name(), call.object(), before + 1);
-            Point { kind, number, before, step: json!({"fault": fault, "respond": kind.respond()}), title }
+            let title = format!("{} call {} from", kind.name(), call.object());
+            Point { kind, number, before, last: None, step: json!({"fault": fault, "respond": kind.respond()}), title }
         }));
     }
     points
@@ -160,7 +217,12 @@ fn of_calls(actions: &[&Action], timeline: &[Activity], last_number: usize) -> V
 /// last settled. A fault that was armed any later would come after the write.
 fn cause(actions: &[&Action], during: usize) -> usize {
     let settles = |index: usize| match actions[index] {
-        Action::Write(_) | Action::Exec(_) | Action::Controller(_) | Action::Simulate(..) | Action::Clear(_) => false,
+        Action::Write(_)
+        | Action::Exec(_)
+        | Action::Controller(_)
+        | Action::Switch(_)
+        | Action::Simulate(..)
+        | Action::Clear(_) => false,
         Action::Expect(expect) => expect.settle,
         _ => true,
     };
@@ -185,13 +247,17 @@ mod tests {
         let generated = [("x-q".to_owned(), Generated { prefix: "x-".into(), suffix: String::new() })].into();
         let run = TestResult { namespace: Some("t-main".into()), ..TestResult::new(&scenario, None) };
         let points = of(&scenario, &timeline, &Namespaces::of(&scenario, &run), &generated);
-        let shown = points.iter().filter(|point| !matches!(point.kind, Kind::Lost | Kind::Crash));
-        insta::assert_snapshot!(shown.map(|point| format!("{}\n", point.title)).collect::<String>(), @r"
+        let shown = points.iter().filter(|point| !matches!(point.kind, Kind::Lost | Kind::Crash | Kind::Stale));
+        let steps = Vec::from_iter((0..6).map(|position| (position, Value::Null)));
+        insta::assert_snapshot!(shown.map(|point| format!("{}\n", point.title(&steps))).collect::<String>(), @r"
         refused patch as/w from step 1
+        late patch as/w from step 1
         refused patch as/x-* #2 from step 1
         conflict patch as/x-* #2 from step 1
         refused patch as/x-1 from step 1
+        late patch as/x-1 from step 1
         refused patch as/x-1 from step 4
+        late patch as/x-1 from step 4
         missed events of step 1
         missed events of step 2
         missed events of step 5

@@ -1,19 +1,20 @@
 //! A scenario that is being explored, and the variants that are made of it.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::comparison::{Comparison, Side, in_turn, is_check, settle, without_check};
 use super::end_state::EndState;
-use super::points::Point;
+use super::points::{Kind, Point};
 use crate::run::Job;
-use crate::scenario::{self, Action, Scenario, Snapshot};
-use crate::snapshot::Mode;
+use crate::scenario::{Action, Scenario, Snapshot};
 use crate::yaml::InputError;
 
 pub(super) struct Subject {
     pub(super) job: Job,
+    /// Each with its position in the scenario's own file.
+    pub(super) steps: Vec<(usize, Value)>,
     /// Holds a copy of the scenario's snapshots, and that of its end state.
     pub(super) snapshot_dir: PathBuf,
     pub(super) end: EndState,
@@ -42,36 +43,40 @@ pub(super) fn copy_snapshots(from: &Path, to: &Path) -> Result<(), InputError> {
     copy().map_err(|error: std::io::Error| InputError::unwritable(to, error))
 }
 
-impl Subject {
-    /// The scenario's file with the point's fault, the check of the end state, and more checks after that.
-    pub(super) fn variant(&self, point: Option<&Point>, checks: &[Value]) -> Value {
-        let mut file = self.job.scenario.standalone();
-        let Some(steps) = file["steps"].as_array_mut() else { return file };
-        for (step, template) in steps.iter_mut().zip(&self.job.scenario.steps) {
-            if let Some(relaxed) = super::outputs::relaxed(&template.outline().action, step) {
-                *step = relaxed;
-            }
+/// The scenario's steps, without what a fault rightly changes, and with no race between its writes.
+pub(super) fn steps_of(scenario: &Scenario) -> Vec<(usize, Value)> {
+    let relaxed = scenario.steps.iter().map(|template| {
+        let (action, step) = (&template.outline().action, template.standalone());
+        match action {
+            // A retry is one write more, and no fault of the controller's.
+            Action::Settle(_) => step.get("name").map_or_else(settle, |name| json!({"settle": {}, "name": name})),
+            _ => super::outputs::relaxed(action, &step).unwrap_or(step),
         }
-        // A retry is one write more, and no fault of the controller's.
-        for step in steps.iter_mut().filter_map(Value::as_object_mut).filter(|step| step.contains_key("settle")) {
-            if !step.contains_key("expect") {
-                step.remove("maxWrites");
-                step["settle"] = json!({});
-            }
-        }
-        if let Some(point) = point {
-            steps.insert(point.before, point.step.clone());
-        }
-        steps.extend(self.end.step().into_iter().chain(self.end.presence_steps().iter().chain(checks).cloned()));
-        file
-    }
+    });
+    in_turn(&Vec::from_iter(relaxed))
+}
 
-    /// The job for a variant. A crash or missed events do not make it run alone.
-    pub(super) fn job(&self, variant: &Value, snapshot_mode: Mode) -> Result<Job, InputError> {
-        let original = &self.job.scenario;
-        let loaded = scenario::load_text(&original.file, &original.path_name, format!("{variant:#}"));
-        let loaded = loaded.map_err(|error| error.context(format!("in a variant of {}", original.name)))?;
-        let scenario = loaded.into_iter().next().map_or_else(|| Arc::clone(original), Arc::new);
-        Ok(Job { scenario, snapshot_dir: self.snapshot_dir.clone(), snapshot_mode, detailed: true, ..self.job.clone() })
+impl Subject {
+    /// The scenario with the point's fault, the check of the end state, and more checks after that.
+    pub(super) fn comparison(&self, point: Option<&Point>, checks: &[Value]) -> Comparison {
+        let mut comparison = Comparison::of(&self.job, self.steps.iter().map(|(_, step)| step.clone()));
+        if let Some(point) = point {
+            if let Some(last) = point.last {
+                // The scenario's later checks may be about the state that is skipped.
+                comparison.steps[point.before..]
+                    .iter_mut()
+                    .filter(|(_, step)| is_check(step))
+                    .for_each(|(_, step)| *step = without_check(step));
+                comparison.steps.insert(last + 1, (Side::Trial, json!({"clear": point.step["name"]})));
+            }
+            comparison.steps.insert(point.before, (Side::Trial, point.step.clone()));
+            if point.kind == Kind::Stale {
+                let name = "the restart";
+                let restart = json!({"name": name, "controller": "restart"});
+                comparison = comparison
+                    .and(Side::Both, [restart, json!({"unchanged": "*", "since": name, "keep": "metadata.uid"})]);
+            }
+        }
+        comparison.and(Side::Both, self.end.steps().into_iter().chain(checks.iter().cloned()))
     }
 }

@@ -4,8 +4,39 @@ use std::collections::HashSet;
 
 use crate::report::{Exit, count};
 
+const ALSO_SHOWN: usize = 5;
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Search {
+    #[default]
+    Explore,
+    Fuzz,
+    Upgrade,
+}
+
+impl Search {
+    /// What it tries.
+    pub(super) fn noun(self) -> &'static str {
+        match self {
+            Self::Explore => "point",
+            Self::Fuzz => "input",
+            Self::Upgrade => "upgrade",
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Finding {
+    /// Its test's name, and what was tried.
+    pub(super) title: String,
+    pub(super) symptoms: Vec<String>,
+    /// The other trials that failed in the same way.
+    pub(super) also: Vec<String>,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Tally {
+    pub(super) search: Search,
     /// Points at which the fault fired, findings included.
     pub(super) tried: usize,
     pub(super) not_reached: usize,
@@ -21,12 +52,15 @@ pub(crate) struct Tally {
     pub(super) error_messages: HashSet<String>,
     /// Scenarios that fail without any fault.
     pub(super) failing: usize,
-    /// Each finding's test name and fault.
-    pub(super) findings: Vec<String>,
+    pub(super) findings: Vec<Finding>,
     pub(super) fault_seconds: f64,
 }
 
 impl Tally {
+    pub(crate) fn of(search: Search) -> Self {
+        Self { search, ..Self::default() }
+    }
+
     pub(crate) fn has_findings(&self) -> bool {
         !self.findings.is_empty()
     }
@@ -44,27 +78,38 @@ impl Tally {
     pub(crate) fn lines(&self, seconds: f64) -> Vec<String> {
         let Self { tried, not_reached, over_budget, unstable, .. } = self;
         let rate = |seconds: f64| *tried as f64 / seconds.max(0.001);
-        let mut lines: Vec<_> = self.findings.iter().map(|finding| format!("FINDING {finding}")).collect();
+        let (noun, mut lines) = (self.search.noun(), Vec::new());
+        for Finding { title, also, .. } in &self.findings {
+            lines.push(format!("FINDING {title}"));
+            lines.extend(also.iter().take(ALSO_SHOWN).map(|other| format!("  fails alike: {other}")));
+            lines.extend((also.len() > ALSO_SHOWN).then(|| format!("  and {} more", also.len() - ALSO_SHOWN)));
+        }
         let remarks = [
             (self.failing, "test", "failed without any fault"),
             (self.unvisited, "test", "left out of the sample"),
-            (self.unconfirmed, "point", "failed beside others and passed alone"),
+            (self.unconfirmed, noun, "failed beside others and passed alone"),
             (self.errors, "run", "had no verdict"),
         ];
         let remarks = remarks.into_iter().filter(|(number, ..)| *number > 0);
         lines.extend(remarks.map(|(number, noun, what)| format!("{} {what}", count(number, noun))));
+        let rest = match self.search {
+            Search::Explore => {
+                let skipped = over_budget + unstable;
+                format!(
+                    "{not_reached} not reached, {skipped} skipped ({over_budget} over the budget, {unstable} unstable)"
+                )
+            }
+            Search::Fuzz => format!("{not_reached} refused, {unstable} unstable"),
+            Search::Upgrade => format!("{not_reached} not reached, {unstable} unstable"),
+        };
+        lines.push(format!("{} tried, {rest}", count(*tried, noun)));
         lines.push(format!(
-            "{} tried, {not_reached} not reached, {} skipped ({over_budget} over the budget, {unstable} unstable)",
-            count(*tried, "point"),
-            over_budget + unstable
-        ));
-        lines.push(format!(
-            "{seconds:.1}s: {:.1} points a second, or {:.1} without the start and the clean runs",
+            "{seconds:.1}s: {:.1} {noun}s a second, or {:.1} without the start and the clean runs",
             rate(seconds),
             rate(self.fault_seconds)
         ));
         lines.push(match tried {
-            0 => "no point was tried, so nothing is known".to_owned(),
+            0 => format!("no {noun} was tried, so nothing is known"),
             _ => count(self.findings.len(), "finding"),
         });
         lines
@@ -82,7 +127,7 @@ mod tests {
         assert_eq!(Tally { not_reached: 3, unstable: 2, ..Tally::default() }.exit(), Exit::Failed);
         assert_eq!(Tally { failing: 1, ..tried() }.exit(), Exit::Failed);
         assert_eq!(Tally { errors: 1, ..tried() }.exit(), Exit::Environment);
-        assert_eq!(Tally { errors: 1, findings: vec![String::new()], ..tried() }.exit(), Exit::Failed);
+        assert_eq!(Tally { errors: 1, findings: vec![Finding::default()], ..tried() }.exit(), Exit::Failed);
     }
 
     #[test]
@@ -96,12 +141,17 @@ mod tests {
             unconfirmed: 1,
             errors: 2,
             failing: 1,
-            findings: vec!["a.lost-1: why".into()],
+            findings: vec![Finding {
+                title: "a.lost-1: why".into(),
+                also: vec!["b, why".into()],
+                ..Finding::default()
+            }],
             fault_seconds: 5.0,
             ..Tally::default()
         };
         insta::assert_snapshot!(tally.lines(10.0).join("\n"), @r"
         FINDING a.lost-1: why
+          fails alike: b, why
         1 test failed without any fault
         4 tests left out of the sample
         1 point failed beside others and passed alone

@@ -73,6 +73,8 @@ impl Tenancy {
             allowed_finalizers: Vec::new(),
             unwatched: false,
             clock_step: None,
+            retry_window: None,
+            settings: Default::default(),
             patience: timeout,
             snapshot_dir: PathBuf::new(),
             snapshot_mode: shared.snapshot_mode,

@@ -2,7 +2,6 @@
 
 mod controller;
 mod go;
-mod invent;
 mod java;
 mod kopf;
 mod kube_rs;

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::invent::complete;
 use super::survey::{Survey, mentions};
 use crate::api::Object;
 use crate::install::is_crd;
+use crate::invent::complete;
 use crate::openapi::{self, Part, UNCONSTRAINED};
 use crate::yaml::{InputError, Template, to_yaml};
 

@@ -6,7 +6,7 @@ use tokio::sync::Notify;
 
 use super::selection::Selection;
 use super::watches::Closer;
-use super::{Event, Request, Tracker};
+use super::{Event, Hold, Request, Tracker};
 use crate::api::Key;
 use crate::settle::Observation;
 
@@ -14,14 +14,14 @@ pub(crate) struct Delivery {
     tracker: Tracker,
     id: u64,
     target: Key,
-    expire: Arc<Notify>,
+    release: Arc<Notify>,
     closer: Closer,
 }
 
 impl Tracker {
     /// Registers a watch that starts after revision `from`, and first sends the objects that exist if it `replays`.
     pub(crate) fn subscribe(&self, request: &Request, from: u64, replays: bool) -> Delivery {
-        let (selection, target, expire) = (Selection::of(request), request.key.clone(), Arc::<Notify>::default());
+        let (selection, target, release) = (Selection::of(request), request.key.clone(), Arc::<Notify>::default());
         tracing::debug!(watch = %selection, from, "the controller watches");
         if selection.is_of_collection() {
             self.mark_started();
@@ -30,7 +30,8 @@ impl Tracker {
         let (id, owner) = (state.next_id(), state.scopes.owner_of(&target));
         state.publish(owner, &Event::WatchOpened(&selection));
         let is_of_collection = selection.is_of_collection();
-        if state.watches.open(id, self.id, selection, from, Arc::clone(&expire)) && !state.scopes.is_background(&target)
+        if state.watches.open(id, self.id, selection, from, Arc::clone(&release))
+            && !state.scopes.is_background(&target)
         {
             state.observe(Observation::Activity(owner));
         }
@@ -38,16 +39,16 @@ impl Tracker {
             state.watches.owe_initial(id, state.scopes.records.values().flat_map(|scope| &scope.objects.live));
         }
         state.controllers[self.id].attendance.opened_watch(is_of_collection);
-        Delivery { tracker: self.clone(), id, target, expire, closer: Closer::Controller }
+        Delivery { tracker: self.clone(), id, target, release, closer: Closer::Controller }
     }
 }
 
 impl Delivery {
-    /// Accounts for an event, and tells whether to pass it on. A bookmark has no name.
-    pub(crate) fn offer(&self, namespace: String, name: String, revision: u64) -> bool {
+    /// Accounts for an event, and tells what a fault does to it. A bookmark has no name.
+    pub(crate) fn offer(&self, namespace: String, name: String, revision: u64) -> Option<Hold> {
         let key = Key { resource: self.target.resource.clone(), namespace, name };
         let mut state = self.tracker.ledger.state();
-        let (owner, mut withheld) = (state.scopes.owner_of(&key), false);
+        let (owner, mut withheld) = (state.scopes.owner_of(&key), None);
         if !key.name.is_empty()
             && state.settler.counts(owner)
             && let Some(scope) = state.scopes.holding(&key).filter(|scope| scope.holds(&key))
@@ -58,7 +59,7 @@ impl Delivery {
             }
         }
         state.watches.pass(self.id, &key, revision, withheld);
-        !withheld
+        withheld
     }
 
     /// An event that cannot be accounted for makes settling a guess.
@@ -66,9 +67,17 @@ impl Delivery {
         self.tracker.cannot_carry(&self.target, format!("`watch {}`: an event cannot be read: {why}", self.target));
     }
 
-    /// Resolves when a fault wants the watch ended with 410.
-    pub(crate) async fn expired(&self) {
-        self.expire.notified().await;
+    /// Resolves when the faults no longer keep events from it.
+    pub(crate) async fn released(&self) -> Hold {
+        self.release.notified().await;
+        self.tracker.ledger.state().watches.released(self.id).and_then(|hold| *hold).unwrap_or(Hold::Delay)
+    }
+
+    /// The delayed events have been passed on.
+    pub(crate) fn caught_up(&self) {
+        let mut state = self.tracker.ledger.state();
+        state.watches.released(self.id).and_then(|hold| hold.take_if(|hold| *hold == Hold::Delay));
+        state.observe(Observation::Surprised);
     }
 
     /// Closes it from the server's side. A delivery that is merely dropped was closed by the controller.

@@ -23,8 +23,29 @@ struct Armed {
     matched: usize,
     fired: usize,
     first_fired: Option<Instant>,
-    /// It is holding back watch events.
+    /// The kinds whose watch events it holds back, and whether one has come.
+    lagging: Vec<String>,
     withholding: bool,
+    rewind: Rewind,
+}
+
+/// How far a `stale` fault has come.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Rewind {
+    #[default]
+    AwaitsWrite,
+    /// The revision of the latest write of the step that follows it.
+    Writing(u64),
+    AwaitsRestart(u64),
+    Due(u64),
+}
+
+/// What becomes of a watch event that is kept from the controller.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Hold {
+    Delay,
+    /// The watch is then ended with 410.
+    Drop,
 }
 
 /// What the controller has sent.
@@ -56,6 +77,10 @@ fn covers(aim: &Aim, sent: Sent) -> bool {
 impl Armed {
     fn is_live(&self) -> bool {
         self.spec.fault.times.is_none_or(|times| self.fired < times)
+    }
+
+    fn stands(&self) -> bool {
+        self.spec.fault.times.is_none()
     }
 
     fn is_short(&self) -> bool {
@@ -102,7 +127,15 @@ impl Faults {
     }
 
     pub(super) fn arm(&mut self, spec: ArmedFault) {
-        self.armed.push(Armed { spec, matched: 0, fired: 0, first_fired: None, withholding: false });
+        self.armed.push(Armed {
+            spec,
+            matched: 0,
+            fired: 0,
+            first_fired: None,
+            lagging: Vec::new(),
+            withholding: false,
+            rewind: Rewind::default(),
+        });
     }
 
     pub(super) fn are_armed(&self) -> bool {
@@ -117,9 +150,15 @@ impl Faults {
 
     /// Ends the standing faults of this name.
     pub(super) fn clear(&mut self, now: Instant, name: &str) {
-        let stands = |armed: &mut Armed| armed.spec.fault.times.is_none() && armed.spec.name.as_deref() == Some(name);
-        for armed in self.armed.extract_if(.., stands).collect::<Vec<_>>() {
-            self.await_retry(now, armed.spec.fault.aim, armed.first_fired);
+        let stands = |armed: &mut Armed| armed.stands() && armed.spec.name.as_deref() == Some(name);
+        for mut armed in self.armed.extract_if(.., stands).collect::<Vec<_>>() {
+            if armed.withholding {
+                // It ends as any other, once the controller is quiet.
+                (armed.spec.fault.times, armed.fired) = (Some(1), 0);
+                self.armed.push(armed);
+            } else {
+                self.await_retry(now, armed.spec.fault.aim, armed.first_fired);
+            }
         }
     }
 
@@ -134,13 +173,14 @@ impl Faults {
         self.has_surprised = true;
     }
 
+    /// A standing fault holds nothing up.
     pub(super) fn is_withholding(&self) -> bool {
-        self.armed.iter().any(|armed| armed.withholding)
+        self.armed.iter().any(|armed| armed.withholding && !armed.stands())
     }
 
     /// Also before the first event has come.
     pub(super) fn may_withhold(&self) -> bool {
-        self.armed.iter().any(|armed| armed.spec.fault.respond == Respond::Missed && armed.is_live())
+        self.armed.iter().any(|armed| armed.spec.fault.respond.is_of_cache() && armed.is_live())
     }
 
     pub(super) fn awaits_retry(&self, now: Instant) -> bool {
@@ -169,7 +209,13 @@ impl Faults {
         let (time, mut due) = (self.time(now), None);
         for armed in self.armed.iter_mut().filter(|armed| armed.is_live() && covers(&armed.spec.fault.aim, sent)) {
             armed.matched += 1;
-            if due.is_none() && armed.matched > armed.spec.fault.skip {
+            let (respond, is_due) = (armed.spec.fault.respond, due.is_none() && armed.matched > armed.spec.fault.skip);
+            if let (Respond::Late, Sent::Request(request)) = (respond, sent) {
+                if is_due && !armed.lagging.contains(&request.key.resource) {
+                    armed.lagging.push(request.key.resource.clone());
+                    due = Some((respond, false));
+                }
+            } else if is_due && !respond.is_of_cache() {
                 // A standing fault is news only once: its retries have no end.
                 due = Some((armed.spec.fault.respond, armed.is_short()));
                 armed.fired += 1;
@@ -184,19 +230,69 @@ impl Faults {
         Some(respond)
     }
 
-    /// Whether a fault keeps the watch event for this object from the controller.
-    pub(super) fn withholds(&mut self, key: &Key) -> bool {
-        let armed =
-            self.armed.iter_mut().find(|armed| armed.is_live() && is_about(&armed.spec.fault.aim, "watch", key));
-        armed.map(|armed| armed.withholding = true).is_some()
+    pub(super) fn step_wrote(&mut self, revision: u64) {
+        self.rewinds(|rewind| {
+            if let Rewind::AwaitsWrite | Rewind::Writing(_) = rewind { Rewind::Writing(revision) } else { rewind }
+        });
     }
 
-    /// Ends the withholding, and tells whether there was any.
+    pub(super) fn step_ended(&mut self) {
+        self.rewinds(
+            |rewind| if let Rewind::Writing(revision) = rewind { Rewind::AwaitsRestart(revision) } else { rewind },
+        );
+    }
+
+    pub(super) fn controller_stopped(&mut self) {
+        self.rewinds(
+            |rewind| if let Rewind::AwaitsRestart(revision) = rewind { Rewind::Due(revision) } else { rewind },
+        );
+    }
+
+    fn rewinds(&mut self, next: impl Fn(Rewind) -> Rewind) {
+        let stale = self.armed.iter_mut().filter(|armed| armed.spec.fault.respond == Respond::Stale);
+        stale.for_each(|armed| armed.rewind = next(armed.rewind));
+    }
+
+    /// The revision to answer with, for a list that takes any. Its watch then lags behind.
+    pub(super) fn rewind(&mut self, list: &Request) -> Option<u64> {
+        self.armed.iter_mut().filter(|armed| armed.is_live()).find_map(|armed| match armed.rewind {
+            Rewind::Due(revision) if is_about(&armed.spec.fault.aim, "list", &list.key) => {
+                armed.lagging.push(list.key.resource.clone());
+                Some(revision)
+            }
+            _ => None,
+        })
+    }
+
+    /// What a fault does to the watch event for this object.
+    pub(super) fn withholds(&mut self, key: &Key) -> Option<Hold> {
+        let holds = self.armed.iter_mut().filter(|armed| armed.is_live()).filter_map(|armed| {
+            let is_aimed_at = is_about(&armed.spec.fault.aim, "watch", key);
+            let hold = match armed.spec.fault.respond {
+                Respond::Missed => is_aimed_at.then_some(Hold::Drop)?,
+                _ if armed.lagging.contains(&key.resource) => Hold::Delay,
+                _ => {
+                    armed.matched += usize::from(is_aimed_at);
+                    (is_aimed_at && armed.matched > armed.spec.fault.skip)
+                        .then(|| armed.lagging.push(key.resource.clone()))?;
+                    Hold::Delay
+                }
+            };
+            armed.withholding = true;
+            armed.fired += usize::from(armed.stands());
+            Some(hold)
+        });
+        holds.max()
+    }
+
+    /// For a quiet controller: ends the withholding, and tells whether there was any.
     pub(super) fn stop_withholding(&mut self) -> bool {
         let mut any = false;
-        for armed in self.armed.iter_mut().filter(|armed| armed.withholding) {
-            (armed.withholding, any) = (false, true);
-            armed.fired += 1;
+        for armed in self.armed.iter_mut().filter(|armed| !armed.stands()) {
+            armed.lagging.clear();
+            if std::mem::take(&mut armed.withholding) {
+                (armed.fired, any) = (armed.fired + 1, true);
+            }
         }
         any
     }

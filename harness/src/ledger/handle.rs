@@ -119,6 +119,9 @@ impl Scope {
     pub(crate) fn wrote(&self, key: &Key, answer: &Value, deleted_uid: Option<&str>) {
         let state = &mut *self.ledger.state();
         state.wrote(key, answer.revision(), deleted_uid);
+        let revision =
+            Some(answer.revision()).filter(|revision| *revision > 0).unwrap_or_else(|| state.latest_revision());
+        state.scopes.get(self.id).into_iter().for_each(|scope| scope.faults.step_wrote(revision));
         // A watch with a selector hears of an object that leaves it, and the answer may be a `Status` or a `Scale`.
         let known = state.scopes.get(self.id).map_or(&[][..], |scope| scope.objects.versions(key));
         let mut versions: Vec<_> = known.iter().rev().take(2).cloned().collect();
@@ -175,6 +178,7 @@ impl Scope {
     pub(crate) fn begin_clean_up(&self) {
         let state = &mut *self.ledger.state();
         let Some(scope) = state.scopes.get(self.id) else { return };
+        let was_withholding = scope.faults.may_withhold();
         let was_disturbed = scope.trouble.take().is_some() | std::mem::take(&mut scope.faults).are_armed();
         scope.background_read.clear();
         scope.pod_rules = Default::default();
@@ -182,11 +186,16 @@ impl Scope {
         if was_disturbed || !state.settler.is_settled(self.id) {
             state.caused(self.id);
         }
-        state.watches.expire_withheld();
+        if was_withholding {
+            state.watches.release();
+        }
     }
 
     pub(crate) fn enter_step(&self, step: usize) {
-        self.with(|scope| scope.timeline.step = step);
+        self.with(|scope| {
+            scope.timeline.step = step;
+            scope.faults.step_ended();
+        });
     }
 
     pub(crate) fn arm(&self, fault: ArmedFault) {

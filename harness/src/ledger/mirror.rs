@@ -171,6 +171,10 @@ impl State {
         }
     }
 
+    pub(super) fn latest_revision(&self) -> u64 {
+        self.mirrors.values().map(|mirror| mirror.seen.max(mirror.wanted)).max().unwrap_or(0)
+    }
+
     pub(super) fn mirrors_lag(&self) -> bool {
         self.mirrors.values().any(|mirror| mirror.seen < mirror.wanted)
     }

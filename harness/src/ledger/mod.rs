@@ -43,7 +43,7 @@ pub(crate) use calls::call_title;
 pub(crate) use delivery::Delivery;
 use event::{Consumer, Event, Finding};
 pub(crate) use explain::Unseen;
-pub(crate) use fault::ArmedFault;
+pub(crate) use fault::{ArmedFault, Hold};
 pub(crate) use handle::{Mark, Scope, ScopeOptions};
 pub(crate) use objects::differ_beyond_times;
 pub(crate) use rbac::Permission;

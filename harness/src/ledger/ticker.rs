@@ -133,7 +133,7 @@ impl State {
         let released: Vec<_> =
             records.filter_map(|(id, scope)| scope.faults.stop_withholding().then_some(*id)).collect();
         for id in released {
-            self.watches.expire_withheld();
+            self.watches.release();
             self.observe(Observation::Caused(id));
         }
     }

@@ -22,6 +22,8 @@ pub(super) struct Status {
     pub(super) attendance: Attendance,
     /// It is being started again after a crash.
     pub(super) is_restarting: bool,
+    /// It has asked for a list of any age.
+    pub(super) takes_old_lists: bool,
     /// Why its last start gave no evidence.
     limitation: Option<NoEvidence>,
 }
@@ -64,6 +66,10 @@ impl Ledger {
     pub(crate) fn lacks_evidence(&self) -> Option<NoEvidence> {
         let controllers = &self.state().controllers;
         controllers.iter().find_map(|one| one.limitation).or(controllers.is_empty().then_some(NoEvidence::NoController))
+    }
+
+    pub(crate) fn takes_old_lists(&self) -> bool {
+        self.state().controllers.iter().any(|one| one.takes_old_lists)
     }
 
     pub(crate) fn has_queue_metrics(&self) -> bool {
@@ -109,6 +115,7 @@ impl Tracker {
         self.instruments().metrics.get().inspect(|metrics| metrics.forget());
         let mut state = self.ledger.state();
         state.watches.forget(self.id);
+        state.scopes.records.values_mut().for_each(|scope| scope.faults.controller_stopped());
         state.controllers[self.id].attendance = Attendance::NotDue;
         state.observe(Observation::Activity(Owner::Nobody));
         state.scopes.answering_for(Owner::Nobody).into_iter().for_each(|id| state.caused(id));

@@ -72,6 +72,13 @@ impl Tracker {
             && !state.watches.of(self.id).any(|(watched, is_open)| !is_open && *watched == selection)
     }
 
+    /// For a list that takes any revision: the old one that a fault wants it to have.
+    pub(crate) fn rewind(&self, list: &Request) -> Option<u64> {
+        let state = &mut *self.ledger.state();
+        state.controllers[self.id].takes_old_lists = true;
+        state.scopes.holding(&list.key)?.faults.rewind(list)
+    }
+
     /// Books the start of a request that is not a watch.
     pub(crate) fn begin(&self, request: &Request) -> (Option<InFlight>, Decision) {
         let state = &mut *self.ledger.state();
@@ -127,6 +134,8 @@ impl Tracker {
             Decision::Refuse => return,
             Decision::Fault(Respond::Lost) => Some("lost"),
             Decision::Fault(Respond::Crash) => Some("crash"),
+            Decision::Fault(Respond::Late) => Some("late"),
+            Decision::Fault(Respond::Stale) => Some("stale"),
             Decision::Fault(_) => Some("refused"),
         };
         let state = &mut *self.ledger.state();

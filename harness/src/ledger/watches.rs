@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::sync::Notify;
 
-use super::ControllerId;
 use super::selection::Selection;
+use super::{ControllerId, Hold};
 use crate::api::{Key, Object};
 use crate::settle::Reason;
 use crate::settle::timing::{DELIVERY, WATCH_GIVEN_UP};
@@ -30,10 +30,10 @@ pub(super) struct Watch {
     initial: BTreeSet<Key>,
     /// How long it has been owing without passing anything.
     late: Duration,
-    withheld: bool,
-    /// It was ended with 410, and the controller has yet to catch up.
-    expired: bool,
-    expire: Arc<Notify>,
+    withheld: Option<Hold>,
+    /// The withholding has ended, and the controller has yet to catch up.
+    released: Option<Hold>,
+    release: Arc<Notify>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,11 +57,7 @@ impl Watch {
     }
 
     fn pending(&self) -> Option<&Key> {
-        self.owed
-            .front()
-            .map(|(_, key)| key)
-            .or(self.initial.first())
-            .or(self.expired.then_some(&self.selection.target))
+        self.owed.front().map(|(_, key)| key).or(self.initial.first()).or(self.released.map(|_| &self.selection.target))
     }
 }
 
@@ -74,7 +70,7 @@ impl Watches {
         controller: ControllerId,
         selection: Selection,
         from: u64,
-        expire: Arc<Notify>,
+        release: Arc<Notify>,
     ) -> bool {
         let is_renewed =
             |old: &Watch| old.closed.is_some() && old.controller == controller && old.selection == selection;
@@ -92,8 +88,8 @@ impl Watches {
             initial: BTreeSet::new(),
             late,
             withheld,
-            expired: false,
-            expire,
+            released: None,
+            release,
         };
         watch.pass(from);
         self.0.push(watch);
@@ -108,11 +104,11 @@ impl Watches {
         }
     }
 
-    pub(super) fn pass(&mut self, id: u64, key: &Key, revision: u64, withheld: bool) {
+    pub(super) fn pass(&mut self, id: u64, key: &Key, revision: u64, withheld: Option<Hold>) {
         if let Some(watch) = self.0.iter_mut().find(|watch| watch.id == id) {
             watch.pass(revision);
             watch.initial.remove(key);
-            watch.withheld |= withheld;
+            watch.withheld = watch.withheld.max(withheld);
         }
     }
 
@@ -157,7 +153,7 @@ impl Watches {
                 return false;
             }
             if watch.late > DELIVERY {
-                let expired = std::mem::take(&mut watch.expired).then(|| watch.selection.target.clone());
+                let expired = watch.released.take().map(|_| watch.selection.target.clone());
                 let keys =
                     watch.owed.drain(..).map(|(_, key)| key).chain(std::mem::take(&mut watch.initial)).chain(expired);
                 lost.extend(keys.map(|about| Lost { about, watch: watch.selection.to_string() }));
@@ -176,11 +172,16 @@ impl Watches {
         self.0.iter().filter(|watch| watch.closed.is_none()).find_map(Watch::pending).cloned().map(Reason::Undelivered)
     }
 
-    pub(super) fn expire_withheld(&mut self) {
-        for watch in self.0.iter_mut().filter(|watch| watch.withheld) {
-            (watch.withheld, watch.expired) = (false, true);
-            watch.expire.notify_one();
+    pub(super) fn release(&mut self) {
+        for watch in self.0.iter_mut().filter(|watch| watch.withheld.is_some()) {
+            watch.released = watch.withheld.take();
+            watch.release.notify_one();
         }
+    }
+
+    /// How the events that the watch has to make up for were held.
+    pub(super) fn released(&mut self, id: u64) -> Option<&mut Option<Hold>> {
+        self.0.iter_mut().find(|watch| watch.id == id).map(|watch| &mut watch.released)
     }
 
     /// What the open watches are about.
@@ -224,7 +225,7 @@ mod tests {
         assert!(watches.owe(&key, &serde_json::json!({"metadata": {"resourceVersion": "7"}}), None));
         for word in words.split_whitespace() {
             match word {
-                "pass" => watches.pass(1, &key, 7, false),
+                "pass" => watches.pass(1, &key, 7, None),
                 "initial" | "initial-1" => {
                     watches.owe_initial(if word == "initial" { 2 } else { 1 }, [(&key, &Arc::default())].into_iter());
                 }

@@ -28,7 +28,7 @@ use self::steps::snapshot::Round;
 use crate::controller::Settings;
 use crate::environment::Rig;
 use crate::ledger::Budget;
-use crate::scenario::{Action, Scenario};
+use crate::scenario::{Action, Scenario, StepTemplate};
 use crate::snapshot::Mode;
 
 /// How long the news of a death may lag behind the broken connection that it causes.
@@ -92,6 +92,8 @@ async fn run_once(rig: &Arc<Rig>, job: &Job, alone: bool, round: &mut Round) -> 
         allowed_finalizers: scenario.allowed_finalizers.clone(),
         unwatched: scenario.unwatched,
         clock_step: scenario.clock_step,
+        retry_window: scenario.retry_window,
+        settings: scenario.settings.iter().map(|(name, (value, _))| (name.clone(), value.clone())).collect(),
         patience: timeouts.fold(job.timeout, Duration::max),
         snapshot_dir: job.snapshot_dir.clone(),
         snapshot_mode: job.snapshot_mode,
@@ -158,12 +160,14 @@ async fn perform(session: &mut Session, job: &Job, began: Instant, steps: &mut V
         let (place, start) = (place(number), began.elapsed());
         session.scope.enter_step(number);
         let outcome = async {
-            let (step, name) = (template.resolve(&session.bindings)?, &template.outline().name);
-            let later = templates[number..].iter().flat_map(|later| later.outline().action.outputs());
-            let (since_this, timeout) =
-                (Vec::from_iter(later.filter(|output| output.since == *name)), step.timeout.unwrap_or(job.timeout));
-            if let Some(name) = step.name.as_ref().filter(|_| !since_this.is_empty()) {
-                session.note_moment(name, &since_this, timeout).await?;
+            let step = template.resolve(&session.bindings)?;
+            let looks_back = |(later, _): &(&StepTemplate, _)| {
+                later.outline().action.looks_back_to().any(|name| step.name.as_deref() == Some(name))
+            };
+            let later: Vec<_> = templates.iter().zip(1..).skip(number).filter(looks_back).collect();
+            let timeout = step.timeout.unwrap_or(job.timeout);
+            if let Some(name) = step.name.as_ref().filter(|_| !later.is_empty()) {
+                session.note_moment(name, &later, timeout).await?;
             }
             session.perform(&step, number, timeout).await
         }

@@ -22,6 +22,7 @@ use crate::settle::timing::DOUBT;
 
 /// A read that a timer disturbs just as time runs out is no sign of a restless controller; several are.
 const LEAST_READS: usize = 3;
+const FIRST_ADVANCE: Duration = Duration::from_secs(20);
 /// How often a log or a metric is read while a step waits for it.
 pub(super) const POLL: Duration = Duration::from_millis(50);
 
@@ -55,6 +56,8 @@ pub(super) struct Reader {
     /// The controller is not meant to see the scenario's writes.
     unwatched: bool,
     pub(super) clock_step: Option<Duration>,
+    /// How far the virtual clock is advanced for a check that does not hold.
+    retry_window: Option<Duration>,
     /// The controller's output when the scenario began, and when each step that a `since` names did.
     pub(super) start: Moment,
     pub(super) named_moments: HashMap<String, Moment>,
@@ -67,8 +70,9 @@ impl Reader {
         namespaces: Namespaces,
         anchor: u64,
         unwatched: bool,
-        clock_step: Option<Duration>,
+        (clock_step, retry_window): (Option<Duration>, Option<Duration>),
     ) -> Self {
+        let retry_window = retry_window.filter(|_| rig.blueprint.target.skipping().is_some());
         let start = Moment::at(rig.controllers().map(Controllers::log_end).unwrap_or_default());
         let (rig, scope, moments) = (Arc::clone(rig), Arc::clone(scope), vec![anchor]);
         Self {
@@ -82,6 +86,7 @@ impl Reader {
             wrote_since_settled: false,
             unwatched,
             clock_step,
+            retry_window,
             start,
             named_moments: HashMap::new(),
         }
@@ -225,12 +230,21 @@ impl Reader {
         self.scope.within(budget, mark.changed()).await.is_some()
     }
 
-    pub(super) async fn next_change_of(&self, source: &Source, mark: &mut Mark, budget: &mut Budget) -> bool {
-        if source.is_polled() {
-            self.scope.within(budget, tokio::time::sleep(POLL)).await.is_some()
-        } else {
-            self.next_change(mark, budget).await
+    /// Waits until a check that does not hold is worth making again. Tells whether there was time for that.
+    pub(super) async fn next_chance(&self, is_polled: bool, mark: &mut Mark, budget: &mut Budget) -> bool {
+        match self.advance_for_retries(budget).await {
+            Some(has_advanced) => has_advanced,
+            None if is_polled => self.scope.within(budget, tokio::time::sleep(POLL)).await.is_some(),
+            None => self.next_change(mark, budget).await,
         }
+    }
+
+    /// Takes the next part of the retry window, and tells whether there was one. `None` without a window.
+    pub(super) async fn advance_for_retries(&self, budget: &mut Budget) -> Option<bool> {
+        // In parts that grow, so that a quick retry does not cost the whole window.
+        let part = (budget.advanced * 3).max(FIRST_ADVANCE).min(self.retry_window? - budget.advanced);
+        budget.advanced += part;
+        Some(!part.is_zero() && self.scope.advance(part, self.clock_step).await.is_ok())
     }
 
     /// Reads the sources at a moment when the scenario is settled.
@@ -281,7 +295,7 @@ impl Reader {
             if miss.cause == Cause::Step {
                 return Err(miss);
             }
-            if !self.next_change_of(source, &mut mark, budget).await {
+            if !self.next_chance(source.is_polled(), &mut mark, budget).await {
                 return Err(miss.after(budget.total));
             }
         }

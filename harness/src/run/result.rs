@@ -214,6 +214,9 @@ pub(crate) struct Failure {
     /// Clean-up then failed for a reason of its own.
     #[serde(skip)]
     pub(crate) also_at_clean_up: bool,
+    /// The server refused a step's write.
+    #[serde(skip)]
+    pub(crate) is_refusal: bool,
 }
 
 impl Failure {
@@ -226,6 +229,7 @@ impl Failure {
             mismatches: Box::default(),
             diff: None,
             also_at_clean_up: false,
+            is_refusal: false,
         }
     }
 

@@ -1,5 +1,6 @@
 //! One scenario while it runs. It holds the parts, and gives each step only those that the step needs.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, PoisonError};
 use std::time::Duration;
@@ -16,13 +17,13 @@ use super::source::Source;
 use super::steps::capture::Captured;
 use super::steps::snapshot::{Round, Snapshots};
 use super::steps::write::Writer;
-use super::steps::{advance, controller, exec, expect, fault, settle, simulate, write};
+use super::steps::{advance, controller, exec, expect, fault, settle, simulate, unchanged, write};
 use super::{Failure, TestResult, explain};
 use crate::api::{Key, Object, Resource};
-use crate::controller::LogMark;
+use crate::controller::{LogMark, Settings};
 use crate::environment::Rig;
 use crate::ledger::{ArmedFault, Budget, Scope, ScopeOptions};
-use crate::scenario::{Action, Bindings, Output, Scenario, Selector, Step};
+use crate::scenario::{Action, Bindings, Scenario, Selector, Step, StepTemplate};
 use crate::snapshot::{Mode, Normaliser};
 
 pub(crate) struct SessionOptions {
@@ -36,6 +37,9 @@ pub(crate) struct SessionOptions {
     /// The controller is not meant to see its writes.
     pub(crate) unwatched: bool,
     pub(crate) clock_step: Option<Duration>,
+    pub(crate) retry_window: Option<Duration>,
+    /// Those that the scenario gives.
+    pub(crate) settings: Settings,
     /// How long the controller may work for it without progress.
     pub(crate) patience: Duration,
     pub(crate) snapshot_dir: PathBuf,
@@ -50,6 +54,9 @@ pub(crate) struct Session {
     pub(super) reader: Reader,
     journal: Journal,
     captured: Captured,
+    settings: Settings,
+    /// For each `unchanged` step, by its number: the objects as they were.
+    earlier_objects: HashMap<usize, Vec<Value>>,
     /// It includes what was logged while no scenario ran.
     log_unsearched: LogMark,
     pub(super) snapshots: Snapshots,
@@ -66,6 +73,8 @@ impl Session {
             allowed_finalizers,
             unwatched,
             clock_step,
+            retry_window,
+            settings,
             patience,
             snapshot_dir,
             snapshot_mode,
@@ -106,8 +115,17 @@ impl Session {
             },
             journal: Journal::new(alone, patience, allowed_finalizers),
             captured: Captured::default(),
+            settings,
+            earlier_objects: HashMap::new(),
             log_unsearched: rig.log_searched.lock().unwrap_or_else(PoisonError::into_inner).clone(),
-            reader: Reader::new(rig, &scope, namespaces, anchor, unwatched, clock_step),
+            reader: Reader::new(
+                rig,
+                &scope,
+                namespaces,
+                anchor,
+                unwatched,
+                (clock_step, retry_window.filter(|_| alone)),
+            ),
             scope,
         })
     }
@@ -121,6 +139,7 @@ impl Session {
             Action::Write(_)
                 | Action::Exec(_)
                 | Action::Controller(_)
+                | Action::Switch(_)
                 | Action::Fault(_)
                 | Action::Advance(_)
                 | Action::Simulate(..)
@@ -134,6 +153,7 @@ impl Session {
             Action::Write(_)
                 | Action::Exec(_)
                 | Action::Controller(_)
+                | Action::Switch(_)
                 | Action::Settle(_)
                 | Action::Simulate(..)
                 | Action::Clear(_)
@@ -157,6 +177,10 @@ impl Session {
                 Ok(())
             }
             Action::Simulate(selector, state) => simulate::run(reader, (selector, *state), number, budget).await,
+            Action::Switch(to) => controller::switch(reader, to.as_deref(), &self.settings, budget).await,
+            Action::Unchanged(step) => {
+                unchanged::check(reader, step, &self.earlier_objects.remove(&number).unwrap_or_default(), budget).await
+            }
             Action::Exec(step) => exec::run(reader, step, budget).await,
             Action::Controller(step) => controller::run(reader, step, budget).await,
             Action::Fault(fault) => {
@@ -175,17 +199,24 @@ impl Session {
         }
     }
 
-    /// Notes where the controller's output stands, for the `outputs` that are read since the step of this name.
+    /// Notes how things stand for the `later` steps, each with its number, that look back to the step of this name.
     pub(super) async fn note_moment(
         &mut self,
         name: &str,
-        outputs: &[&Output],
+        later: &[(&StepTemplate, usize)],
         timeout: Duration,
     ) -> Result<(), Failure> {
         let (rig, reader) = (Arc::clone(&self.reader.rig), &mut self.reader);
         guarded(&rig, &self.scope, reader.settle(&mut Budget::new(timeout))).await?;
-        let moment = Moment::now(reader, outputs).await?;
+        let outputs = later.iter().flat_map(|(step, _)| step.outline().action.outputs());
+        let moment = Moment::now(reader, &Vec::from_iter(outputs)).await?;
         reader.named_moments.insert(name.to_owned(), moment);
+        for (template, number) in later.iter().filter(|(step, _)| matches!(step.outline().action, Action::Unchanged(_)))
+        {
+            if let Action::Unchanged(step) = &template.resolve(&self.bindings)?.action {
+                self.earlier_objects.insert(*number, unchanged::read(reader, step).await?);
+            }
+        }
         Ok(())
     }
 

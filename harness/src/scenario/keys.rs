@@ -5,9 +5,9 @@ use crate::yaml::{Key, Shape, key, required};
 
 pub(super) const POD_STATES: &[&str] = &["ready", "unready", "failed"];
 pub(super) const PROPAGATIONS: &[&str] = &["Background", "Foreground", "Orphan", "background", "foreground", "orphan"];
-pub(super) const CONTROLLER_ACTIONS: &[&str] = &["stop", "start", "restart"];
+pub(super) const CONTROLLER_ACTIONS: &[&str] = &["stop", "start", "restart", "switch"];
 pub(super) const VERBS: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
-pub(super) const RESPONSES: &[&str] = &["lost", "crash", "missed"];
+pub(super) const RESPONSES: &[&str] = &["lost", "crash", "missed", "late", "stale"];
 pub(super) const ALWAYS: &str = "always";
 pub(super) const OPERATIONS: &[&str] = &["add", "remove", "replace", "move", "copy", "test"];
 
@@ -22,6 +22,7 @@ pub(super) const SCENARIO: &[Key] = &[
     key("unwatched", Bool, "The controller is not meant to see its writes, so negative checks do not wait for that."),
     key("timeout", Duration, "The default for each waiting step."),
     key("clockStep", Duration, "The steps in which advance and for move a virtual clock."),
+    key("retryWindow", Duration, "With a virtual clock: how far it is advanced for a check that does not hold."),
     key("cases", Named(&Named(&Any)), "Rows of values by name. Each row is a test of its own."),
     required("steps", List(&STEP), "What to do and check, in order."),
 ];
@@ -34,9 +35,9 @@ pub(super) const SHARED: &[Key] = &[
 ];
 
 /// Each action's keys. The first is the action itself.
-pub(super) const ACTIONS: [&[Key]; 17] = [
+pub(super) const ACTIONS: [&[Key]; 18] = [
     APPLY, CREATE, PATCH, DELETE, EXPECT, ABSENT, SNAPSHOT, CAPTURE, EXEC, CONTROLLER, FAULT, SETTLE, ADVANCE,
-    SIMULATE, STUB, CLEAR, INCLUDE,
+    SIMULATE, STUB, CLEAR, INCLUDE, UNCHANGED,
 ];
 
 pub(super) const STEP: Shape = Either(&{
@@ -69,7 +70,8 @@ const FOR: Key = key("for", Duration, "Once it holds, it must keep holding for t
 const KEEP: Key = key("keep", TEXTS, "Record only these field paths.");
 const DROP: Key = key("drop", TEXTS, "Leave out these field paths.");
 const MASK: Key = key("mask", TEXTS, "Record that these fields are there and their shape, but not their values.");
-const RESPOND: Key = key("respond", Either(&[Integer, Choice(RESPONSES)]), "A status code, lost, crash or missed.");
+const RESPOND: Key =
+    key("respond", Either(&[Integer, Choice(RESPONSES)]), "A status code, lost, crash, missed, late or stale.");
 const TIMES: Key = key(
     "times",
     Either(&[Integer, Choice(&[ALWAYS])]),
@@ -157,6 +159,15 @@ const SNAPSHOT: &[Key] = &[
     TIMEOUT,
 ];
 
+const UNCHANGED: &[Key] = &[
+    required("unchanged", Either(&[SELECTS, List(&SELECTS)]), "Objects that must be as they were, or * for all."),
+    required("since", Text, "The name of the earlier step at whose start they are read."),
+    key("keep", TEXTS, "Compare only these field paths."),
+    DROP,
+    NAME,
+    TIMEOUT,
+];
+
 const CAPTURE: &[Key] = &[
     required(
         "capture",
@@ -180,7 +191,12 @@ const EXEC: &[Key] = &[
 ];
 
 const CONTROLLER: &[Key] = &[
-    required("controller", Choice(CONTROLLER_ACTIONS), "Stop, start or restart the operator."),
+    required(
+        "controller",
+        Choice(CONTROLLER_ACTIONS),
+        "Stop, start or restart the operator, or switch to another build.",
+    ),
+    key("to", Text, "With switch: the target file of the other build. Default: back to the target's own."),
     key("of", Text, "Which of the target's controllers. Default: all."),
     key("exits", Record(EXITS), "The start must fail."),
     NAME,

@@ -152,6 +152,7 @@ fn load(
         allowed_finalizers: header.optional("allowFinalizers", Field::texts)?.unwrap_or_default(),
         timeout: header.optional("timeout", Field::duration)?,
         clock_step: header.optional("clockStep", Field::long_duration)?,
+        retry_window: header.optional("retryWindow", Field::duration)?,
         case,
         steps,
         notes: Vec::new(),
@@ -189,8 +190,7 @@ fn check_order(step: &Step, earlier: &[StepTemplate]) -> Result<(), InputError> 
     let earlier = || earlier.iter().map(StepTemplate::outline);
     let fail = |message: String| Err(InputError::at(&step.location, message));
     let names = || earlier().filter_map(|one| one.name.as_deref());
-    let mut named = step.action.outputs().filter_map(|output| output.since.as_deref());
-    if let Some(name) = named.find(|name| names().all(|known| known != *name)) {
+    if let Some(name) = step.action.looks_back_to().find(|name| names().all(|known| known != *name)) {
         return fail(format!("`since` needs an earlier step with `name: {name}`{}", suggestion(name, names())));
     }
     match &step.action {
@@ -223,7 +223,7 @@ fn check_order(step: &Step, earlier: &[StepTemplate]) -> Result<(), InputError> 
 
 fn disturbs_controller(step: &StepTemplate) -> bool {
     match &step.outline().action {
-        Action::Controller(_) => true,
+        Action::Controller(_) | Action::Switch(_) => true,
         Action::Fault(fault) => fault.respond == Respond::Crash,
         _ => false,
     }

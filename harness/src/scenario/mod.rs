@@ -35,7 +35,7 @@ pub(crate) use row::case_for_cel;
 pub(crate) use selector::Selector;
 pub(crate) use step::{
     Absent, Action, Aim, Capture, ControllerAction, ControllerStep, Exec, Exits, Expect, Fault, Operation, Patch,
-    Rejected, Requests, Respond, Settle, Snapshot, Step, User, Write,
+    Rejected, Requests, Respond, Settle, Snapshot, Step, Unchanged, User, Write,
 };
 pub(crate) use stub::{Reply, Stub};
 pub(crate) use subject::{LogPattern, Output, OutputKind, Subject, fields_of};
@@ -71,6 +71,8 @@ pub(crate) struct Scenario {
     pub(crate) unwatched: bool,
     pub(crate) timeout: Option<Duration>,
     pub(crate) clock_step: Option<Duration>,
+    /// How far a virtual clock is advanced for a check that does not hold.
+    pub(crate) retry_window: Option<Duration>,
     pub(crate) case: Map<String, Value>,
     pub(crate) steps: Vec<StepTemplate>,
     /// What is doubtful in its file, but no error.

@@ -38,6 +38,9 @@ pub(crate) enum Action {
     Stub(Stub),
     /// With the name of the fault's step.
     Clear(String),
+    Unchanged(Unchanged),
+    /// To the build of this target file, or back to the target's own.
+    Switch(Option<PathBuf>),
 }
 
 impl Action {
@@ -48,13 +51,19 @@ impl Action {
                 std::slice::from_ref(subject)
             }
             Self::Capture(capture) => capture.subject.as_slice(),
-            Self::Snapshot(snapshot) => &snapshot.of,
+            Self::Snapshot(Snapshot { of, .. }) | Self::Unchanged(Unchanged { of, .. }) => of,
             _ => &[],
         }
     }
 
     pub(crate) fn outputs(&self) -> impl Iterator<Item = &Output> {
         self.subjects().iter().filter_map(Subject::output)
+    }
+
+    /// The names of the earlier steps that it looks back to.
+    pub(crate) fn looks_back_to(&self) -> impl Iterator<Item = &str> {
+        let own = if let Self::Unchanged(step) = self { Some(step.since.as_str()) } else { None };
+        self.outputs().filter_map(|output| output.since.as_deref()).chain(own)
     }
 
     /// The calls that it answers, fails or checks.
@@ -160,6 +169,15 @@ pub(crate) struct Snapshot {
 }
 
 #[derive(Clone, Debug)]
+pub(crate) struct Unchanged {
+    /// Empty for all of the scenario's objects.
+    pub(crate) of: Vec<Subject>,
+    /// The name of an earlier step.
+    pub(crate) since: String,
+    pub(crate) fields: Fields,
+}
+
+#[derive(Clone, Debug)]
 pub(crate) struct Capture {
     /// `None` for the answer to the last write.
     pub(crate) subject: Option<Subject>,
@@ -234,6 +252,15 @@ pub(crate) enum Respond {
     Lost,
     Crash,
     Missed,
+    Late,
+    Stale,
+}
+
+impl Respond {
+    /// Whether it changes what the controller's cache holds, and fails no request.
+    pub(crate) fn is_of_cache(self) -> bool {
+        matches!(self, Self::Missed | Self::Late | Self::Stale)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -48,6 +48,7 @@ impl StepTemplate {
             let value = match field.name {
                 "apply" | "create" if !field.node.is_null() => inline_objects(field, case, fixtures, &mut files)?,
                 "view" if field.node.as_str().is_some() => inline_view(field, case)?,
+                "to" => Node::string(Template::escape(&path(field)?.to_string_lossy()), field.location),
                 _ => field.node.clone(),
             };
             entries.push(Entry { key: entry.key.clone(), value });

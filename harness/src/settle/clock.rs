@@ -46,11 +46,20 @@ pub(crate) struct Budget {
     progress: u64,
     /// It ran out, and the controller has since worked off whatever was queued behind other scenarios.
     pub(crate) queue_drained: bool,
+    /// How far a virtual clock has been advanced for the step's sake.
+    pub(crate) advanced: Duration,
 }
 
 impl Budget {
     pub(crate) fn new(total: Duration) -> Self {
-        Self { total, spent: Duration::ZERO, stalled: Duration::ZERO, progress: 0, queue_drained: false }
+        Self {
+            total,
+            spent: Duration::ZERO,
+            stalled: Duration::ZERO,
+            progress: 0,
+            queue_drained: false,
+            advanced: Duration::ZERO,
+        }
     }
 
     pub(crate) fn left(&self) -> Duration {

@@ -32,7 +32,7 @@ impl Fields {
         }
     }
 
-    pub(super) fn apply(&self, object: Value) -> Value {
+    pub(crate) fn apply(&self, object: Value) -> Value {
         let metadata = FieldPath::default().key("metadata");
         let identity = [FieldPath::default().key("kind"), metadata.key("name"), metadata.key("namespace")];
         let identity = kept(&object, &identity.iter().map(FieldPath::segments).collect::<Vec<_>>());

@@ -17,6 +17,7 @@ pub(crate) use fields::field_errors;
 pub(crate) use interrupt::Interrupt;
 pub use libtest::Suite;
 pub(crate) use libtest::snapshot_mode;
+pub(crate) use needs::check_switch;
 pub use options::{Selection, Setup, Shard};
 pub(crate) use plan::Plan;
 

@@ -2,10 +2,10 @@
 
 use crate::matcher::suggestion;
 use crate::scenario::{Action, Calls, Output, OutputKind};
-use crate::target::Target;
+use crate::target::{Backend, ControllerSpec, Target};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub(super) enum Missing {
+pub(crate) enum Missing {
     #[error("this step needs a `controller` in the target")]
     Controller,
     #[error("the target's `controllers` has no `{0}`")]
@@ -22,12 +22,32 @@ pub(super) enum Missing {
     Metrics,
     #[error("a controller in the tests' own process has no log that towtank can read")]
     Log,
+    #[error("only a cluster that towtank has started can switch to another build")]
+    OwnCluster,
+    #[error("the other build's target must have the same {0} as this one")]
+    SameAs(&'static str),
+}
+
+/// Another build takes over the controllers' places in the tap.
+pub(crate) fn check_switch(target: &Target, other: &Target) -> Result<(), Missing> {
+    let differ =
+        |of: fn(&ControllerSpec) -> String| target.controllers.iter().map(of).ne(other.controllers.iter().map(of));
+    let missing = match () {
+        () if target.cluster.backend == Backend::Existing => Missing::OwnCluster,
+        () if differ(|spec| format!("{:?}", spec.name)) => Missing::SameAs("controllers"),
+        () if differ(|spec| format!("{:?}", spec.service_account)) => Missing::SameAs("`serviceAccount`"),
+        () if differ(|spec| format!("{:?}", spec.webhook_port)) => Missing::SameAs("`webhookPort`"),
+        () if differ(|spec| spec.in_cluster.to_string()) => Missing::SameAs("`inCluster`"),
+        () if differ(|spec| spec.needs_binaries().to_string()) => Missing::SameAs("`binaries`"),
+        () => return Ok(()),
+    };
+    Err(missing)
 }
 
 pub(super) fn check(action: &Action, target: &Target) -> Result<(), Missing> {
     let needs_controller = match action {
         Action::Settle(settle) => settle.max_writes.is_some(),
-        Action::Controller(_) | Action::Fault(_) | Action::Stub(_) => true,
+        Action::Controller(_) | Action::Switch(_) | Action::Fault(_) | Action::Stub(_) => true,
         action => action.outputs().next().is_some(),
     };
     match action {

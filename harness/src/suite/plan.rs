@@ -10,7 +10,7 @@ use super::{Selection, Setup};
 use crate::environment::Blueprint;
 use crate::install::Bundle;
 use crate::run::Job;
-use crate::scenario::{self, Action, Respond, Scenario, time};
+use crate::scenario::{self, Action, Scenario, time};
 use crate::snapshot::Mode;
 use crate::target::{Target, service_outline};
 use crate::yaml::{InputError, MAX_DURATION};
@@ -99,15 +99,20 @@ impl Plan {
             super::needs::check(&step.action, target)
                 .map_err(|missing| InputError::wrap_at(&step.location, missing))?;
             template.check_services(&services)?;
+            if let Action::Switch(Some(file)) = &step.action {
+                super::check_switch(target, &Target::load(file)?)
+                    .map_err(|why| InputError::wrap_at(&step.location, why))?;
+            }
         }
-        let moves_clock = check_time(target, &scenario)?;
-        let misses_events = |step: &scenario::StepTemplate| matches!(&step.outline().action, Action::Fault(fault) if fault.respond == Respond::Missed);
+        let moves_clock =
+            check_time(target, &scenario)? || (scenario.retry_window.is_some() && target.skipping().is_some());
+        let misses_events = |step: &scenario::StepTemplate| matches!(&step.outline().action, Action::Fault(fault) if fault.respond.is_of_cache());
         Ok(Job {
             settings,
             timeout: scenario.timeout.unwrap_or(target.timeout),
             snapshot_dir: scenario.snapshot_dir(dir),
             snapshot_mode: Mode::Review,
-            // Ending a watch makes the controller read every scenario's objects again.
+            // A watch that ends or lags does so for every scenario.
             serial: scenario.serial || moves_clock || scenario.steps.iter().any(misses_events),
             detailed: false,
             keep_on_failure: false,

@@ -66,7 +66,7 @@ impl Proxy {
     }
 
     async fn exchange(self: &Arc<Self>, exchange: Exchange) -> Answer {
-        let (in_flight, decision) = self.tracker.begin(&exchange.request);
+        let (in_flight, mut decision) = self.tracker.begin(&exchange.request);
         if let Some(refusal) = self.refuse(&exchange, &exchange.request, &decision).await? {
             return Ok(refusal);
         }
@@ -76,7 +76,7 @@ impl Proxy {
             self.lose_answer(&decision).await?;
             return self.answer_for_pod(exchange, call, in_flight).await;
         }
-        let Exchange { head, body, caller, upgrade, mut request } = exchange;
+        let Exchange { mut head, body, caller, upgrade, mut request } = exchange;
         let stored_in = if request.is_write() {
             self.upstream.admin.resource_by_id(&request.key.resource).await.ok()
         } else {
@@ -90,6 +90,14 @@ impl Proxy {
         // An informer names a version, and goes on to watch.
         let spans_scenarios =
             request.verb == "list" && query.get("resourceVersion").is_empty() && self.tracker.spans_scenarios(&request);
+        // Only such a list may be answered from the past.
+        let takes_any = request.verb == "list" && query.get("resourceVersion") == "0";
+        if let Some(revision) = takes_any.then(|| self.tracker.rewind(&request)).flatten() {
+            // The server takes the first of a repeated parameter.
+            let (path, rest) = (head.uri.path(), head.uri.query().unwrap_or_default());
+            let uri = format!("{path}?resourceVersion={revision}&resourceVersionMatch=Exact&limit=0&{rest}");
+            (head.uri, decision) = (uri.parse().map_err(|_| Cut)?, Decision::Fault(Respond::Stale));
+        }
         let response = self.upstream.send_keeping_trust(head, body, caller, &request).await;
         let response = response.map_err(|error| self.cannot_carry(&request, &error))?;
         let status = response.status();

@@ -1,5 +1,7 @@
 //! Streams a watch to the controller, one event at a time, over HTTP or a WebSocket.
 
+use std::collections::VecDeque;
+
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{SinkExt, StreamExt};
@@ -16,7 +18,7 @@ use tokio_tungstenite::tungstenite::protocol::Role;
 use super::encoding::Encoding;
 use super::serve::{Answer, Body, Cut, status, whole};
 use crate::api::Frames;
-use crate::ledger::{Delivery, InFlight, TapWork};
+use crate::ledger::{Delivery, Hold, InFlight, TapWork};
 
 pub(super) struct Watch {
     pub(super) frames: Frames,
@@ -26,36 +28,62 @@ pub(super) struct Watch {
     pub(super) listing: Option<InFlight>,
 }
 
+/// A watch keeps its order, so whatever follows a delayed event waits behind it.
+#[derive(Default)]
+struct Delayed {
+    frames: VecDeque<Bytes>,
+    are_due: bool,
+    /// The server has ended the watch.
+    has_ended: bool,
+}
+
 impl Watch {
     fn events(self) -> BoxStream<'static, Bytes> {
-        let next = async |open: Option<Self>| {
-            let mut watch = open?;
+        let next = async |open: Option<(Self, Delayed)>| {
+            let (mut watch, mut delayed) = open?;
             loop {
+                if delayed.are_due {
+                    if let Some(frame) = delayed.frames.pop_front() {
+                        return Some((frame, Some((watch, delayed))));
+                    }
+                    delayed.are_due = false;
+                    watch.delivery.caught_up();
+                }
                 let frame = tokio::select! {
-                    frame = watch.frames.next() => frame,
-                    () = watch.delivery.expired() => {
-                        watch.delivery.end();
-                        return Some((watch.encoding.error_event(&status(410, "too old resource version")), None));
+                    frame = watch.frames.next(), if !delayed.has_ended || delayed.frames.is_empty() => frame,
+                    hold = watch.delivery.released() => {
+                        if hold == Hold::Drop {
+                            watch.delivery.end();
+                            return Some((watch.encoding.error_event(&status(410, "too old resource version")), None));
+                        }
+                        delayed.are_due = true;
+                        continue;
                     }
                 };
                 let Some(frame) = frame else {
-                    watch.delivery.end();
-                    return None;
+                    delayed.has_ended = true;
+                    if delayed.frames.is_empty() {
+                        watch.delivery.end();
+                        return None;
+                    }
+                    continue;
                 };
-                if watch.passes(&frame) {
-                    return Some((frame, Some(watch)));
+                match watch.offer(&frame) {
+                    None if delayed.frames.is_empty() => return Some((frame, Some((watch, delayed)))),
+                    None | Some(Hold::Delay) => delayed.frames.push_back(frame),
+                    Some(Hold::Drop) => {}
                 }
             }
         };
-        futures::stream::unfold(Some(self), next).boxed()
+        futures::stream::unfold(Some((self, Delayed::default())), next).boxed()
     }
 
-    fn passes(&mut self, frame: &Bytes) -> bool {
+    fn offer(&mut self, frame: &Bytes) -> Option<Hold> {
         let event = match self.encoding.decode_event(frame) {
             Ok(event) => event,
             Err(error) => {
                 self.delivery.unreadable(&error);
-                return true;
+                return None;
             }
         };
         let about = event.object.metadata;

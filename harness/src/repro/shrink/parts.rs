@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::api::Object;
 
-const WAITS: [&str; 5] = ["expect", "absent", "snapshot", "capture", "settle"];
+const WAITS: [&str; 6] = ["expect", "absent", "snapshot", "capture", "settle", "unchanged"];
 
 /// JSON pointers into the original scenario.
 pub(super) type Dropped = BTreeSet<String>;

@@ -42,6 +42,10 @@ pub(super) async fn await_gone(
     while versions.objects.iter().any(|object| uids.contains(object.uid())) {
         match reader.scope.within(budget, versions.advance()).await {
             Some(advanced) => advanced?,
+            None if reader.advance_for_retries(budget).await == Some(true) => {
+                reader.scope.settle(&mut Budget::new(budget.total)).await?;
+                versions = Versions::now(reader.api(), query).await?;
+            }
             None => {
                 let left = versions.objects.iter().filter(|object| uids.contains(object.uid()));
                 return Err(Failure::check(format!("it is not gone: {}", stuck(left))).after(budget.total));

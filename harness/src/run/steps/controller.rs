@@ -1,6 +1,9 @@
 //! `controller`.
 
-use crate::controller::{Controller, Controllers};
+use std::path::Path;
+
+use crate::controller::{Controller, Controllers, Settings};
+use crate::environment::StartError;
 use crate::ledger::Budget;
 use crate::run::reader::Reader;
 use crate::run::{Cause, Failure};
@@ -39,6 +42,26 @@ pub(in crate::run) async fn run(
             Ok(())
         }
     }
+}
+
+/// `settings` are those that the scenario gives.
+pub(in crate::run) async fn switch(
+    reader: &mut Reader,
+    to: Option<&Path>,
+    settings: &Settings,
+    budget: &mut Budget,
+) -> Result<(), Failure> {
+    let controllers = required(reader, "this step")?.clone();
+    reader.settle(budget).await?;
+    reader.rig.switch_build(to, settings).await.map_err(|error| match error {
+        StartError::Target(refusal) => Failure::check(refusal),
+        error => error.into(),
+    })?;
+    reader.anchor_now().await?;
+    reader.wrote(None);
+    controllers.start(&controllers.settings()).await.map_err(|error| Failure::new(Cause::ControllerExit, error))?;
+    reader.scope.caused();
+    Ok(())
 }
 
 async fn expect_exit(controller: &Controller, exits: &Exits, budget: &Budget) -> Result<(), Failure> {

@@ -100,7 +100,7 @@ async fn wait_for_output(
         reader.wait_for(source, expectation, budget, &check).await?;
     }
     while !settle && let (mut mark, Err(miss)) = (reader.scope.mark(), check(&source.read(reader).await?.0)) {
-        if !reader.next_change_of(source, &mut mark, budget).await {
+        if !reader.next_chance(source.is_polled(), &mut mark, budget).await {
             return Err(miss.after(budget.total));
         }
     }

@@ -3,7 +3,7 @@
 use crate::ledger::{ArmedFault, Budget};
 use crate::run::reader::Reader;
 use crate::run::{Cause, Failure};
-use crate::scenario::{Aim, Fault};
+use crate::scenario::{Aim, Fault, Respond};
 
 pub(in crate::run) async fn arm(
     reader: &mut Reader,
@@ -56,6 +56,14 @@ pub(in crate::run) async fn await_faults(
 fn unfired(fault: &Fault, fired: usize) -> Failure {
     let message = match &fault.aim {
         _ if fired > 0 => format!("the fault fired {fired} of {} times", fault.times.unwrap_or(1)),
+        _ if fault.respond == Respond::Stale => {
+            "the fault never fired: it needs a write, a later change, and then a start of the \
+            controller that lists with `resourceVersion=0`; other lists cannot be stale"
+                .to_owned()
+        }
+        _ if fault.respond == Respond::Late => {
+            "the fault never fired: the controller was due no matching watch event".to_owned()
+        }
         Aim::Calls(calls) => format!("the fault never fired: the controller made no {calls}"),
         Aim::Requests(requests) => {
             let (verb, kind) = (&requests.verb, requests.kind.split('.').next().unwrap_or_default());

@@ -12,4 +12,5 @@ pub(super) mod settle;
 pub(super) mod simulate;
 pub(super) mod snapshot;
 mod store;
+pub(super) mod unchanged;
 pub(super) mod write;

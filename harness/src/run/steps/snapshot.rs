@@ -94,7 +94,11 @@ impl Snapshots {
             let is_same =
                 stored.as_ref().is_some_and(|one| one.format == format && snapshot::same(&one.text, &rendered));
             // A controller's timer may yet bring the stored state about.
-            if is_same || mode == Mode::Update || stored.is_none() || !reader.next_change(&mut mark, budget).await {
+            if is_same
+                || mode == Mode::Update
+                || stored.is_none()
+                || !reader.next_chance(false, &mut mark, budget).await
+            {
                 break ((found, rendered, std::mem::replace(&mut self.normaliser, normaliser)), is_same);
             }
         };

@@ -181,7 +181,8 @@ pub(super) fn judge(write: &Write, subject: &Subject, reply: &Reply) -> Result<(
             return Err(Failure::new(Cause::Webhook, text));
         }
         None if !reply.accepted() => {
-            return Err(Failure::check(format!("{title} was refused with {code}: {}", gist(&message()))));
+            let failure = Failure::check(format!("{title} was refused with {code}: {}", gist(&message())));
+            return Err(Failure { is_refusal: true, ..failure });
         }
         None => {}
         Some(_) if reply.accepted() => {

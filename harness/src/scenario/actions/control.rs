@@ -55,7 +55,12 @@ fn ignores_failures(command: &[String]) -> bool {
 
 pub(super) fn controller(step: Record) -> Parsed {
     let name = step.required("controller")?.choice(keys::CONTROLLER_ACTIONS)?;
+    let others = if name == "switch" { &["of", "exits"][..] } else { &["to"] };
+    if let Some(other) = others.iter().find_map(|key| step.get(key)) {
+        return Err(other.error(format!("`{}` does not go with `controller: {name}`", other.name)));
+    }
     let action = match name {
+        "switch" => return Ok((Action::Switch(step.optional("to", Field::path)?), name.to_owned())),
         "stop" => ControllerAction::Stop,
         "start" => ControllerAction::Start,
         _ => ControllerAction::Restart,
@@ -87,19 +92,44 @@ pub(super) fn fault(step: Record) -> Parsed {
         let subject = format!("{} {}{}", requests.verb, requests.kind, name.unwrap_or_default());
         (Aim::Requests(requests), subject)
     };
-    if (respond == Respond::Missed) != matches!(&aim, Aim::Requests(requests) if requests.verb == "watch") {
-        return Err(response.error("`respond: missed` and `verb: watch` go only with each other"));
+    let requests = if let Aim::Requests(requests) = &aim { Some(requests) } else { None };
+    if let Some(why) = misfit(respond, requests) {
+        return Err(response.error(why));
+    }
+    if let Some(count) = option("times")?.or(option("skip")?).filter(|_| respond == Respond::Stale) {
+        return Err(
+            count.error(format!("`respond: stale` is for one start of the controller, and takes no `{}`", count.name))
+        );
     }
     let times = match option("times")? {
         Some(times) if times.node.as_str() != Some(keys::ALWAYS) => Some(times.at_least(1)?),
-        Some(times) if matches!(respond, Respond::Crash | Respond::Missed) => {
-            return Err(times.error("only a fault that refuses or loses requests can stand"));
+        Some(times) if respond == Respond::Crash => {
+            return Err(times.error("a crash cannot stand"));
         }
         Some(_) => None,
         None => Some(1),
     };
     let skip = option("skip")?.map_or(Ok(0), |skip| skip.at_least(0))?;
     Ok((Action::Fault(Fault { aim, respond, times, skip }), subject))
+}
+
+/// Why the response does not go with these requests, or with calls.
+fn misfit(respond: Respond, requests: Option<&Requests>) -> Option<&'static str> {
+    let verb = requests.map_or("", |requests| &requests.verb);
+    match respond {
+        Respond::Missed if verb != "watch" => Some("`respond: missed` goes only with `verb: watch`"),
+        Respond::Late if matches!(verb, "" | "get" | "list") => {
+            Some("`respond: late` goes with `verb: watch`, or with a write")
+        }
+        Respond::Stale if verb != "list" || requests.is_some_and(|requests| requests.name.is_some()) => {
+            Some("`respond: stale` goes only with `verb: list` and a whole kind")
+        }
+        _ if respond.is_of_cache() => None,
+        _ if verb == "watch" => Some("`verb: watch` goes only with `respond: missed` or `late`"),
+        _ => requests
+            .filter(|requests| requests.kind == "*")
+            .map(|_| "only a `missed`, `late` or `stale` fault can be for every kind"),
+    }
 }
 
 fn requests(request: Record, subresource: Option<Field>) -> Result<Requests, InputError> {
@@ -110,7 +140,7 @@ fn requests(request: Record, subresource: Option<Field>) -> Result<Requests, Inp
     }
     Ok(Requests {
         verb: verb.to_owned(),
-        kind: if verb == "watch" && kind.text()? == "*" { kind.text()? } else { selector::kind(kind)? },
+        kind: if kind.text()? == "*" { kind.text()? } else { selector::kind(kind)? },
         name: name.or(prefix).map(selector::name).transpose()?,
         generated: prefix.is_some(),
         subresource: subresource.map(Field::text).transpose()?,
@@ -121,11 +151,13 @@ fn respond(field: Field) -> Result<Respond, InputError> {
     match field.choice(keys::RESPONSES) {
         Ok("lost") => Ok(Respond::Lost),
         Ok("crash") => Ok(Respond::Crash),
+        Ok("late") => Ok(Respond::Late),
+        Ok("stale") => Ok(Respond::Stale),
         Ok(_) => Ok(Respond::Missed),
         Err(_) => field
             .integer(400..=599)
             .map(Respond::Status)
-            .map_err(|_| field.expected("a status code from 400 to 599, `lost`, `crash` or `missed`")),
+            .map_err(|_| field.expected("a status code from 400 to 599, `lost`, `crash`, `missed`, `late` or `stale`")),
     }
 }
 

@@ -21,6 +21,7 @@ pub(super) fn parse(node: &Node, files: &[String], values: &Node) -> Result<Step
         "absent" => check::absent(step)?,
         "capture" => check::capture(step)?,
         "snapshot" => snapshot::parse(step)?,
+        "unchanged" => snapshot::unchanged(step)?,
         "exec" => control::exec(step)?,
         "controller" => control::controller(step)?,
         "fault" => control::fault(step)?,

@@ -1,10 +1,10 @@
-//! `snapshot`.
+//! `snapshot` and `unchanged`.
 
 use regex::Regex;
 
 use super::Parsed;
 use crate::matcher::{FieldPath, RegexError};
-use crate::scenario::{Action, Snapshot, Subject, keys, names, selector};
+use crate::scenario::{Action, Selector, Snapshot, Subject, Unchanged, keys, names, selector};
 use crate::snapshot::Fields;
 use crate::yaml::{Field, InputError, Location, Record};
 
@@ -24,6 +24,15 @@ pub(super) fn parse(step: Record) -> Parsed {
         generated: generated.into_iter().map(|field| field.parsed(suffix)).collect::<Result<_, _>>()?,
     };
     Ok((Action::Snapshot(snapshot), name))
+}
+
+pub(super) fn unchanged(step: Record) -> Parsed {
+    let (main, since, mut optional) = (step.required("unchanged")?, step.required("since")?.text()?, Vec::new());
+    let selectors = if main.node.as_str() == Some("*") { Vec::new() } else { main.one_or_more()? };
+    let of = selectors.into_iter().map(|one| Selector::parse(one).map(Subject::Objects)).collect::<Result<_, _>>()?;
+    let mut under = |key| step.get(key).map_or(Ok(Vec::new()), |field| paths(field, &mut optional));
+    let fields = Fields { keep: under("keep")?, drop: under("drop")?, mask: Vec::new(), optional };
+    Ok((Action::Unchanged(Unchanged { of, since: since.clone(), fields }), format!("since {since}")))
 }
 
 fn subject(field: Field) -> Result<Subject, InputError> {

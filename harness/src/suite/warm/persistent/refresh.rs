@@ -47,6 +47,7 @@ pub(super) async fn refresh(rig: &Rig, settings: &Settings, progress: &Progress)
         return Ok(());
     };
     controllers.stop().await;
+    rig.forget_other_builds().await;
     let restart = || async {
         controllers.clear_work_dirs().map_err(stale)?;
         rig.return_to_census().await.map_err(stale)?;

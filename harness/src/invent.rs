@@ -14,7 +14,7 @@ const LONGEST: u64 = 1000;
 const TEXTS: [&str; 9] = ["sample", "sample2", "sample3", "a", "1", "1s", "1Gi", "v1.0.0", "https://example.com"];
 
 /// Adds to `value` what the schema requires. Gives the paths, below `path`, of what it could not make up.
-pub(super) fn complete(value: &mut Value, schema: &Value, path: &str) -> Vec<String> {
+pub(crate) fn complete(value: &mut Value, schema: &Value, path: &str) -> Vec<String> {
     if value.is_null() {
         match accepted(schema).next() {
             Some(invented) => *value = invented,
@@ -48,7 +48,8 @@ pub(super) fn complete(value: &mut Value, schema: &Value, path: &str) -> Vec<Str
     missing
 }
 
-fn accepted(schema: &Value) -> Box<dyn Iterator<Item = Value> + '_> {
+/// Several values, the plainest first.
+pub(crate) fn accepted(schema: &Value) -> Box<dyn Iterator<Item = Value> + '_> {
     let given = [&schema["default"]].into_iter().chain(schema["enum"].items()).filter(|given| !given.is_null());
     let made: Box<dyn Iterator<Item = Value>> = match schema["type"].as_str() {
         Some("string") => Box::new(texts(schema).into_iter()),
@@ -157,7 +158,7 @@ fn objects(schema: &Value) -> impl Iterator<Item = Value> {
 }
 
 /// Judges a value whose parts have each been accepted by their own schemas.
-fn accepts(schema: &Value, value: &Value) -> bool {
+pub(crate) fn accepts(schema: &Value, value: &Value) -> bool {
     let within = |size: usize, least: &str, most: &str| {
         (schema[least].as_u64().unwrap_or(0)..=schema[most].as_u64().unwrap_or(u64::MAX)).contains(&(size as u64))
     };

@@ -1,0 +1,132 @@
+//! Decides whether a trial that failed is a finding, and reports each cause once.
+
+use std::path::PathBuf;
+
+use super::comparison::{Comparison, Side};
+use super::tally::Finding;
+use super::{Explorer, symptom};
+use crate::report::failure;
+use crate::run::{Cause, Job, Status, TestResult};
+use crate::snapshot::Mode;
+use crate::yaml::InputError;
+
+/// A trial that has failed once.
+pub(super) struct Suspect {
+    /// What tells it from the test's other trials, as part of a file's name.
+    pub(super) label: String,
+    pub(super) title: String,
+    /// With the checks that it failed.
+    pub(super) comparison: Comparison,
+    pub(super) symptom: String,
+    /// What was seen, for when it does not fail again.
+    pub(super) seen: String,
+}
+
+enum Verdict {
+    Fails(Box<TestResult>),
+    Passes,
+    NotReached,
+    /// The reference fails too.
+    Unfair(String),
+    Broken,
+}
+
+pub(super) fn cause(run: &TestResult) -> Option<Cause> {
+    run.failure.as_ref().map(|failure| failure.cause)
+}
+
+/// What a failure says, without the path of a snapshot that is gone by the time that it is read.
+pub(super) fn gist(run: &TestResult) -> String {
+    match &run.failure {
+        Some(crate::run::Failure { diff: Some(diff), .. }) => format!("the objects differ:\n{}", diff.trim_end()),
+        Some(failure) => failure.message.lines().next().unwrap_or_default().chars().take(200).collect(),
+        None => "it left objects of another kind".to_owned(),
+    }
+}
+
+impl Suspect {
+    pub(super) fn of(label: String, title: String, comparison: Comparison, run: &TestResult) -> Self {
+        let last_step = || comparison.steps.last().map(|(_, step)| step.to_string()).unwrap_or_default();
+        let symptom = run.failure.as_ref().map_or_else(last_step, symptom::of);
+        Self { label, title, symptom, seen: gist(run), comparison }
+    }
+}
+
+impl Explorer<'_> {
+    /// An empty folder for a reference's snapshots.
+    pub(super) fn new_folder(&mut self) -> PathBuf {
+        self.folders += 1;
+        self.scratch.join(format!("run-{}", self.folders))
+    }
+
+    pub(super) async fn confirm(&mut self, suspect: Suspect) -> Result<(), InputError> {
+        let test = suspect.comparison.job.scenario.name.clone();
+        let place = format!("{test}, {}", suspect.title);
+        if let Some(known) = self.tally.findings.iter_mut().find(|known| known.symptoms.contains(&suspect.symptom)) {
+            known.also.push(place);
+            self.tally.tried += 1;
+            return Ok(());
+        }
+        match self.judge(&suspect, &suspect.comparison).await? {
+            Verdict::Fails(run) => return self.report(suspect, *run, place).await,
+            Verdict::Passes => {
+                (self.tally.tried, self.tally.unconfirmed) = (self.tally.tried + 1, self.tally.unconfirmed + 1);
+                self.terminal.say(format!("{place}: passed alone; the first time, {}", suspect.seen));
+            }
+            Verdict::NotReached => self.tally.not_reached += 1,
+            Verdict::Unfair(why) => self.skip(&test, 1, &format!("the run that it is compared with fails too: {why}")),
+            Verdict::Broken => self.tally.errors += 1,
+        }
+        self.findings.retract(&suspect)
+    }
+
+    /// Writes it as a scenario file. That must fail alone, and its reference must pass three times.
+    async fn judge(&mut self, suspect: &Suspect, comparison: &Comparison) -> Result<Verdict, InputError> {
+        let folder = self.new_folder();
+        let reference = |mode| comparison.job(Side::Reference, &folder, mode);
+        if let Some(verdict) = self.objection(vec![reference(Mode::Complete)?]).await {
+            return Ok(verdict);
+        }
+        let job = self.findings.write(&self.plan.target, suspect, comparison, &folder)?;
+        let Some(run) = self.run(vec![job]).await.pop() else { return Ok(Verdict::Broken) };
+        Ok(match cause(&run) {
+            None => Verdict::Passes,
+            Some(Cause::UnfiredFault) => Verdict::NotReached,
+            Some(Cause::Environment | Cause::UnansweredCall) => Verdict::Broken,
+            Some(_) => self.objection(vec![reference(Mode::Strict)?; 2]).await.unwrap_or(Verdict::Fails(run.into())),
+        })
+    }
+
+    async fn objection(&mut self, references: Vec<Job>) -> Option<Verdict> {
+        let failed = self.run(references).await.into_iter().find(|run| run.status != Status::Passed)?;
+        Some(if failed.status == Status::Error { Verdict::Broken } else { Verdict::Unfair(gist(&failed)) })
+    }
+
+    async fn report(&mut self, suspect: Suspect, mut run: TestResult, place: String) -> Result<(), InputError> {
+        self.tally.tried += 1;
+        let mut symptoms = Vec::from_iter(run.failure.iter().map(symptom::of).chain([suspect.symptom.clone()]));
+        // Beside others it may have failed for another reason than it does alone.
+        if let Some(known) = self.tally.findings.iter_mut().find(|known| known.symptoms.contains(&symptoms[0])) {
+            known.also.push(place);
+            return self.findings.retract(&suspect);
+        }
+        let smaller = self.shrink(&suspect.comparison, &run).await?;
+        if smaller.steps != suspect.comparison.steps && !self.interrupt.has_come() {
+            match self.judge(&suspect, &smaller).await? {
+                Verdict::Fails(again) if cause(&again) == cause(&run) => run = *again,
+                // Its file has to be written again.
+                _ => drop(self.judge(&suspect, &suspect.comparison).await?),
+            }
+        }
+        symptoms.extend(run.failure.iter().map(symptom::of));
+        let report = format!("with {}:\n{}\n", suspect.title, failure(&run, &self.reruns.1).unwrap_or_default());
+        self.findings.save_report(&suspect, &report)?;
+        self.terminal.say(format!("\n{report}"));
+        self.tally.findings.push(Finding {
+            title: format!("{}: {}", run.name, suspect.title),
+            symptoms,
+            also: Vec::new(),
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,220 @@
+//! Changes a resource's `spec` as its schema allows, and holds the controller to rules that need no expected values.
+
+mod changes;
+mod resource;
+
+use std::time::Instant;
+
+use self::changes::{Change, in_turns};
+use self::resource::{Resource, Rule};
+use super::comparison::{Comparison, Side};
+use super::confirm::{Suspect, gist};
+use super::end_state::{Compared, EndState};
+use super::{Budget, Explorer, Tally, names};
+use crate::api::Object;
+use crate::install::Bundle;
+use crate::matcher::FieldPath;
+use crate::report::count;
+use crate::run::{Cause, Job, Status, TestResult};
+use crate::snapshot::Mode;
+use crate::yaml::InputError;
+
+const RULES: [Rule; 3] = [Rule::Update, Rule::Undo, Rule::Delete];
+/// Each input is this many runs: a creation, and a trial for each rule.
+const RUNS: usize = RULES.len() + 1;
+
+/// A resource, and how runs end that create it as it is, or not at all.
+struct Base<'a> {
+    resource: Resource<'a>,
+    created: TestResult,
+    without: TestResult,
+    end: EndState,
+}
+
+/// Whether the controller could do nothing with a `spec`, so that there is no state to compare with.
+fn is_unusable(created: &TestResult, base: &TestResult) -> bool {
+    let refusals = |run: &TestResult| run.timeline.iter().any(|one| one.write && matches!(one.status, 400 | 403 | 422));
+    let warnings = |run: &TestResult| run.events.iter().any(|event| event.starts_with("Warning"));
+    let makes = |run: &TestResult| run.timeline.iter().any(|one| one.status == 201);
+    (refusals(created) && !refusals(base)) || (warnings(created) && !warnings(base)) || (makes(base) && !makes(created))
+}
+
+fn is_refused(run: &TestResult) -> bool {
+    run.failure.as_ref().is_some_and(|failure| failure.is_refusal)
+}
+
+impl Explorer<'_> {
+    pub(crate) async fn fuzz(mut self, bundle: &Bundle, seed: u64, budget: Budget) -> Result<Tally, InputError> {
+        let mut resources: Vec<Resource> = Vec::new();
+        for resource in self.plan.jobs.iter().filter_map(|job| Resource::of(&self.prepared(job), bundle)) {
+            if !resources.iter().any(|known| known.is_same(&resource)) {
+                resources.push(resource);
+            }
+        }
+        if resources.is_empty() {
+            return Err(InputError::plain(
+                "no selected test creates an object of one of the target's CRDs that has a `spec`",
+            ));
+        }
+        let (most, limit) = match budget {
+            Budget::Points(most) => (most, None),
+            Budget::Time(limit) => (usize::MAX, Some(limit)),
+        };
+        // A resource costs three clean runs, so a budget is not spread thinner than this.
+        let wanted = most.div_ceil(8).min(self.jobs);
+        fastrand::Rng::with_seed(seed).shuffle(&mut resources);
+        self.tally.unvisited = resources.len().saturating_sub(wanted);
+        resources.truncate(wanted);
+        let bases = self.bases(resources).await?;
+        let start = Instant::now();
+        let lanes = bases.iter().zip(seed..).map(|(base, seed)| -> Box<dyn Iterator<Item = _>> {
+            let Resource { schema, object, .. } = &base.resource;
+            let unchanged = Change { title: "no change".to_owned(), value: object["spec"].clone() };
+            let changes = changes::of(schema, object["spec"].clone(), FieldPath::default().key("spec"), seed);
+            Box::new(
+                [unchanged].into_iter().chain(changes).zip(0..).map(move |(change, number)| (base, change, number)),
+            )
+        });
+        let mut inputs = in_turns(lanes.collect()).take(most).peekable();
+        while inputs.peek().is_some() && !self.interrupt.has_come() && limit.is_none_or(|limit| start.elapsed() < limit)
+        {
+            let round: Vec<_> = inputs.by_ref().take(self.jobs.div_ceil(2)).collect();
+            self.try_inputs(&round).await?;
+        }
+        self.tally.fault_seconds = start.elapsed().as_secs_f64();
+        Ok(self.tally)
+    }
+
+    fn plain_job(&self, comparison: &Comparison, side: Side) -> Result<Job, InputError> {
+        comparison.job(side, self.scratch, Mode::Strict)
+    }
+
+    async fn bases<'a>(&mut self, resources: Vec<Resource<'a>>) -> Result<Vec<Base<'a>>, InputError> {
+        self.terminal.say(format!("clean runs of {}", count(resources.len(), "resource")));
+        let mut jobs = Vec::new();
+        for resource in &resources {
+            for rule in [Rule::Undo, Rule::Undo, Rule::Delete] {
+                jobs.push(self.plain_job(&resource.comparison(rule, &resource.object["spec"]), Side::Reference)?);
+            }
+        }
+        let (runs, mut bases) = (self.run(jobs).await, Vec::new());
+        for (resource, [created, again, without]) in resources.into_iter().zip(runs.as_chunks().0) {
+            match [created, again, without].into_iter().find(|run| run.status != Status::Passed) {
+                Some(run) if run.status == Status::Error => self.tally.errors += 1,
+                Some(run) => {
+                    self.tally.failing += 1;
+                    self.terminal.say(format!(
+                        "{}: creating {} fails: {}",
+                        run.name,
+                        resource.object.title(),
+                        gist(run)
+                    ));
+                }
+                None => {
+                    if let Some(end) = self.end_state(&resource.job, [created, again]) {
+                        bases.push(Base { resource, created: created.clone(), without: without.clone(), end });
+                    }
+                }
+            }
+        }
+        Ok(bases)
+    }
+
+    /// What two runs of a reference have in common.
+    fn end_state(&mut self, job: &Job, runs: [&TestResult; 2]) -> Option<EndState> {
+        let (scenario, generated) = (&job.scenario, names::generated_in(&job.scenario, runs));
+        let mut end = EndState::new(scenario, runs[0], Compared::Made);
+        let reconciled = end.reconcile(scenario, runs, &generated);
+        reconciled.inspect_err(|why| self.skip(&scenario.name, 1, &why.to_string())).ok().map(|()| end)
+    }
+
+    async fn try_inputs(&mut self, inputs: &[(&Base<'_>, Change, usize)]) -> Result<(), InputError> {
+        let mut jobs = Vec::new();
+        for (base, change, _) in inputs {
+            jobs.push(self.plain_job(&base.resource.comparison(Rule::Update, &change.value), Side::Reference)?);
+            for rule in RULES {
+                jobs.push(self.plain_job(&base.resource.comparison(rule, &change.value), Side::Trial)?);
+            }
+        }
+        let runs = self.run(jobs).await;
+        for ((base, change, number), [created, trials @ ..]) in inputs.iter().zip(runs.as_chunks::<RUNS>().0) {
+            if self.interrupt.has_come() {
+                break;
+            } else if trials.iter().chain([created]).any(|run| run.status == Status::Error) {
+                self.tally.errors += 1;
+                continue;
+            } else if is_refused(created) {
+                self.tally.not_reached += 1;
+                continue;
+            }
+            let (tried, is_usable) =
+                (self.tally.tried, created.failure.is_none() && !is_unusable(created, &base.created));
+            for ((rule, trial), reference) in RULES.into_iter().zip(trials).zip([created, &base.created, &base.without])
+            {
+                // An update that goes wrong may show in the other trials too.
+                if !is_refused(trial)
+                    && (is_usable || rule != Rule::Update)
+                    && self.judge_rule((base, change, *number), rule, [reference, trial]).await?
+                {
+                    break;
+                }
+            }
+            self.tally.tried = tried + 1;
+        }
+        Ok(())
+    }
+
+    /// Tells whether the trial breaks the rule.
+    async fn judge_rule(
+        &mut self,
+        (base, change, number): (&Base<'_>, &Change, usize),
+        rule: Rule,
+        [reference, trial]: [&TestResult; 2],
+    ) -> Result<bool, InputError> {
+        let Resource { job, object, .. } = &base.resource;
+        let (label, title) = match rule {
+            Rule::Update => {
+                ("update", format!("an update of {} in place of a creation, with {}", object.title(), change.title))
+            }
+            Rule::Undo => ("undo", format!("an update of {} that is undone, with {}", object.title(), change.title)),
+            Rule::Delete => ("delete", format!("the deletion of {}, with {}", object.title(), change.title)),
+        };
+        let mut suspect =
+            Suspect::of(format!("{label}-{number}"), title, base.resource.comparison(rule, &change.value), trial);
+        match trial.failure.as_ref().map(|failure| failure.cause) {
+            Some(Cause::UnansweredCall) => {
+                self.tally.errors += 1;
+                self.terminal.say(format!("{}, {}: no verdict, as {}", trial.name, suspect.title, suspect.seen));
+                return Ok(true);
+            }
+            Some(_) => {
+                // The controller is at fault whatever the reference does.
+                suspect
+                    .comparison
+                    .steps
+                    .iter_mut()
+                    .filter(|(_, step)| step["apply"]["spec"] == change.value)
+                    .for_each(|(side, _)| *side = Side::Trial);
+                return self.confirm(suspect).await.map(|()| true);
+            }
+            None => {}
+        }
+        let mut differences = base.end.differences(&job.scenario, reference, trial);
+        let symptom =
+            |differences: &std::collections::BTreeSet<String>| Vec::from_iter(differences.iter().cloned()).join(", ");
+        if differences.is_empty() {
+            return Ok(false);
+        }
+        if !self.tally.findings.iter().any(|known| known.symptoms.contains(&symptom(&differences))) {
+            // This `spec` may have random fields of its own.
+            let again = self.run(vec![self.plain_job(&suspect.comparison, Side::Reference)?]).await;
+            let Some(end) = self.end_state(job, [reference, &again[0]]) else { return Ok(false) };
+            differences = end.differences(&job.scenario, reference, trial);
+            suspect.comparison = suspect
+                .comparison
+                .and(Side::Both, end.steps().into_iter().chain(end.absence_steps(&job.scenario, trial)));
+        }
+        (suspect.symptom, suspect.seen) = (symptom(&differences), format!("these differed: {}", symptom(&differences)));
+        if differences.is_empty() { Ok(false) } else { self.confirm(suspect).await.map(|()| true) }
+    }
+}

@@ -1,0 +1,89 @@
+//! The custom resources that scenarios create, and the pairs of runs that must end alike when one is changed.
+
+use serde_json::{Value, json};
+
+use crate::api::Object;
+use crate::explore::comparison::{Comparison, Side, is_check, settle};
+use crate::install::{Bundle, is_crd};
+use crate::run::Job;
+
+/// What must hold of a change, with no expected values.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Rule {
+    /// An update ends as a creation with the same `spec` does.
+    Update,
+    /// To undo the update restores the state.
+    Undo,
+    /// A deletion leaves nothing.
+    Delete,
+}
+
+pub(super) struct Resource<'a> {
+    pub(super) job: Job,
+    /// The steps that come before it, and the other objects of its own step.
+    setup: Vec<Value>,
+    pub(super) object: Value,
+    /// Of its `spec`.
+    pub(super) schema: &'a Value,
+}
+
+fn objects(step: &Value) -> &[Value] {
+    let objects =
+        step.get("apply").or(step.get("create")).filter(|_| step.get("subresource").is_none() && !is_check(step));
+    objects.map_or(&[], |objects| objects.as_array().map_or(std::slice::from_ref(objects), Vec::as_slice))
+}
+
+fn spec_schema<'a>(object: &Value, bundle: &'a Bundle) -> Option<&'a Value> {
+    let defines = |crd: &&Value| {
+        is_crd(crd) && crd["spec"]["group"] == object.group() && crd["spec"]["names"]["kind"] == object.kind()
+    };
+    let (versions, name) =
+        (bundle.objects().find(defines)?["spec"]["versions"].items(), object.api_version().rsplit('/').next()?);
+    crate::openapi::property(
+        crate::openapi::of_version(versions.iter().find(|version| version["name"] == name)?)?,
+        "spec",
+    )
+}
+
+impl<'a> Resource<'a> {
+    /// The last custom resource that the scenario writes before it first checks one, as the others are likely its parts.
+    pub(super) fn of(job: &Job, bundle: &'a Bundle) -> Option<Self> {
+        let steps: Vec<_> = job.scenario.steps.iter().map(|step| step.standalone()).collect();
+        let is_custom = |object: &Value| !object.name().is_empty() && spec_schema(object, bundle).is_some();
+        let first = steps.iter().position(|step| objects(step).iter().any(is_custom))?;
+        let end = first + steps[first..].iter().take_while(|step| !objects(step).is_empty()).count();
+        let object = steps[first..end].iter().flat_map(objects).rfind(|object| is_custom(object))?.clone();
+        let is_other = |other: &&Value| (other.title(), other.namespace()) != (object.title(), object.namespace());
+        let others: Vec<_> = steps[first..end].iter().flat_map(objects).filter(is_other).collect();
+        let is_setup = |step: &&Value| !is_check(step) && step.get("fault").or(step.get("clear")).is_none();
+        let mut setup: Vec<_> = steps[..first].iter().filter(is_setup).cloned().collect();
+        for other in others {
+            setup.push(json!({if other.name().is_empty() { "create" } else { "apply" }: other}));
+        }
+        setup.extend((!setup.is_empty()).then(settle));
+        Some(Self { job: job.clone(), setup, schema: spec_schema(&object, bundle)?, object })
+    }
+
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        (&self.setup, &self.object, &self.job.settings) == (&other.setup, &other.object, &other.job.settings)
+    }
+
+    /// Without the checks of the end state.
+    pub(super) fn comparison(&self, rule: Rule, spec: &Value) -> Comparison {
+        let mut changed = self.object.clone();
+        changed["spec"] = spec.clone();
+        let (first, changed) = (json!({"apply": self.object}), json!({"apply": changed}));
+        let comparison = Comparison::of(&self.job, self.setup.clone());
+        match rule {
+            Rule::Update => comparison.and(Side::Trial, [first, settle()]).and(Side::Both, [changed]),
+            Rule::Undo => {
+                comparison.and(Side::Trial, [first.clone(), settle(), changed, settle()]).and(Side::Both, [first])
+            }
+            Rule::Delete => {
+                let mut selector = json!({"kind": self.object.qualified_kind(), "name": self.object.name()});
+                self.object.namespace().into_iter().for_each(|namespace| selector["namespace"] = namespace.into());
+                comparison.and(Side::Trial, [changed, json!({"delete": selector})])
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Plays each scenario on an older build, and then switches to the target's.
+
+use std::path::Path;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use super::comparison::{Comparison, Side, in_turn, is_check, without_check};
+use super::confirm::{Suspect, cause, gist};
+use super::{Explorer, Tally};
+use crate::api::Object;
+use crate::install::{Bundle, is_crd};
+use crate::report::count;
+use crate::run::{Cause, Job, TestResult};
+use crate::snapshot::Mode;
+use crate::yaml::{InputError, Template};
+
+const UPGRADE: &str = "the upgrade";
+
+/// The scenario on the old build, without the checks and faults that were written for the new one, and then the switch.
+fn upgraded(job: &Job, from: &Path) -> Comparison {
+    let steps = job.scenario.steps.iter().map(|step| step.standalone());
+    let steps = steps.filter(|step| step.get("fault").or(step.get("clear")).is_none()).map(|mut step| {
+        step.as_object_mut()
+            .into_iter()
+            .for_each(|step| step.retain(|key, _| !matches!(key.as_str(), "warns" | "answer")));
+        without_check(&step)
+    });
+    let old = json!({"controller": "switch", "to": Template::escape(&from.to_string_lossy())});
+    Comparison::of(job, [old].into_iter().chain(in_turn(&Vec::from_iter(steps)).into_iter().map(|(_, step)| step)))
+        .and(Side::Trial, [json!({"name": UPGRADE, "controller": "switch"})])
+        .and(Side::Reference, [json!({"name": UPGRADE, "settle": {}})])
+}
+
+/// The new build must take an update of each custom resource that the scenario left, its deletion, and its manifest.
+fn admissions(comparison: &Comparison, run: &TestResult, bundle: &Bundle) -> Vec<Value> {
+    let stored = comparison.steps.iter().filter(|(_, step)| !is_check(step) && step.get("subresource").is_none());
+    let stored = stored.filter_map(|(_, step)| step.get("apply").or(step.get("create")));
+    let mut manifests: Vec<&Value> = Vec::new();
+    for manifest in stored.flat_map(|one| one.as_array().map_or(std::slice::from_ref(one), Vec::as_slice)) {
+        let is_custom = bundle.objects().any(|crd| is_crd(crd) && crd["spec"]["group"] == manifest.group());
+        let is_left = run.objects.iter().any(|object| object.title() == manifest.title() && !object.is_terminating());
+        let is_known = manifests
+            .iter()
+            .any(|known| (known.title(), known.namespace()) == (manifest.title(), manifest.namespace()));
+        manifests.extend((is_custom && is_left && !is_known).then_some(manifest));
+    }
+    let selector = |manifest: &Value| {
+        let mut selector = json!({"kind": manifest.qualified_kind(), "name": manifest.name()});
+        manifest.namespace().into_iter().for_each(|namespace| selector["namespace"] = namespace.into());
+        selector
+    };
+    let touch = |one: &&Value| json!({"patch": selector(one), "merge": {"metadata": {"annotations": {"towtank.test/upgraded": "true"}}}});
+    let deletions = manifests.iter().rev().map(|one| json!({"delete": selector(one)}));
+    manifests.iter().map(touch).chain(deletions).chain(manifests.iter().map(|one| json!({"apply": one}))).collect()
+}
+
+impl Explorer<'_> {
+    pub(crate) async fn upgrade(mut self, from: &Path, bundle: &Bundle) -> Result<Tally, InputError> {
+        let mut comparisons: Vec<Comparison> = Vec::new();
+        for comparison in self.plan.jobs.iter().map(|job| upgraded(&self.prepared(job), from)) {
+            if !comparisons
+                .iter()
+                .any(|known| (&known.steps, &known.job.settings) == (&comparison.steps, &comparison.job.settings))
+            {
+                comparisons.push(comparison);
+            }
+        }
+        self.terminal
+            .say(format!("{}, without those that differ only in their checks", count(comparisons.len(), "test")));
+        let start = Instant::now();
+        for comparison in comparisons {
+            if !self.interrupt.has_come() {
+                self.try_upgrade(comparison, bundle).await?;
+            }
+        }
+        self.tally.fault_seconds = start.elapsed().as_secs_f64();
+        Ok(self.tally)
+    }
+
+    async fn try_upgrade(&mut self, upgraded: Comparison, bundle: &Bundle) -> Result<(), InputError> {
+        let (switch, tried) = (upgraded.steps.len() - 1, self.tally.tried);
+        let rewrites =
+            upgraded.clone().and(Side::Both, [json!({"unchanged": "*", "since": UPGRADE, "drop": "status?"})]);
+        let Some(run) = self.run_trial(&rewrites).await? else { return Ok(()) };
+        let failing_step = run.failure.as_ref().and_then(|failure| failure.step.as_ref()).map(|step| step.number);
+        if failing_step.is_some_and(|number| number < switch) || cause(&run) == Some(Cause::Step) {
+            self.tally.not_reached += 1;
+            self.terminal.say(format!("{} leaves nothing to upgrade on the old build: {}", run.name, gist(&run)));
+            return Ok(());
+        }
+        let admissions = admissions(&upgraded, &run, bundle);
+        if run.failure.is_some() {
+            self.confirm(Suspect::of("upgrade".into(), "an upgrade".into(), rewrites, &run)).await?;
+        }
+        if failing_step != Some(switch) && !admissions.is_empty() {
+            let refusals = upgraded.and(Side::Both, admissions);
+            if let Some(run) = self.run_trial(&refusals).await?.filter(|run| run.failure.is_some()) {
+                self.confirm(Suspect::of(
+                    "after-upgrade".into(),
+                    "the same objects after an upgrade".into(),
+                    refusals,
+                    &run,
+                ))
+                .await?;
+            }
+        }
+        self.tally.tried = tried + 1;
+        Ok(())
+    }
+
+    /// `None` if it has no verdict.
+    async fn run_trial(&mut self, comparison: &Comparison) -> Result<Option<TestResult>, InputError> {
+        let run = self.run(vec![comparison.job(Side::Trial, self.scratch, Mode::Strict)?]).await.pop();
+        let run = run.filter(|run| cause(run) != Some(Cause::Environment));
+        self.tally.errors += usize::from(run.is_none());
+        Ok(run)
+    }
+}
