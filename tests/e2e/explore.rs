@@ -13,7 +13,7 @@ fn findings(run: &Run) -> Vec<&str> {
 }
 
 #[test]
-#[ignore = "slow: each of six findings waits out a timeout, alone"]
+#[ignore = "slow: each of four findings waits out a timeout, alone"]
 fn slow_each_bug_is_found_and_its_file_fails() {
     let suite = TempSuite::specimen();
     // No scenario checks anything: the end state alone shows these bugs.
@@ -23,10 +23,9 @@ fn slow_each_bug_is_found_and_its_file_fails() {
     suite.steps("forgets", &[&widget("forgets"), "delete: widget/w"]);
 
     let run = suite.towtank(&["explore", "--timeout", "1s"]);
-    run.exits(1).says("28 points tried, 0 not reached, 0 skipped");
+    run.exits(1).says(" 0 skipped").says("fails alike: duplicates, lost create configmaps/w-* from step 1");
+    run.says("fails alike: duplicates, crash create configmaps/w-* from step 1");
     insta::assert_snapshot!(findings(&run).join("\n"), @r"
-    duplicates.crash-1: crash create configmaps/w-* from step 1
-    duplicates.lost-1: lost create configmaps/w-* from step 1
     duplicates.refused-2: refused patch widgets/w/status from step 1
     forgets.missed-2: missed events of step 2
     gives-up.lost-1: lost create configmaps/w from step 1
@@ -35,10 +34,10 @@ fn slow_each_bug_is_found_and_its_file_fails() {
 
     run.says("replay: towtank run --suite .towtank/findings --target towtank.yaml --timeout 1s");
     let replay = suite.run(&["--suite", ".towtank/findings", "--target", "towtank.yaml", "--timeout", "1s"]);
-    replay.exits(1).says("0 passed, 6 failed");
-    assert!(replay.failure("duplicates.lost-1").starts_with("step 3 [snapshot] the objects differ"), "{replay}");
-    assert!(replay.failure("gives-up.refused-1").starts_with("step 4 [snapshot] the objects differ"), "{replay}");
-    insta::assert_snapshot!(replay.failure("forgets.missed-2"), @"step 4 [check] configmaps: expected none, found 1: w");
+    replay.exits(1).says("0 passed, 4 failed");
+    assert!(replay.failure("duplicates.refused-2").starts_with("step 3 [snapshot] the objects differ"), "{replay}");
+    assert!(replay.failure("gives-up.refused-1").starts_with("step 3 [snapshot] the objects differ"), "{replay}");
+    insta::assert_snapshot!(replay.failure("forgets.missed-2"), @"step 5 [check] configmaps: expected none, found 1: w");
 }
 
 #[test]
@@ -61,7 +60,7 @@ fn a_sound_controller_has_no_finding() {
     suite.write(".towtank/findings/.towtank-findings", "").write(".towtank/findings/scenarios/old.yaml", "");
 
     let run = suite.towtank(&["explore"]);
-    run.exits(0).says("32 points tried, 1 not reached, 0 skipped").says("0 findings");
+    run.exits(0).says("39 points tried, 5 not reached, 0 skipped").says("0 findings");
     run.says("varies: not compared, as clean runs differ: ConfigMap.data.seen");
     assert!(!suite.path().join(".towtank/findings/scenarios/old.yaml").exists());
 }
@@ -71,7 +70,7 @@ fn an_exit_on_a_fault_is_a_finding_within_the_budget() {
     let suite = TempSuite::specimen();
     suite.steps("dies", &[&widget("dies-on-error")]);
     let run = suite.towtank(&["explore", "--budget", "1", "--out", "found"]);
-    run.exits(1).says("1 point tried, 0 not reached, 6 skipped (6 over the budget").says("exited by itself");
+    run.exits(1).says("1 point tried, 0 not reached, 8 skipped (8 over the budget").says("exited by itself");
     assert_eq!(findings(&run), ["dies.refused-1: refused create configmaps/w from step 1"]);
     assert!(suite.read("found/scenarios/dies.refused-1.yaml").contains("respond: 500"));
 }

@@ -28,7 +28,7 @@ pub async fn run() -> Result {
         Controller { client: client.clone(), widget: widget.clone(), maps: maps.as_reader(), bug },
     );
     // As client-go's informers do, it takes a list of any age.
-    let config = watcher::Config::default().any_semantic();
+    let config = watcher::Config { page_size: None, ..watcher::Config::default().any_semantic() };
     let widgets = watcher(Api::all_with(client.clone(), &widget), config.clone()).reflect(widgets).map(drop);
     let maps = watcher(Api::all(client), config.labels("widget")).reflect(maps).map(drop);
     let (changed, mut changes) = tokio::sync::watch::channel(());
@@ -65,7 +65,9 @@ impl Controller {
             widgets.patch(&name, &Default::default(), &Patch::Merge(patch)).await.map(drop)
         };
         if widget.metadata.deletion_timestamp.is_some() {
-            if let Some(map) = map.filter(|_| bug != "leaks") {
+            let is_own =
+                |map: &&ConfigMap| map.owner_references().iter().any(|one| Some(&one.uid) == widget.uid().as_ref());
+            if let Some(map) = map.filter(|map| is_own(map) || bug == "deletes-by-name") {
                 let preconditions =
                     (bug != "deletes-by-name").then(|| Preconditions { uid: map.uid(), resource_version: None });
                 maps.delete(&map.name_any(), &DeleteParams { preconditions, ..Default::default() }).await?;

@@ -13,6 +13,8 @@ use crate::yaml::InputError;
 const WRITES: [&str; 4] = ["apply", "create", "patch", "delete"];
 const CHECKS: [&str; 4] = ["expect", "absent", "snapshot", "unchanged"];
 
+pub(super) const NOTHING_LEFT: &str = "nothing is left that the clean run does not leave";
+
 /// Which of the two a step is in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Side {
@@ -82,6 +84,10 @@ impl Comparison {
         let mut file = self.job.scenario.standalone();
         let own = self.steps.iter().filter(|(one, _)| [Side::Both, side].contains(one)).map(|(_, step)| step.clone());
         let steps: Vec<_> = own.collect();
+        // These are about the whole end state, not about what the controller does with one write.
+        if steps.iter().any(|step| step["unchanged"] == "*" || step["name"] == NOTHING_LEFT) {
+            file["unwatched"] = true.into();
+        }
         file["steps"] = if steps.is_empty() { json!([settle()]) } else { steps.into() };
         file
     }

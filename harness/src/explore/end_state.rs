@@ -30,6 +30,8 @@ pub(super) struct EndState {
     name: String,
     compared: Compared,
     of: BTreeSet<Collection>,
+    /// A snapshot refuses to drop a field that none of its kinds has.
+    has_status: bool,
     generated: BTreeSet<String>,
     /// The fields that differ between clean runs, by kind.
     unstable: BTreeMap<String, BTreeSet<String>>,
@@ -58,6 +60,7 @@ impl EndState {
         Self {
             name,
             of: left(scenario, run, &compared).into_iter().map(|(collection, _)| collection).collect(),
+            has_status: left(scenario, run, &compared).iter().any(|(_, object)| object.get("status").is_some()),
             generated: declared.filter_map(as_written).collect(),
             unstable: BTreeMap::new(),
             present: if compared == Compared::Everything {
@@ -203,7 +206,8 @@ impl EndState {
             step["view"][kind] = json!({"drop": Vec::from_iter(paths.iter().map(|path| format!("{path}?")))});
         }
         if self.compared == Compared::Made {
-            step["drop"] = json!(HISTORY.map(|path| format!("{path}?")));
+            let history = HISTORY.iter().filter(|path| self.has_status || **path != "status");
+            step["drop"] = history.map(|path| format!("{path}?")).collect();
         }
         (!self.of.is_empty()).then_some(step)
     }
@@ -226,7 +230,7 @@ impl EndState {
                 (None, Some(namespace)) => json!({"kind": kind, "name": name, "namespace": namespace}),
                 (None, None) => json!({"kind": kind, "name": name}),
             };
-            let step = json!({"name": "nothing is left that the clean run does not leave", "absent": selector});
+            let step = json!({"name": super::comparison::NOTHING_LEFT, "absent": selector});
             if !steps.contains(&step) {
                 steps.push(step);
             }

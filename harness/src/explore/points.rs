@@ -50,8 +50,8 @@ impl Kind {
 #[derive(Debug, Clone)]
 pub(super) struct Point {
     pub(super) kind: Kind,
-    /// Tells it from the scenario's other points of its kind.
-    pub(super) number: usize,
+    /// Tells it from the scenario's other points of its kind, unless its step does.
+    number: Option<usize>,
     /// The index of the step that the fault goes before.
     pub(super) before: usize,
     /// That of the step after which it is cleared, if it stands.
@@ -63,6 +63,11 @@ pub(super) struct Point {
 }
 
 impl Point {
+    /// What tells it from the scenario's other points, as part of a file's name.
+    pub(super) fn label(&self, steps: &[(usize, Value)]) -> String {
+        format!("{}-{}", self.kind.name(), self.number.unwrap_or(steps[self.before].0 + 1))
+    }
+
     /// `steps` have their positions in the scenario's own file.
     pub(super) fn title(&self, steps: &[(usize, Value)]) -> String {
         let number = |index: usize| steps[index].0 + 1;
@@ -106,7 +111,7 @@ impl Aim<'_> {
             title += &format!(" #{}", self.skip + 1);
         }
         let step = json!({"fault": fault, "respond": kind.respond()});
-        Point { kind, number, before: self.before, last: None, step, title: format!("{title} from") }
+        Point { kind, number: Some(number), before: self.before, last: None, step, title: format!("{title} from") }
     }
 }
 
@@ -144,7 +149,7 @@ pub(super) fn of(
             .chain((aim.skip == 0).then_some(Kind::Late));
         points.extend(kinds.map(|kind| aim.point(kind, number, namespaces)));
     }
-    points.extend(of_calls(&actions, timeline, points.iter().map(|point| point.number).max().unwrap_or(0)));
+    points.extend(of_calls(&actions, timeline, points.iter().filter_map(|point| point.number).max().unwrap_or(0)));
     points.extend(of_steps(&actions));
     points
 }
@@ -157,14 +162,8 @@ fn of_steps(actions: &[&Action]) -> Vec<Point> {
     };
     let (writes, mut points): (Vec<_>, _) = ((0..actions.len()).filter_map(stored).collect(), Vec::new());
     for (turn, &(before, operation)) in writes.iter().enumerate() {
-        let point = |kind, step, title: &str| Point {
-            kind,
-            number: before + 1,
-            before,
-            last: None,
-            step,
-            title: title.to_owned(),
-        };
+        let point =
+            |kind, step, title: &str| Point { kind, number: None, before, last: None, step, title: title.to_owned() };
         let fault = |verb: &str, kind: Kind| json!({"fault": {"verb": verb, "kind": "*"}, "respond": kind.respond()});
         points.push(point(Kind::Missed, fault("watch", Kind::Missed), "missed events of"));
         points.push(point(Kind::Stale, fault("list", Kind::Stale), "a restart with the stale view of"));
@@ -207,7 +206,14 @@ fn of_calls(actions: &[&Action], timeline: &[Activity], last_number: usize) -> V
         let kinds: &[Kind] = if only_reads { &[Kind::Refused] } else { &[Kind::Refused, Kind::Lost, Kind::Crash] };
         points.extend(kinds.iter().filter(|_| call.fault.is_none()).map(|&kind| {
             let title = format!("{} call {} from", kind.name(), call.object());
-            Point { kind, number, before, last: None, step: json!({"fault": fault, "respond": kind.respond()}), title }
+            Point {
+                kind,
+                number: Some(number),
+                before,
+                last: None,
+                step: json!({"fault": fault, "respond": kind.respond()}),
+                title,
+            }
         }));
     }
     points

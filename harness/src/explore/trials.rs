@@ -83,7 +83,7 @@ impl Explorer<'_> {
                     self.terminal.say(format!("{}, {title}: no verdict, as {why}", run.name));
                 }
                 _ => {
-                    let label = format!("{}-{}", point.kind.name(), point.number);
+                    let label = point.label(&subject.steps);
                     suspects.push(Suspect::of(label, title, subject.comparison(Some(point), &checks), &run));
                 }
             }

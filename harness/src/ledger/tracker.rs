@@ -24,6 +24,8 @@ pub(super) struct Status {
     pub(super) is_restarting: bool,
     /// It has asked for a list of any age.
     pub(super) takes_old_lists: bool,
+    /// What its last process watched, and so the next will list first.
+    pub(super) watched_before: Vec<super::selection::Selection>,
     /// Why its last start gave no evidence.
     limitation: Option<NoEvidence>,
 }
@@ -114,6 +116,10 @@ impl Tracker {
         *self.instruments().clock() = None;
         self.instruments().metrics.get().inspect(|metrics| metrics.forget());
         let mut state = self.ledger.state();
+        let watched: Vec<_> = state.watches.of(self.id).map(|(selection, _)| selection.clone()).collect();
+        if !watched.is_empty() {
+            state.controllers[self.id].watched_before = watched;
+        }
         state.watches.forget(self.id);
         state.scopes.records.values_mut().for_each(|scope| scope.faults.controller_stopped());
         state.controllers[self.id].attendance = Attendance::NotDue;

@@ -65,11 +65,16 @@ impl Tracker {
     /// Whether a list can show one scenario's objects to the work for another. One that renews a watch is part of that.
     pub(crate) fn spans_scenarios(&self, list: &Request) -> bool {
         let (state, selection) = (self.ledger.state(), Selection::of(list));
+        let watches = Vec::from_iter(state.watches.of(self.id).filter(|(watched, _)| **watched == selection));
+        let renews_watch = match &watches[..] {
+            [] => state.controllers[self.id].watched_before.contains(&selection),
+            watches => watches.iter().any(|(_, is_open)| !is_open),
+        };
         list.key.namespace.is_empty()
             && state.scopes.records.len() > 1
             && !list.is_background()
             && !self.is_ignored(&state, list)
-            && !state.watches.of(self.id).any(|(watched, is_open)| !is_open && *watched == selection)
+            && !renews_watch
     }
 
     /// For a list that takes any revision: the old one that a fault wants it to have.

@@ -159,7 +159,9 @@ impl Explorer<'_> {
                     break;
                 }
             }
-            self.tally.tried = tried + 1;
+            let is_update_refused = is_refused(&trials[0]);
+            self.tally.tried = tried + usize::from(!is_update_refused);
+            self.tally.not_reached += usize::from(is_update_refused);
         }
         Ok(())
     }
@@ -189,12 +191,7 @@ impl Explorer<'_> {
             }
             Some(_) => {
                 // The controller is at fault whatever the reference does.
-                suspect
-                    .comparison
-                    .steps
-                    .iter_mut()
-                    .filter(|(_, step)| step["apply"]["spec"] == change.value)
-                    .for_each(|(side, _)| *side = Side::Trial);
+                suspect.comparison.steps.retain(|(side, _)| *side != Side::Reference);
                 return self.confirm(suspect).await.map(|()| true);
             }
             None => {}

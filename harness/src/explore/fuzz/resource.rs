@@ -70,20 +70,41 @@ impl<'a> Resource<'a> {
 
     /// Without the checks of the end state.
     pub(super) fn comparison(&self, rule: Rule, spec: &Value) -> Comparison {
-        let mut changed = self.object.clone();
+        let mut selector = json!({"kind": self.object.qualified_kind(), "name": self.object.name()});
+        self.object.namespace().into_iter().for_each(|namespace| selector["namespace"] = namespace.into());
+        let (mut changed, original) = (self.object.clone(), &self.object["spec"]);
         changed["spec"] = spec.clone();
         let (first, changed) = (json!({"apply": self.object}), json!({"apply": changed}));
+        // Server-side apply would turn an object that it empties into `null`, which a schema refuses.
+        let update = |from, to| json!({"patch": selector, "merge": {"spec": merge_patch(from, to)}});
         let comparison = Comparison::of(&self.job, self.setup.clone());
         match rule {
-            Rule::Update => comparison.and(Side::Trial, [first, settle()]).and(Side::Both, [changed]),
-            Rule::Undo => {
-                comparison.and(Side::Trial, [first.clone(), settle(), changed, settle()]).and(Side::Both, [first])
+            Rule::Update => {
+                comparison.and(Side::Trial, [first, settle(), update(original, spec)]).and(Side::Reference, [changed])
             }
-            Rule::Delete => {
-                let mut selector = json!({"kind": self.object.qualified_kind(), "name": self.object.name()});
-                self.object.namespace().into_iter().for_each(|namespace| selector["namespace"] = namespace.into());
-                comparison.and(Side::Trial, [changed, json!({"delete": selector})])
-            }
+            Rule::Undo => comparison
+                .and(Side::Both, [first])
+                .and(Side::Trial, [settle(), update(original, spec), settle(), update(spec, original)]),
+            Rule::Delete => comparison.and(Side::Trial, [changed, json!({"delete": selector})]),
         }
+    }
+}
+
+/// The merge patch that turns one value into the other.
+fn merge_patch(from: &Value, to: &Value) -> Value {
+    let Some((old, new)) = from.as_object().zip(to.as_object()) else { return to.clone() };
+    let changed = old.keys().chain(new.keys()).filter(|key| from[key] != to[key]);
+    changed.map(|key| (key.clone(), merge_patch(&from[key], &to[key]))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_update_names_only_what_changes() {
+        let from = json!({"same": 1, "gone": {"a": 1}, "map": {"a": 1, "b": 2}, "list": [1, 2]});
+        let to = json!({"same": 1, "map": {"a": 1, "c": 3}, "list": [1]});
+        assert_eq!(merge_patch(&from, &to), json!({"gone": null, "map": {"b": null, "c": 3}, "list": [1]}));
     }
 }

@@ -26,7 +26,7 @@ fn files_that_are_not_scenarios() {
     a.yaml:1: `steps` has no value
         1 | steps:
      hint: it takes a list; indent the lines that belong to it
-    a.yaml:1: `scenario` takes a map with `description`, `behaviour`, `tags`, `namespaces`, `settings`, `serial`, `allowFinalizers`, `unwatched`, `timeout`, `clockStep`, `cases` or `steps`, not a list
+    a.yaml:1: `scenario` takes a map with `description`, `behaviour`, `tags`, `namespaces`, `settings`, `serial`, `allowFinalizers`, `unwatched`, `timeout`, `clockStep`, `retryWindow`, `cases` or `steps`, not a list
         1 | - settle: {}
     a.yaml:1: unknown key `Steps`
         1 | Steps: [settle: {}]

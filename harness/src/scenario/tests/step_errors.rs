@@ -313,22 +313,21 @@ fn programs_and_faults() {
         3 |   exitCode: 256
     a.yaml:2: unknown `controller` value `kill`
         2 | - controller: kill
-     hint: expected `stop`, `start` or `restart`
+     hint: expected `stop`, `start`, `restart` or `switch`
     a.yaml:3: `exits` is for a `start` or `restart` that must fail
         3 |   exits: {log: a}
     a.yaml:3: `exits` needs `log`
         3 |   exits: {}
     a.yaml:2: `fault` needs `respond`
         2 | - fault: {verb: get, kind: a}
-    a.yaml:3: `respond` takes a status code from 400 to 599, `lost`, `crash` or `missed`, not `200`
+    a.yaml:3: `respond` takes a status code from 400 to 599, `lost`, `crash`, `missed`, `late` or `stale`, not `200`
         3 |   respond: 200
-    a.yaml:3: `respond: missed` and `verb: watch` go only with each other
+    a.yaml:3: `respond: missed` goes only with `verb: watch`
         3 |   respond: missed
-    a.yaml:3: `respond: missed` and `verb: watch` go only with each other
+    a.yaml:3: `verb: watch` goes only with `respond: missed` or `late`
         3 |   respond: 500
-    a.yaml:2: `*` is not a kind
-        2 | - fault: {verb: get, kind: '*'}
-     hint: write one kind as kubectl takes it, such as `Deployment`, `deploy` or `deployments.apps`
+    a.yaml:3: only a `missed`, `late` or `stale` fault can be for every kind
+        3 |   respond: 500
     a.yaml:2: a fault takes `name` or `namePrefix`, not both
         2 | - fault: {verb: get, kind: a, name: b, namePrefix: c}
     a.yaml:4: `times` takes a whole number, 1 or more, not `0`
