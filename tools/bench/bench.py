@@ -46,6 +46,8 @@ GOALS = [
     Goal("the same with no `build`, in S", "warm-prebuilt", "S", 0.1),
     Goal("time, 5,000 objects over 500", "large-5000", "large-500", 12, Sample.seconds_after_start),
     Goal("memory, 5,000 objects over 500", "large-5000", "large-500", 12, MEMORY),
+    Goal("a point on the reference operator, in s", "point", None, 0.1),
+    Goal("a point on the kubebuilder example, in s", "point-kubebuilder", None, 0.5),
     Goal("nextest over cargo test", "nextest", "cargo-test", 3),
     Goal("towtank check, in S", "check", "S", 0.02),
     Goal("the harness's share of CPU in the suite", "suite", None, 0.2, harness_share),

@@ -1,10 +1,11 @@
-"""The work that is timed, all of it against the reference operator."""
+"""The work that is timed, against the reference operator unless a row names another."""
 
 import json
 import os
 import re
 import subprocess
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -115,6 +116,16 @@ class Workloads:
             self.run([self.towtank, "run", "--update"], suite)
         return self.run([self.towtank, "run"], suite)
 
+    def search(self, arguments: list[str], example: str | None = None) -> Sample:
+        """The time for one point or input, without the start and the clean runs."""
+        suite = ROOT / "examples" / example if example else ROOT
+        command = [self.towtank, *arguments, "--out", str(self.scratch / "findings")]
+        sample = self.run(command, suite, suite / "towtank.yaml" if example else None)
+        rate = re.search(r"a second, or ([\d.]+) without", sample.output)
+        if not rate:
+            raise SystemExit(f"the search does not say how fast it was:\n{sample.output}")
+        return replace(sample, seconds=1 / float(rate[1]))
+
     def under_cargo(self, runner: list[str]) -> Sample:
         command = ["cargo", *runner, *self.flags, "--test", "scenarios"]
         self.once(runner[0], lambda: self.run([*command, "--no-run"]))
@@ -132,6 +143,10 @@ ROWS: dict[str, Callable[[Workloads], Sample]] = {
     "warm-prebuilt": lambda work: work.warm(work.prebuilt_target),
     "large-500": lambda work: work.large(500),
     "large-5000": lambda work: work.large(5000),
+    "point": lambda work: work.search(["explore", "--budget", "400"]),
+    "point-kubebuilder": lambda work: work.search(["explore", "--budget", "100"], "kubebuilder"),
+    "input": lambda work: work.search(["fuzz", "--budget", "100", "--seed", "1"]),
+    "input-kubebuilder": lambda work: work.search(["fuzz", "--budget", "30", "--seed", "1"], "kubebuilder"),
     "cargo-test": lambda work: work.under_cargo(["test"]),
     "nextest": lambda work: work.under_cargo(["nextest", "run"]),
     "check": lambda work: Sample(work.run([work.towtank, "check"]).seconds),
