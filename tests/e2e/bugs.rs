@@ -70,6 +70,15 @@ fn faults_can_make_a_cache_lag_skip_a_state_or_go_back() {
 }
 
 #[test]
+fn a_controller_that_pauses_between_its_watches_has_not_started() {
+    let (suite, mut target) = (suite(""), target("starts-slowly"));
+    target["controller"]["clock"] = "real".into();
+    suite.write("towtank.yaml", &target.to_string());
+    let steps = [&widget(1), "settle: {}", "expect: configmap/w, settle: false, timeout: 1ms"];
+    suite.steps("a", &[&steps[..], &[DELETE, "controller: restart"], &steps].concat()).run(&[]).exits(0);
+}
+
+#[test]
 fn a_list_that_asks_for_the_latest_version_is_never_stale() {
     let (suite, plain) = (TempSuite::specimen(), apply_widget("w", "size: 1"));
     suite.steps("a", &["fault: {verb: list, kind: '*'}, respond: stale", &plain, DELETE, "controller: restart"]);

@@ -64,6 +64,8 @@ fn stubs_answer_calls_and_checks_see_them() {
     suite.steps("late", &[ANY, slow, &source("GET /a; DELETE /b"), "absent: {calls: cloud, method: DELETE}"]);
     suite.steps("later", &[ANY, &source("GET /a"), "expect: {calls: cloud, path: /b}"]);
     suite.steps("misspelt", &[ANY, &post, "expect: {calls: cloud}, all: {bdy: null}"]);
+    suite.steps("capitals", &[ANY, &post, "expect: {calls: cloud}, all: {headers: {X-Key: {$absent: true}}}"]);
+    suite.steps("sent", &[ANY, &post, r#"absent: {calls: cloud, body: '"name": "x"'}"#]);
     suite.steps("unanswered", &["stub: {calls: cloud, path: /thing}, respond: 200", &post]);
     suite.steps("unanswered-beside-others", &[&source("GET /other")]);
     suite.steps("unfired", &[ANY, "fault: {calls: cloud, method: PUT}, respond: 500", &post]);
@@ -175,6 +177,7 @@ fn the_log_and_the_metrics_are_checked_since_a_step() {
             "expect: {log: is well, since: second}, count: 1",
             "expect: {log: {level: error}}, all: {json: {msg: 500 Internal Server Error}}",
             "absent: {log: {level: error}, since: second}",
+            "absent: {metric: attempts_total, labels: {result: failure}, since: second}",
             &attempts("", 3),
             &attempts("labels: {result: success}, since: second", 1),
             &attempts("labels: {result: failure}, since: second", 0),
@@ -183,7 +186,9 @@ fn the_log_and_the_metrics_are_checked_since_a_step() {
     suite.steps("logged", &[flaky, &get, "absent: {log: {level: error}}"]);
     suite.steps("not-logged", &[flaky, &get, "expect: {log: {$regex: '^is well'}}"]);
     suite.steps("counted", &[flaky, &get, &attempts("labels: {result: failure}", 0)]);
-    suite.steps("no-such-metric", &["expect: {metric: attempts}, match: {value: 0}"]);
+    suite.steps("changed", &[flaky, &second, "absent: {metric: attempts_total, since: second}"]);
+    suite.steps("misspelt", &[flaky, &get, "absent: {log: {levl: error}}"]);
+    suite.steps("no-such-metric", &["expect: {metric: tries}, match: {value: 0}"]);
     suite.steps("restarted", &["controller: restart, name: second", &attempts("since: second", 0)]);
     suite.steps("panics", &[&source("say a panic in ${{ namespace }}")]);
     suite.steps("panics-in-json", &["stub: {calls: cloud}, respond: [502, 200]", &get]);
@@ -257,4 +262,16 @@ fn explore_finds_what_a_crash_after_a_call_creates_twice() {
     let run = suite.towtank(&["explore"]);
     run.exits(1).says("crash call cloud POST /things from step 2").says("cloud creates as much as without the fault");
     assert!(!run.stdout.contains("refused call cloud POST /things from step 2"), "{run}");
+}
+
+#[test]
+fn included_steps_cannot_take_over_a_name_or_a_variable() {
+    let suite = TempSuite::with_target(&target());
+    let capture = "capture: configmap/a, path: metadata.uid, as: uid";
+    suite.write("scenarios/fixtures/inner.yaml", &format!("steps: [{{name: go, {capture}}}]"));
+    let include = "include: fixtures/inner.yaml";
+    suite.steps("a", &["name: go, settle: {}", include, "absent: {log: a, since: go}"]);
+    suite.towtank(&["check"]).exits(2).says("`go` names the step at");
+    suite.steps("a", &[capture, include]).towtank(&["check"]).exits(2).says("this would overwrite `vars.uid`");
+    suite.steps("a", &[include, include, "absent: {log: a, since: go}"]).towtank(&["check"]).exits(0);
 }

@@ -30,6 +30,9 @@ pub async fn run() -> Result {
     // As client-go's informers do, it takes a list of any age.
     let config = watcher::Config { page_size: None, ..watcher::Config::default().any_semantic() };
     let widgets = watcher(Api::all_with(client.clone(), &widget), config.clone()).reflect(widgets).map(drop);
+    // As controller-runtime does while it waits for one cache, or to be elected.
+    let pause = std::time::Duration::from_millis(if controller.bug == "starts-slowly" { 700 } else { 0 });
+    let widgets = futures::stream::once(tokio::time::sleep(pause)).chain(widgets);
     let maps = watcher(Api::all(client), config.labels("widget")).reflect(maps).map(drop);
     let (changed, mut changes) = tokio::sync::watch::channel(());
     tokio::spawn(futures::stream::select(widgets, maps).for_each(move |()| {

@@ -85,6 +85,7 @@ async fn execute(setup: &Setup, selection: &Selection, options: &ExploreOptions,
         scratch: scratch.path(),
         jobs: options.jobs,
         folders: 0,
+        refined: Default::default(),
         tally: Tally::of(search),
     };
     let explored = match task {

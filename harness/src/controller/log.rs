@@ -22,7 +22,9 @@ impl Controller {
         };
         file.seek(SeekFrom::Start(start))?;
         file.read_to_end(&mut bytes)?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
+        // A colour code in the middle of a phrase would hide it. The library would take tabs out too.
+        let fields = bytes.split(|byte| *byte == b'\t').map(strip_ansi_escapes::strip);
+        Ok(String::from_utf8_lossy(&Vec::from_iter(fields).join(&b'\t')).into_owned())
     }
 }
 

@@ -43,6 +43,9 @@ impl Controller {
         } else if self.api_services.is_empty() && !self.starts_watching(deadline).await {
             return Err(NotReady::NoWatch);
         }
+        if self.tracker.has_watched() && !until(WATCH_GRACE, || self.tracker.has_opened_its_watches(false)).await {
+            self.tracker.has_opened_its_watches(true);
+        }
         for path in webhook_paths {
             let path = if path.is_empty() { "/" } else { path };
             // A GET reviews nothing, and any answer but 404 shows that the path is served.

@@ -8,6 +8,7 @@ use tokio::sync::mpsc;
 
 use super::start::downloads;
 use super::{Progress, Rig, StartError};
+use crate::api::Object;
 use crate::cluster::{self, Authority};
 use crate::controller::{Build, Controller, ControllerOptions};
 use crate::install::ApiService;
@@ -69,6 +70,8 @@ impl Rig {
             ignored.push(Ignored { verb: verb.clone(), resource, name: name.clone() });
         }
         tracker.ignore(ignored);
+        let crds = self.blueprint.bundle.objects().filter(|object| crate::install::is_crd(object));
+        tracker.may_watch(crds.map(|crd| crd.name().to_owned()).collect());
 
         let work_dir = wiring.folder.join("controller");
         let cert_dir = work_dir.join("k8s-webhook-server").join("serving-certs");

@@ -18,8 +18,8 @@ use crate::yaml::InputError;
 /// A scenario costs two or three clean runs, so a budget is not spread thinner than this.
 const POINTS_PER_TEST: usize = 8;
 
-/// A subject, its first clean run, and the scenario of that.
-type Discovered = (Subject, TestResult, std::sync::Arc<Scenario>);
+/// A subject, and the scenario of its first clean run.
+type Discovered = (Subject, std::sync::Arc<Scenario>);
 
 impl Explorer<'_> {
     /// Prepares scenarios until they have `most` points between them.
@@ -85,7 +85,7 @@ impl Explorer<'_> {
                     let points =
                         points::of(&scenario, &run.timeline, &Namespaces::of(&scenario, &run), &BTreeMap::new());
                     let end = EndState::new(&scenario, &run, Compared::Everything);
-                    discovered.push((Subject { job, steps, snapshot_dir, end, points }, run, scenario));
+                    discovered.push((Subject { job, steps, snapshot_dir, end, clean: run, points }, scenario));
                 }
             }
         }
@@ -97,10 +97,11 @@ impl Explorer<'_> {
     async fn record(&mut self, discovered: Vec<Discovered>) -> Result<Vec<Subject>, InputError> {
         let jobs = discovered.iter().map(|(subject, ..)| recording(subject)).collect::<Result<_, _>>()?;
         let (mut ready, mut again) = (Vec::new(), Vec::new());
-        for ((mut subject, first, scenario), second) in discovered.into_iter().zip(self.run(jobs).await) {
+        for ((mut subject, scenario), second) in discovered.into_iter().zip(self.run(jobs).await) {
             if !self.passes_again(&subject, &second) {
                 continue;
             }
+            let first = subject.clean.clone();
             let (recorded, generated) = (subject.end.clone(), names::generated_in(&scenario, [&first, &second]));
             subject.points = points::of(&scenario, &first.timeline, &Namespaces::of(&scenario, &first), &generated);
             match subject.end.reconcile(&scenario, [&first, &second], &generated) {
@@ -140,5 +141,5 @@ fn recording(subject: &Subject) -> Result<Job, InputError> {
     if path.exists() {
         std::fs::remove_file(&path).map_err(|error| InputError::wrap_in_file(&path, error))?;
     }
-    subject.comparison(None, &[]).job(Side::Reference, &subject.snapshot_dir, Mode::Complete)
+    subject.comparison(None, &subject.end, &[]).job(Side::Reference, &subject.snapshot_dir, Mode::Complete)
 }

@@ -10,6 +10,8 @@ use crate::run::{Cause, Job, Status, TestResult};
 use crate::snapshot::Mode;
 use crate::yaml::InputError;
 
+const DIFF_LINES: usize = 30;
+
 /// A trial that has failed once.
 pub(super) struct Suspect {
     /// What tells it from the test's other trials, as part of a file's name.
@@ -38,7 +40,9 @@ pub(super) fn cause(run: &TestResult) -> Option<Cause> {
 /// What a failure says, without the path of a snapshot that is gone by the time that it is read.
 pub(super) fn gist(run: &TestResult) -> String {
     match &run.failure {
-        Some(crate::run::Failure { diff: Some(diff), .. }) => format!("the objects differ:\n{}", diff.trim_end()),
+        Some(crate::run::Failure { diff: Some(diff), .. }) => {
+            format!("the objects differ:\n{}", Vec::from_iter(diff.lines().take(DIFF_LINES)).join("\n"))
+        }
         Some(failure) => failure.message.lines().next().unwrap_or_default().chars().take(200).collect(),
         None => "it left objects of another kind".to_owned(),
     }

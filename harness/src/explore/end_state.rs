@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::names::{Generated, Namespaces};
 use crate::api::Object;
 use crate::matcher::{FieldPath, Segment, changed_paths};
-use crate::run::{Activity, TestResult};
+use crate::run::{Activity, Cause, TestResult};
 use crate::scenario::{OWN_ALIAS, Scenario};
 use crate::snapshot::{Fields, Format, Group, Normaliser, Request};
 
@@ -76,6 +76,12 @@ impl EndState {
         format!("{}.snap", self.name)
     }
 
+    /// Whether the run failed at the snapshot of the end state, and for no other reason.
+    pub(super) fn is_all_that_failed(&self, run: &TestResult) -> bool {
+        let failure = run.failure.as_ref().filter(|one| one.cause == Cause::Snapshot && !one.also_at_clean_up);
+        failure.and_then(|one| one.step.as_ref()).is_some_and(|step| step.title == format!("snapshot {}", self.name))
+    }
+
     /// Leaves out what differs between two clean runs. An error says why nothing would make them agree.
     pub(super) fn reconcile(
         &mut self,
@@ -115,6 +121,21 @@ impl EndState {
         self.generated.iter().filter_map(|suffix| Regex::new(&format!("(?:{suffix})$")).ok()).collect()
     }
 
+    /// Leaves out the lists that have the same items in both runs, in another order. Go shuffles a map in one run of eight.
+    pub(super) fn ignore_order(&mut self, scenario: &Scenario, runs: [&TestResult; 2]) {
+        let [first, second] = runs.map(|run| self.by_title(scenario, run));
+        for (ours, theirs) in first.iter().filter_map(|(title, ours)| Some((ours, second.get(title)?))) {
+            for path in reordered(&FieldPath::default(), ours, theirs) {
+                self.unstable.entry(ours.qualified_kind()).or_default().insert(in_every_item(&path).to_string());
+            }
+        }
+    }
+
+    fn by_title(&self, scenario: &Scenario, run: &TestResult) -> BTreeMap<(String, Option<String>), Value> {
+        let objects = self.normalised_among(scenario, run, left(scenario, run, &self.compared));
+        objects.into_iter().map(|object| ((object.title(), object.namespace().map(str::to_owned)), object)).collect()
+    }
+
     /// How two runs end differently: a kind of which one has more objects, or a kind's field.
     pub(super) fn differences(
         &self,
@@ -122,13 +143,8 @@ impl EndState {
         reference: &TestResult,
         trial: &TestResult,
     ) -> BTreeSet<String> {
-        let by_title = |run| {
-            let objects = self.normalised_among(scenario, run, left(scenario, run, &self.compared));
-            BTreeMap::from_iter(
-                objects.into_iter().map(|object| ((object.title(), object.namespace().map(str::to_owned)), object)),
-            )
-        };
-        let (reference, trial, mut found) = (by_title(reference), by_title(trial), BTreeSet::new());
+        let (reference, trial, mut found) =
+            (self.by_title(scenario, reference), self.by_title(scenario, trial), BTreeSet::new());
         found.extend(
             trial
                 .iter()
@@ -214,7 +230,7 @@ impl EndState {
 
     /// All that checks it.
     pub(super) fn steps(&self) -> Vec<Value> {
-        self.step().into_iter().chain(self.present.iter().cloned()).collect()
+        self.present.iter().cloned().chain(self.step()).collect()
     }
 
     /// An `absent` step for each kind that the run left and the snapshot does not look at.
@@ -277,6 +293,25 @@ fn presence(scenario: &Scenario, object: &Value, path: &FieldPath) -> Option<Val
     )
 }
 
+fn reordered(path: &FieldPath, one: &Value, other: &Value) -> Vec<FieldPath> {
+    let sorted = |items: &[Value]| {
+        let mut texts = Vec::from_iter(items.iter().map(Value::to_string));
+        texts.sort();
+        texts
+    };
+    match (one, other) {
+        _ if one == other => Vec::new(),
+        (Value::Array(one), Value::Array(other)) if sorted(one) == sorted(other) => vec![path.clone()],
+        (Value::Array(one), Value::Array(other)) => (one.iter().zip(other).enumerate())
+            .flat_map(|(index, (one, other))| reordered(&path.join(Segment::Index(index)), one, other))
+            .collect(),
+        (Value::Object(fields), _) => {
+            fields.iter().flat_map(|(key, field)| reordered(&path.key(key), field, &other[key])).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
 /// Which item of a list differs can be chance too.
 fn in_every_item(path: &FieldPath) -> FieldPath {
     let is_index = |segment: &Segment| matches!(segment, Segment::Index(_));
@@ -312,6 +347,16 @@ mod tests {
         let step = json!({"snapshot": "end-state", "of": ["Box.a.test"], "generated": ["-[a-z0-9]{5}"],
             "view": {"Box.a.test": {"drop": ["spec.keys[*].pin?", "spec.order?"]}}});
         assert_eq!(reconciled(&first, &second).unwrap().step(), Some(step));
+    }
+
+    #[test]
+    fn the_order_of_a_list_is_no_difference_and_its_items_are() {
+        let [first, second] = [("t1-main", [1, 2], 3), ("t2-main", [2, 1], 4)].map(|(namespace, ports, last)| {
+            run(namespace, &[("Box", "b", json!({"ports": ports, "sizes": [1, last]}))])
+        });
+        let mut end = EndState::new(&scenario(), &first, Compared::Everything);
+        end.ignore_order(&scenario(), [&first, &second]);
+        assert_eq!(Vec::from_iter(end.differences(&scenario(), &first, &second)), ["Box spec.sizes"]);
     }
 
     #[test]

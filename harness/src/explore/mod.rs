@@ -33,6 +33,9 @@ use crate::snapshot::Mode;
 use crate::suite::{Executor, Interrupt, Plan};
 use crate::yaml::InputError;
 
+#[derive(Default)]
+pub(crate) struct Refined(std::collections::HashMap<String, end_state::EndState>);
+
 pub(crate) struct Explorer<'a> {
     pub(crate) plan: &'a Plan,
     pub(crate) executor: &'a mut Executor,
@@ -46,6 +49,8 @@ pub(crate) struct Explorer<'a> {
     /// How many folders it has.
     pub(crate) folders: usize,
     pub(crate) jobs: usize,
+    /// By test: its end state, without what more runs than the first clean ones have shown to vary.
+    pub(crate) refined: Refined,
     pub(crate) tally: Tally,
 }
 

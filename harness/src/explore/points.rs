@@ -139,10 +139,13 @@ pub(super) fn of(
         };
         let earlier = writes[..position].iter().filter(|(cause, ..)| cause == before);
         aim.skip = earlier.filter(|(_, write, name)| aim.covers(write, name)).count();
-        aims.insert(aim, write.conditional);
+        // A controller that updates in every reconcile would have hundreds of these, all alike.
+        let is_idle = matches!(aim.verb, "update" | "patch") && write.changed.is_empty() && write.status != 201;
+        let is_repeat = is_idle && aim.skip > 0;
+        aims.insert(aim, (write.conditional, is_repeat));
     }
     let mut points = Vec::new();
-    for ((aim, conditional), number) in aims.into_iter().zip(1..) {
+    for ((aim, (conditional, _)), number) in aims.into_iter().zip(1..).filter(|((_, (_, is_repeat)), _)| !is_repeat) {
         let kinds = [Kind::Refused, Kind::Lost, Kind::Crash]
             .into_iter()
             .chain(conditional.then_some(Kind::Conflict))
@@ -246,7 +249,7 @@ mod tests {
         let scenario = crate::scenario::load_text("s.yaml".as_ref(), "s", text).unwrap().remove(0);
         let write = |step: usize, name: &str, conditional: bool| {
             let activity = json!({"at": 0, "step": step, "verb": "patch", "resource": "as.b", "namespace": "main",
-                "name": name, "status": 200, "changed": [], "write": true, "conditional": conditional});
+                "name": name, "status": 200, "changed": ["spec"], "write": true, "conditional": conditional});
             serde_json::from_value::<Activity>(activity).unwrap()
         };
         let timeline = [write(2, "x-1", false), write(3, "x-q", true), write(3, "w", false), write(6, "x-1", false)];

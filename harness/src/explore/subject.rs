@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::comparison::{Comparison, Side, in_turn, is_check, settle, without_check};
 use super::end_state::EndState;
 use super::points::{Kind, Point};
-use crate::run::Job;
+use crate::run::{Job, TestResult};
 use crate::scenario::{Action, Scenario, Snapshot};
 use crate::yaml::InputError;
 
@@ -18,6 +18,8 @@ pub(super) struct Subject {
     /// Holds a copy of the scenario's snapshots, and that of its end state.
     pub(super) snapshot_dir: PathBuf,
     pub(super) end: EndState,
+    /// The first clean run.
+    pub(super) clean: TestResult,
     pub(super) points: Vec<Point>,
 }
 
@@ -58,7 +60,7 @@ pub(super) fn steps_of(scenario: &Scenario) -> Vec<(usize, Value)> {
 
 impl Subject {
     /// The scenario with the point's fault, the check of the end state, and more checks after that.
-    pub(super) fn comparison(&self, point: Option<&Point>, checks: &[Value]) -> Comparison {
+    pub(super) fn comparison(&self, point: Option<&Point>, end: &EndState, checks: &[Value]) -> Comparison {
         let mut comparison = Comparison::of(&self.job, self.steps.iter().map(|(_, step)| step.clone()));
         if let Some(point) = point {
             if let Some(last) = point.last {
@@ -77,6 +79,6 @@ impl Subject {
                     .and(Side::Both, [restart, json!({"unchanged": "*", "since": name, "keep": "metadata.uid"})]);
             }
         }
-        comparison.and(Side::Both, self.end.steps().into_iter().chain(checks.iter().cloned()))
+        comparison.and(Side::Both, end.steps().into_iter().chain(checks.iter().cloned()))
     }
 }

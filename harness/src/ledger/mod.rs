@@ -23,6 +23,7 @@ mod scope;
 mod secrets;
 mod selection;
 mod skipping;
+mod start_up;
 mod stubs;
 mod tap_work;
 mod ticker;

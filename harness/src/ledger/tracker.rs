@@ -1,10 +1,12 @@
 //! One controller's own access to the ledger.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use tokio::sync::watch;
 
 use super::attendance::Attendance;
+use super::start_up::StartUp;
 use super::{ControllerId, Ignored, Ledger, VirtualClock};
 use crate::api::Key;
 use crate::probe::{Metrics, NoEvidence, Probe};
@@ -26,6 +28,7 @@ pub(super) struct Status {
     pub(super) takes_old_lists: bool,
     /// What its last process watched, and so the next will list first.
     pub(super) watched_before: Vec<super::selection::Selection>,
+    start_up: StartUp,
     /// Why its last start gave no evidence.
     limitation: Option<NoEvidence>,
 }
@@ -117,6 +120,7 @@ impl Tracker {
         self.instruments().metrics.get().inspect(|metrics| metrics.forget());
         let mut state = self.ledger.state();
         let watched: Vec<_> = state.watches.of(self.id).map(|(selection, _)| selection.clone()).collect();
+        state.controllers[self.id].start_up.has_watched(watched.iter().map(|one| &one.target.resource));
         if !watched.is_empty() {
             state.controllers[self.id].watched_before = watched;
         }
@@ -157,6 +161,23 @@ impl Tracker {
     pub(crate) fn take_leases(&self) -> Vec<Key> {
         let leases = &mut self.ledger.state().leftovers.leases;
         leases.extract_if(.., |(controller, _)| *controller == self.id).map(|(_, key)| key).collect()
+    }
+
+    /// The ids of the target's custom resources.
+    pub(crate) fn may_watch(&self, custom: BTreeSet<String>) {
+        self.ledger.state().controllers[self.id].start_up = StartUp::of(custom);
+    }
+
+    /// Whether it has opened the watches that it is expected to open as it starts. If that is its `last_chance`, the
+    /// others are not expected again.
+    pub(crate) fn has_opened_its_watches(&self, last_chance: bool) -> bool {
+        let state = &mut *self.ledger.state();
+        let open = state.watches.of(self.id).map(|(one, _)| one.target.resource.clone()).collect();
+        let start_up = &mut state.controllers[self.id].start_up;
+        if last_chance {
+            start_up.give_up(&open);
+        }
+        start_up.is_complete(&open)
     }
 
     pub(crate) fn has_watched(&self) -> bool {

@@ -69,10 +69,11 @@ pub(crate) enum ScrapeError {
 
 /// Only the lines of this metric are parsed, as settling asks often.
 pub(crate) fn series_of<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = Result<Series, ScrapeError>> {
-    let is_own = move |line: &&str| line.strip_prefix(name).is_some_and(|rest| rest.starts_with(['{', ' ']));
+    let is_own = move |line: &&str| line.strip_prefix(name).is_some_and(|rest| rest.starts_with(['{', ' ', '\t']));
     text.lines().filter(is_own).map(|line| {
-        // Java's client ends the labels with a comma, which the format allows and the parser does not.
-        let ended = format!("{}\n", line.replace("\",} ", "\"} "));
+        // The format allows a comma after the labels, any blanks and a timestamp, and the parser does not.
+        let (head, rest) = line.split_at(line.rfind('}').map_or(name.len(), |end| end + 1));
+        let ended = format!("{} {}\n", head.replace("\",}", "\"}"), rest.split_whitespace().next().unwrap_or_default());
         let family = nom_openmetrics::parser::family(&ended).ok();
         let sample =
             family.and_then(|(_, mut family)| family.samples.pop()).ok_or_else(|| ScrapeError::Line(line.into()))?;

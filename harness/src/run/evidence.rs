@@ -78,7 +78,7 @@ fn activity(reader: &Reader, Entry { at, step, request, status, fault, changed, 
 fn log(reader: &Reader) -> String {
     let is_own = |line: &&str| reader.namespaces.may_be_meant(line, &reader.rig.prefix);
     let cut = |log: String| {
-        let lines: Vec<_> = log.lines().filter(is_own).collect();
+        let lines: Vec<_> = log.lines().filter(is_own).map(|line| format!("{line:.2000}")).collect();
         lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")
     };
     reader.rig.controllers().map(|controllers| controllers.log_tail(LOG_LINES_SEARCHED, cut)).unwrap_or_default()

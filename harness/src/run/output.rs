@@ -1,6 +1,6 @@
 //! Reads the controller's calls, log lines and metrics as objects that a check can judge.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ use crate::controller::{Controllers, LogMark};
 use crate::ledger::call_title;
 use crate::matcher::{Schema, suggestion};
 use crate::probe::{Series, series_of};
-use crate::scenario::{Calls, LogPattern, Output, OutputKind, POD_EXEC, POD_LOG, fields_of};
+use crate::scenario::{BODY_TEXT, Calls, LogPattern, Output, OutputKind, POD_EXEC, POD_LOG, fields_of};
 
 const LONGEST_NAME: usize = 120;
 
@@ -97,7 +97,20 @@ pub(super) fn check_possible(reader: &Reader, output: &Output) -> Result<(), Fai
         LogPattern::Json(..) if !lines.iter().any(|line| fields_of(line).is_some()) => {
             "no line of the controller's log is JSON; look for a text, or make it log JSON"
         }
-        _ => return Ok(()),
+        LogPattern::Json(_, source) => {
+            let known: BTreeSet<_> = (lines.iter().filter_map(|line| fields_of(line)))
+                .flat_map(|fields| Vec::from_iter(fields.as_object().into_iter().flat_map(|map| map.keys().cloned())))
+                .collect();
+            let mut unknown =
+                source.as_object().into_iter().flat_map(|map| map.keys()).filter(|key| !known.contains(*key));
+            let slip = |key: &String| {
+                let near = known.iter().find(|one| key.len() > 3 && strsim::damerau_levenshtein(one, key) == 1)?;
+                Some(format!("no line has the field `{key}`; did you mean `{near}`?"))
+            };
+            let Some(slip) = unknown.find_map(slip) else { return Ok(()) };
+            &slip.clone()
+        }
+        LogPattern::Text(_) => return Ok(()),
     };
     Err(Failure::step(format!("this proves nothing, as {why}")))
 }
@@ -105,6 +118,7 @@ pub(super) fn check_possible(reader: &Reader, output: &Output) -> Result<(), Fai
 fn select_calls(calls: &Calls, made: &[Value]) -> Vec<Value> {
     let object = |(call, number): (&Value, usize)| {
         let mut object = call.clone();
+        object.as_object_mut().into_iter().for_each(|fields| drop(fields.remove(BODY_TEXT)));
         (object["kind"], object["metadata"]) =
             ("Call".into(), json!({"name": format!("#{number} {}", cut(&call_title(call)))}));
         object
@@ -124,18 +138,30 @@ fn cut(text: &str) -> String {
 
 /// `None` if no series has the labels. A label that none of the metric's series has is misspelt.
 fn sum<'a>(
-    texts: impl Iterator<Item = &'a str>,
+    texts: impl Iterator<Item = &'a str> + Clone,
     name: &'a str,
     labels: &BTreeMap<String, String>,
 ) -> Result<Option<f64>, Failure> {
     let all: Vec<Series> =
-        texts.flat_map(|text| series_of(text, name)).collect::<Result<_, _>>().map_err(Failure::step)?;
+        texts.clone().flat_map(|text| series_of(text, name)).collect::<Result<_, _>>().map_err(Failure::step)?;
+    let is_served = |longer: &String| texts.clone().any(|text| series_of(text, longer).next().is_some());
+    if let Some(longer) =
+        ["total", "count"].map(|end| format!("{name}_{end}")).iter().find(|one| all.is_empty() && is_served(one))
+    {
+        return Err(Failure::step(format!("there is no metric {name}; did you mean `{longer}`?")));
+    }
     let known = || all.iter().flat_map(|series| series.labels.keys().map(String::as_str));
     if let Some(label) = labels.keys().find(|label| !all.is_empty() && known().all(|other| other != *label)) {
         return Err(Failure::step(format!("the metric {name} has no label `{label}`{}", suggestion(label, known()))));
     }
     let has_labels = |series: &&Series| {
-        labels.iter().all(|(label, value)| series.labels.get(label).map_or("", String::as_str) == value)
+        labels.iter().all(|(label, value)| {
+            let (seen, bound) =
+                (series.labels.get(label).map_or("", String::as_str), |text: &str| text.parse::<f64>().ok());
+            // Clients differ in how they write a bucket's bound.
+            seen == value
+                || (matches!(&**label, "le" | "quantile") && bound(seen).is_some() && bound(seen) == bound(value))
+        })
     };
     Ok(all.iter().filter(has_labels).map(|series| series.value).reduce(|sum, value| sum + value))
 }
@@ -171,6 +197,19 @@ pub(super) fn schema(output: &Output) -> Schema {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_metric_is_read_in_each_form_and_a_near_miss_is_refused() {
+        let text = "d_bucket{le=\"1.0\"}\t3 1700000000000\nd_count 3 1700000000000\nerrs_total 1";
+        let sum = |name, labels: &[(&str, &str)]| {
+            let labels = labels.iter().map(|(a, b)| (a.to_string(), b.to_string())).collect();
+            sum([text].into_iter(), name, &labels).map_err(|failure| failure.message)
+        };
+        assert_eq!(sum("d_bucket", &[("le", "1")]), Ok(Some(3.0)));
+        assert_eq!(sum("d_count", &[]), Ok(Some(3.0)));
+        assert_eq!(sum("d", &[]), Err("there is no metric d; did you mean `d_count`?".into()));
+        assert_eq!(sum("errs", &[]), Err("there is no metric errs; did you mean `errs_total`?".into()));
+    }
 
     #[rstest::rstest]
     #[case("", Ok(Some(7.0)))]

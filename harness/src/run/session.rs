@@ -229,7 +229,7 @@ impl Session {
         let found = controllers.forbidden_line(&self.log_unsearched, is_own);
         *rig.log_searched.lock().unwrap_or_else(PoisonError::into_inner) = end;
         match found.map_err(|error| Failure::step(format!("the controller's log cannot be read: {error}")))? {
-            Some(line) => Err(Failure::check(format!("the controller logged what `failOnLog` forbids: {line}"))),
+            Some(line) => Err(Failure::check(format!("the controller logged what `failOnLog` forbids: {line:.2000}"))),
             None => Ok(()),
         }
     }

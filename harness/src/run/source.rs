@@ -61,6 +61,13 @@ impl Source {
         if paths.is_empty() {
             return Ok(());
         }
+        let has_capitals = |path: &&FieldPath| {
+            let path = path.to_string();
+            matches!(self, Self::Controller(_)) && path.starts_with("headers") && path.contains(char::is_uppercase)
+        };
+        if let Some(path) = paths.iter().find(has_capitals) {
+            return Err(Failure::step(format!("no call has `{path}`, as the names of headers are in lower case")));
+        }
         let schema = self.schema(reader).await?;
         paths.iter().try_for_each(|path| schema.check(path).map_err(Failure::step))
     }

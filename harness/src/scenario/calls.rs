@@ -12,6 +12,8 @@ use crate::yaml::{Entry, Field, InputError, Node, Record};
 pub(crate) const POD_EXEC: &str = "pods/exec";
 pub(crate) const POD_LOG: &str = "pods/log";
 
+/// Where a recorded call has its body as it was sent. Checks and snapshots do not see it.
+pub(crate) const BODY_TEXT: &str = "bodyText";
 const OF_HTTP: [&str; 6] = ["method", "path", "query", "headers", "body", "status"];
 const OF_EXEC: [&str; 4] = ["pod", "container", "command", "stdin"];
 const OF_LOG: [&str; 2] = ["pod", "container"];
@@ -34,7 +36,7 @@ impl Calls {
 
     pub(crate) fn include(&self, call: &Value) -> bool {
         call["calls"] == self.to
-            && self.pattern.as_ref().is_none_or(|pattern| pattern.mismatches(call).is_empty())
+            && self.pattern.as_ref().is_none_or(|pattern| readings(call).any(|one| pattern.mismatches(&one).is_empty()))
             && self.texts.iter().all(|(field, text)| text.matches(call[field].as_str().unwrap_or_default()))
     }
 
@@ -61,10 +63,12 @@ impl Calls {
             if !own.contains(&name) {
                 return Err(field.error(format!("a call to {to} has no `{name}`")));
             }
-            let shown = field.node.written().map_or_else(|| field.node.to_json().to_string(), str::to_owned);
+            let value = if matches!(name, "query" | "headers") { as_recorded(field)? } else { field.node.clone() };
+            let shown = value.written().map_or_else(|| value.to_json().to_string(), str::to_owned);
             title += &if matches!(name, "method" | "path") { format!(" {shown}") } else { format!(" {name}={shown}") };
             match name {
                 "command" | "stdin" => texts.push((name, text_pattern(field)?)),
+                "body" if is_of_text(field.node) => texts.push((BODY_TEXT, text_pattern(field)?)),
                 _ => entries.push(Entry { key: entry.key.clone(), value: as_recorded(field)? }),
             }
         }
@@ -73,6 +77,25 @@ impl Calls {
         let pattern = has_pattern.then(|| pattern_of(Field::new(record.field.name, &node))).transpose()?;
         Ok(Self { to, pattern, texts, title })
     }
+}
+
+fn is_of_text(body: &Node) -> bool {
+    body.as_str().is_some()
+        || ["$regex", "$exact"].iter().any(|key| body.get(key).is_some_and(|one| one.as_str().is_some()))
+}
+
+/// The call as it was recorded, with the numbers of its form as numbers, and with its body as text for `$json`.
+fn readings(call: &Value) -> impl Iterator<Item = Value> {
+    let typed = |text: &Value| text.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(text.clone());
+    let is_form = call[BODY_TEXT].as_str().is_some_and(|text| !text.trim_start().starts_with('{'));
+    let form = call["body"].as_object().filter(|_| is_form);
+    let form = form.map(|form| form.iter().map(|(name, text)| (name.clone(), typed(text))).collect::<Value>());
+    let with = move |body: Value| {
+        let mut call = call.clone();
+        call["body"] = body;
+        call
+    };
+    [call.clone()].into_iter().chain(form.into_iter().chain(call.get(BODY_TEXT).cloned()).map(with))
 }
 
 /// A value as a call would have it. One that no call can have would make `absent` pass.
@@ -104,5 +127,27 @@ fn as_recorded(field: Field) -> Result<Node, InputError> {
 impl fmt::Display for Calls {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.title)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[rstest::rstest]
+    #[case(r#"{"password": "hunter2"}"#, json!({"password": "hunter2"}), "hunter2", true)]
+    #[case(r#"{"password": "hunter2"}"#, json!({"password": "hunter2"}), "{$regex: 'd.: .h'}", true)]
+    #[case(r#"{"a": 1}"#, json!({"a": 1}), "{$json: {a: 1}}", true)]
+    #[case(r#"{"a": "1"}"#, json!({"a": "1"}), "{a: 1}", false)]
+    #[case("size=3", json!({"size": "3"}), "{size: 3}", true)]
+    #[case("size=3", json!({"size": "3"}), "{size: 4}", false)]
+    #[case("DROP TABLE x", json!("DROP TABLE x"), "DROP TABLE", true)]
+    #[case("DROP TABLE x", json!("DROP TABLE x"), "{$exact: DROP TABLE}", false)]
+    fn a_body_is_found(#[case] text: &str, #[case] body: Value, #[case] pattern: &str, #[case] is_found: bool) {
+        let node = crate::yaml::parse_one("a".as_ref(), format!("{{calls: a, body: {pattern}}}")).unwrap();
+        let calls = Calls::parse(Field::new("stub", &node)).unwrap();
+        assert_eq!(calls.include(&json!({"calls": "a", "body": body, BODY_TEXT: text})), is_found);
     }
 }

@@ -170,7 +170,7 @@ fn steps(
     let mut steps = Vec::new();
     for written in include::expand(field, row)? {
         let step = StepTemplate::load(&written, &outline, fixtures)
-            .and_then(|step| check_order(step.outline(), &steps).map(|()| step))
+            .and_then(|step| check_order(step.outline(), &steps).and(check_shadowing(&step, &steps)).map(|()| step))
             .map_err(|error| Written::place(&written.included_from, error))?;
         match &step.outline().action {
             Action::Expect(expect) => {
@@ -218,6 +218,31 @@ fn check_order(step: &Step, earlier: &[StepTemplate]) -> Result<(), InputError> 
             if stands == Some(true) { Ok(()) } else { fail(why) }
         }
         _ => Ok(()),
+    }
+}
+
+/// Included steps share the scenario's names, so one of theirs must not take the place of one that is not.
+fn check_shadowing(step: &StepTemplate, earlier: &[StepTemplate]) -> Result<(), InputError> {
+    let own = step.outline();
+    let is_elsewhere = |one: &&Step| one.location.file() != own.location.file();
+    let earlier = || earlier.iter().map(StepTemplate::outline).rev();
+    for name in own.action.looks_back_to() {
+        let mut named = earlier().filter(|one| one.name.as_deref() == Some(name));
+        if let Some(latest) = named.next().filter(is_elsewhere)
+            && let Some(other) = named.find(|one| one.location.file() != latest.location.file())
+        {
+            let message = format!("`{name}` names the step at {} and the one at {}", other.location, latest.location);
+            return Err(InputError::at(&own.location, message).hint("rename one of them"));
+        }
+    }
+    let Action::Capture(capture) = &own.action else { return Ok(()) };
+    let is_namesake = |one: &&Step| matches!(&one.action, Action::Capture(other) if other.name == capture.name);
+    match earlier().find(is_namesake).filter(is_elsewhere).filter(|_| !step.included_from.is_empty()) {
+        Some(other) => {
+            let message = format!("this would overwrite `vars.{}`, captured at {}", capture.name, other.location);
+            Err(InputError::at(&own.location, message).hint("rename one of them"))
+        }
+        None => Ok(()),
     }
 }
 

@@ -25,7 +25,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-pub(crate) use calls::{Calls, POD_EXEC, POD_LOG};
+pub(crate) use calls::{BODY_TEXT, Calls, POD_EXEC, POD_LOG};
 pub(crate) use discover::discover;
 pub(crate) use keys::SERVICE_ANSWER;
 pub(crate) use layout::file_text;

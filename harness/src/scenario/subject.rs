@@ -10,6 +10,9 @@ use super::{Calls, Selector, keys};
 use crate::matcher::{Pattern, TextPattern};
 use crate::yaml::{Field, InputError, Record};
 
+/// How many of a line's braces are tried as the start of its JSON.
+const MOST_BRACES: usize = 8;
+
 #[derive(Clone, Debug)]
 pub(crate) enum Subject {
     Objects(Selector),
@@ -108,6 +111,9 @@ impl LogPattern {
             Some(entries) if entries.iter().all(|entry| !entry.name().starts_with('$')) => {
                 Ok(Self::Json(pattern_of(field)?, field.node.to_json()))
             }
+            None if field.node.as_str().is_some_and(|text| text.contains('\n')) => {
+                Err(field.error("a log is searched line by line, so no line can have this text"))
+            }
             _ => text_pattern(field).map(Self::Text),
         }
     }
@@ -120,9 +126,9 @@ impl LogPattern {
     }
 }
 
-/// The object that a line of JSON holds.
+/// The JSON object that a line is, or ends with, as those of zap's console format do.
 pub(crate) fn fields_of(line: &str) -> Option<Value> {
-    serde_json::from_str(line).ok().filter(Value::is_object)
+    line.match_indices('{').take(MOST_BRACES).find_map(|(start, _)| serde_json::from_str(&line[start..]).ok())
 }
 
 impl fmt::Display for LogPattern {

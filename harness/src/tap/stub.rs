@@ -55,7 +55,10 @@ impl Service {
             }
             Cut
         })?;
-        decoded(&head.headers, &body.to_bytes()).into_iter().for_each(|body| call["body"] = body);
+        let body = unzipped(&head.headers, body.to_bytes());
+        if let Some(fields) = decoded(&head.headers, &body) {
+            (call["body"], call[crate::scenario::BODY_TEXT]) = (fields, String::from_utf8_lossy(&body).into());
+        }
         let (reply, decision) = self.tracker.answer_call(&request, &call);
         self.tracker.finish(&request, &Outcome { status: reply.status.unwrap_or(0), body: &call, decision: &decision });
         // A caller that hangs up ends this wait.
@@ -67,6 +70,8 @@ impl Service {
         Ok(response)
     }
 }
+
+const MOST_UNZIPPED: u64 = 64 << 20;
 
 /// The values of a repeated name are joined by commas.
 fn by_name(pairs: impl Iterator<Item = (impl ToString, impl ToString)>) -> Value {
@@ -86,6 +91,13 @@ fn call_of(service: &str, head: &Parts) -> Value {
         "query": by_name(form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes())),
         "headers": by_name(head.headers.iter().map(|(name, value)| (name, String::from_utf8_lossy(value.as_bytes())))),
     })
+}
+
+fn unzipped(headers: &HeaderMap, body: bytes::Bytes) -> bytes::Bytes {
+    use std::io::Read;
+    let (is_zipped, mut plain) = (headers.get(header::CONTENT_ENCODING).is_some_and(|name| name == "gzip"), Vec::new());
+    let mut reader = flate2::read::GzDecoder::new(&body[..]).take(MOST_UNZIPPED);
+    if is_zipped && reader.read_to_end(&mut plain).is_ok() { plain.into() } else { body.clone() }
 }
 
 /// JSON comes first, as some clients call every body a form.

@@ -7,6 +7,8 @@ use crate::api::{Api, ApiError, Call, Object};
 use crate::matcher::Quantity;
 
 const VOLUMES: &str = "/api/v1/persistentvolumes";
+const CLASSES: &str = "/apis/storage.k8s.io/v1/storageclasses";
+const PROVISIONER: &str = "volume.kubernetes.io/storage-provisioner";
 const DRIVER: &str = "simulated.towtank.test";
 
 pub(super) struct Provisioner(pub(super) Api, pub(super) Kubelet);
@@ -19,6 +21,12 @@ pub(super) fn is_to_be_bound(claim: &Value) -> bool {
         && spec["storageClassName"] != ""
         && spec["selector"].is_null()
         && spec["volumeName"].as_str().is_none_or(|name| name.starts_with(VOLUME_PREFIX))
+}
+
+/// Whether Kubernetes at once writes the class's provisioner on a claim that has no volume.
+fn is_announced(class: &Value) -> bool {
+    class["volumeBindingMode"] == "Immediate"
+        && class["provisioner"].as_str().is_some_and(|name| !name.starts_with("kubernetes.io/"))
 }
 
 /// Whether Kubernetes binds the two by itself.
@@ -41,6 +49,17 @@ impl StandIn for Provisioner {
         if !self.1.runs(claim)
             || !is_to_be_bound(claim)
             || self.0.call(Call::get(VOLUMES)).await?["items"].items().iter().any(|one| serves(one, claim))
+        {
+            return Ok(None);
+        }
+        // Otherwise it would be chance whether the claim ends up with that annotation.
+        if let Some(class) = spec["storageClassName"].as_str()
+            && claim["metadata"]["annotations"][PROVISIONER].is_null()
+            && self
+                .0
+                .call_if_found(Call::get(format!("{CLASSES}/{class}")))
+                .await?
+                .is_some_and(|class| is_announced(&class))
         {
             return Ok(None);
         }

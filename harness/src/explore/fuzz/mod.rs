@@ -196,7 +196,9 @@ impl Explorer<'_> {
             }
             None => {}
         }
-        let mut differences = base.end.differences(&job.scenario, reference, trial);
+        let mut end = base.end.clone();
+        end.ignore_order(&job.scenario, [reference, trial]);
+        let mut differences = end.differences(&job.scenario, reference, trial);
         let symptom =
             |differences: &std::collections::BTreeSet<String>| Vec::from_iter(differences.iter().cloned()).join(", ");
         if differences.is_empty() {
@@ -205,7 +207,8 @@ impl Explorer<'_> {
         if !self.tally.findings.iter().any(|known| known.symptoms.contains(&symptom(&differences))) {
             // This `spec` may have random fields of its own.
             let again = self.run(vec![self.plain_job(&suspect.comparison, Side::Reference)?]).await;
-            let Some(end) = self.end_state(job, [reference, &again[0]]) else { return Ok(false) };
+            let Some(mut end) = self.end_state(job, [reference, &again[0]]) else { return Ok(false) };
+            end.ignore_order(&job.scenario, [reference, trial]);
             differences = end.differences(&job.scenario, reference, trial);
             suspect.comparison = suspect
                 .comparison

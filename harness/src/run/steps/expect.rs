@@ -49,8 +49,11 @@ pub(in crate::run) async fn expect(
 
 pub(in crate::run) async fn absent(reader: &mut Reader, absent: &Absent, budget: &mut Budget) -> Result<(), Failure> {
     let source = Source::of(reader, &absent.subject).await?;
+    let is_change = absent.subject.output().is_some_and(|output| output.is_single() && output.since.is_some());
     let check = |objects: &[Value]| match objects {
         [] => Ok(()),
+        [only] if is_change && only["value"] == 0 => Ok(()),
+        [only] if is_change => Err(Failure::check(format!("{source} has changed by {}", only["value"]))),
         [only] if source.is_single() && only.is_terminating() => {
             Err(Failure::check(format!("it still exists: {}", crate::run::cleanup::stuck([only]))))
         }
