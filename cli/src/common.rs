@@ -54,7 +54,7 @@ impl SetupFlags {
 
 #[derive(Args)]
 pub struct Tests {
-    /// A part of a test's name, or the path of a scenario or of a folder of them
+    /// A part of a test's name, or the path of a scenario, of a folder of them, or of tests of kuttl or Chainsaw
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
     /// Only tests with one of these tags

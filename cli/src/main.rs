@@ -2,6 +2,7 @@
 
 mod common;
 mod conform;
+mod convert;
 mod exec;
 mod explore;
 mod fuzz;
@@ -36,6 +37,8 @@ enum Command {
     List(Tests),
     /// Validate every file, with no cluster
     Check(Tests),
+    /// Write tests of kuttl or Chainsaw as scenarios
+    Convert(convert::Arguments),
     /// Give the suite's verdict on an operator, per behaviour and level
     Conform(conform::Arguments),
     /// Turn a bug report's manifests into a scenario, or shrink a failing one
@@ -74,6 +77,7 @@ fn main() -> ExitCode {
         Command::Upgrade(arguments) => arguments.run(),
         Command::List(tests) => commands::list(&tests.setup(), &tests.selection()),
         Command::Check(tests) => commands::check(&tests.setup(), &tests.selection()),
+        Command::Convert(arguments) => arguments.run(),
         Command::Conform(arguments) => arguments.run(),
         Command::Repro(arguments) => arguments.run(),
         Command::Lint(arguments) => arguments.run(),

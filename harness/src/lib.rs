@@ -158,6 +158,7 @@
 mod api;
 mod baseline;
 mod caller;
+mod chainsaw;
 mod cluster;
 #[doc(hidden)]
 pub mod commands;
@@ -167,6 +168,7 @@ mod digest;
 mod environment;
 mod explore;
 mod facade;
+mod import;
 mod init;
 mod install;
 mod invent;

@@ -88,6 +88,11 @@ pub(crate) async fn controller_manager(version: &str, progress: &Progress) -> Re
     local::controller_manager(releases::minor(version)?, progress).await
 }
 
+/// `None` where none is pinned, so that the one on the PATH has to do.
+pub(crate) async fn kubectl(version: &str, progress: &Progress) -> Result<Option<PathBuf>, ClusterError> {
+    local::kubectl(releases::minor(version)?, progress).await
+}
+
 /// Starts a cluster with its files in `dir`, and returns as soon as an administrator can write to it.
 ///
 /// Dropping the future ends what it has started.

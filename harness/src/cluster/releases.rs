@@ -26,14 +26,19 @@ pub(super) const ETCD: Package = Package {
 pub(super) struct Release {
     pub(super) minor: u32,
     pub(super) server: Package,
+    pub(super) client: Package,
     /// A tag of `rancher/k3s`, from k3s's release notes.
     #[cfg_attr(not(feature = "k3s"), allow(dead_code))]
     pub(super) k3s_tag: &'static str,
 }
 
-const fn release(minor: u32, k3s_tag: &'static str, file: &'static str, sha256: &'static str) -> Release {
-    let programs = &["kube-apiserver", "kube-controller-manager"];
-    Release { minor, server: Package { file, sha256, programs }, k3s_tag }
+/// A file's name and its SHA-256.
+type Pinned = [&'static str; 2];
+
+const fn release(minor: u32, k3s_tag: &'static str, server: Pinned, client: Pinned) -> Release {
+    let server =
+        Package { file: server[0], sha256: server[1], programs: &["kube-apiserver", "kube-controller-manager"] };
+    Release { minor, server, client: Package { file: client[0], sha256: client[1], programs: &["kubectl"] }, k3s_tag }
 }
 
 /// Oldest first.
@@ -41,26 +46,50 @@ static RELEASES: [Release; 4] = [
     release(
         31,
         "v1.31.10-k3s1",
-        "kubernetes-server-1.31.4-h6d84b8b_0.conda",
-        "ff4ff75dcfa1b8642d89129c31eca5b10898364553d1e4a8815766a5e8a636f8",
+        [
+            "kubernetes-server-1.31.4-h6d84b8b_0.conda",
+            "ff4ff75dcfa1b8642d89129c31eca5b10898364553d1e4a8815766a5e8a636f8",
+        ],
+        [
+            "kubernetes-client-1.31.4-h6d84b8b_0.conda",
+            "88cc0f8eec6115f9139d5d30ebad3f3e1c67480bb327ace3e45e1853258b5a56",
+        ],
     ),
     release(
         32,
         "v1.32.11-k3s3",
-        "kubernetes-server-1.32.3-h6d84b8b_0.conda",
-        "2eef4c59ad4505b7b42c3e5aff72bb62fffa1d1c58f8ed8c90a339ff5f58cf6d",
+        [
+            "kubernetes-server-1.32.3-h6d84b8b_0.conda",
+            "2eef4c59ad4505b7b42c3e5aff72bb62fffa1d1c58f8ed8c90a339ff5f58cf6d",
+        ],
+        [
+            "kubernetes-client-1.32.3-h6d84b8b_0.conda",
+            "387729132844fb0c71fce73adeb1502a05d52b1ec94299d3794b7d842e96cc0c",
+        ],
     ),
     release(
         33,
         "v1.33.7-k3s1",
-        "kubernetes-server-1.33.4-hc050d84_0.conda",
-        "a961963d4f91b4763933e3ca79fe67572a9a3a3826b1dfea4e159d0aca2f4cb9",
+        [
+            "kubernetes-server-1.33.4-hc050d84_0.conda",
+            "a961963d4f91b4763933e3ca79fe67572a9a3a3826b1dfea4e159d0aca2f4cb9",
+        ],
+        [
+            "kubernetes-client-1.33.4-hc050d84_0.conda",
+            "70e226ee1a834aa3d9d7010cdeebc5f51f52b0c370fb34e62a8ff1c8b4af32a1",
+        ],
     ),
     release(
         34,
         "v1.34.2-k3s1",
-        "kubernetes-server-1.34.3-h6950dcc_0.conda",
-        "631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907",
+        [
+            "kubernetes-server-1.34.3-h6950dcc_0.conda",
+            "631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907",
+        ],
+        [
+            "kubernetes-client-1.34.3-h6950dcc_0.conda",
+            "1d64241b9bc5bd6513094543b98e19ce80918b9df392cee6e001aebaafadcc8e",
+        ],
     ),
 ];
 

@@ -2,6 +2,7 @@
 
 mod check;
 mod conform;
+mod convert;
 mod down;
 mod exec;
 mod explore;
@@ -19,6 +20,7 @@ use std::process::ExitCode;
 
 pub use check::check;
 pub use conform::{ConformOptions, conform};
+pub use convert::convert;
 pub use down::down;
 pub use exec::exec;
 pub use explore::{ExploreOptions, explore, fuzz, upgrade};

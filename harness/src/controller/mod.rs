@@ -252,7 +252,8 @@ impl Controller {
         self.tap.credential.revoke();
         self.tracker.detach();
         for lease in self.tracker.take_leases() {
-            let path = format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}", lease.namespace, lease.name);
+            let Ok(resource) = self.api.resource_by_id(&lease.resource).await else { continue };
+            let path = resource.path(Some(&lease.namespace), Some(&lease.name));
             // A Lease that stays only delays the next start.
             let _ = self.api.send(Call::delete(path, &serde_json::json!({}))).await;
         }

@@ -58,6 +58,12 @@ pub(crate) struct Rig {
 }
 
 impl Rig {
+    /// A kubectl of the server's version, if there is one for this platform, and the folder for its cache.
+    pub(crate) async fn kubectl(&self) -> Result<(Option<std::path::PathBuf>, std::path::PathBuf), StartError> {
+        let silent: crate::cluster::Progress = Arc::new(drop);
+        Ok((crate::cluster::kubectl(&self.version, &silent).await?, self.work_dir.path().join("kubectl")))
+    }
+
     /// `None` if the target has none.
     pub(crate) fn controllers(&self) -> Option<&Controllers> {
         self.controllers.get()

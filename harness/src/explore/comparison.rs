@@ -10,8 +10,8 @@ use crate::scenario::{self, Action};
 use crate::snapshot::Mode;
 use crate::yaml::InputError;
 
-const WRITES: [&str; 4] = ["apply", "create", "patch", "delete"];
-const CHECKS: [&str; 4] = ["expect", "absent", "snapshot", "unchanged"];
+const WRITES: [&str; 5] = ["apply", "create", "patch", "delete", "update"];
+const CHECKS: [&str; 6] = ["expect", "absent", "snapshot", "unchanged", "assert", "error"];
 
 pub(super) const NOTHING_LEFT: &str = "nothing is left that the clean run does not leave";
 
@@ -37,12 +37,14 @@ pub(super) fn settle() -> Value {
 }
 
 pub(super) fn is_write(step: &Value) -> bool {
-    WRITES.iter().any(|verb| step.get(verb).is_some())
+    WRITES.iter().any(|verb| step.get(verb).or(step["chainsaw"].get(verb)).is_some())
 }
 
 /// A write that must be refused changes nothing, so it is a check too.
 pub(super) fn is_check(step: &Value) -> bool {
-    CHECKS.iter().any(|verb| step.get(verb).is_some()) || step.get("rejected").is_some() || step["settle"].is_object()
+    CHECKS.iter().any(|verb| step.get(verb).or(step["chainsaw"].get(verb)).is_some())
+        || step.get("rejected").is_some()
+        || step["settle"].is_object()
 }
 
 /// The step, or a `settle` in the place of a check. Later steps may look back to its name.

@@ -160,22 +160,24 @@ pub(super) fn of(
 /// The points that are about what a step writes.
 fn of_steps(actions: &[&Action]) -> Vec<Point> {
     let stored = |index: usize| match actions[index] {
-        Action::Write(write) if write.rejected.is_none() => Some((index, &write.operation)),
-        _ => None,
+        Action::Write(write) if write.rejected.is_none() => Some((index, Vec::from_iter(names(&write.operation)))),
+        // Its steps have bindings, so none can be left out for a merge.
+        action => action.chainsaw()?.change().filter(|(_, one)| one.expect.is_empty()).map(|_| (index, Vec::new())),
     };
     let (writes, mut points): (Vec<_>, _) = ((0..actions.len()).filter_map(stored).collect(), Vec::new());
-    for (turn, &(before, operation)) in writes.iter().enumerate() {
+    for (turn, (before, written)) in writes.iter().enumerate() {
+        let before = *before;
         let point =
             |kind, step, title: &str| Point { kind, number: None, before, last: None, step, title: title.to_owned() };
         let fault = |verb: &str, kind: Kind| json!({"fault": {"verb": verb, "kind": "*"}, "respond": kind.respond()});
         points.push(point(Kind::Missed, fault("watch", Kind::Missed), "missed events of"));
         points.push(point(Kind::Stale, fault("list", Kind::Stale), "a restart with the stale view of"));
-        let Some(&(next, next_operation)) = writes.get(turn + 1) else { continue };
+        let Some((next, next_written)) = writes.get(turn + 1).map(|(next, names)| (*next, names)) else { continue };
         let are_checks = actions[before + 1..next]
             .iter()
             .all(|one| matches!(one, Action::Write(_) | Action::Settle(_)) || !one.subjects().is_empty());
         let has_capture = actions[before + 1..next].iter().any(|one| matches!(one, Action::Capture(_)));
-        if are_checks && !has_capture && names(operation).any(|name| names(next_operation).any(|other| other == name)) {
+        if are_checks && !has_capture && written.iter().any(|name| next_written.contains(name)) {
             let mut step = fault("watch", Kind::Missed);
             (step["times"], step["name"]) = ("always".into(), "merge the changes".into());
             points.push(Point { last: Some(next), ..point(Kind::Merged, step, "merged changes of") });
@@ -226,12 +228,7 @@ fn of_calls(actions: &[&Action], timeline: &[Activity], last_number: usize) -> V
 /// last settled. A fault that was armed any later would come after the write.
 fn cause(actions: &[&Action], during: usize) -> usize {
     let settles = |index: usize| match actions[index] {
-        Action::Write(_)
-        | Action::Exec(_)
-        | Action::Controller(_)
-        | Action::Switch(_)
-        | Action::Simulate(..)
-        | Action::Clear(_) => false,
+        action if action.causes_work() => false,
         Action::Expect(expect) => expect.settle,
         _ => true,
     };

@@ -184,6 +184,35 @@ pub(crate) fn rule_holds(rule: &str, value: &Value) -> bool {
     rule.len() <= MAX_LENGTH && matches!(on_large_stack(evaluate), Ok(true))
 }
 
+/// The value of an expression of any type. Without variables it is only parsed.
+pub(crate) fn cel_value(source: &str, variables: Option<&serde_json::Map<String, Value>>) -> Result<Value, CelError> {
+    if source.len() > MAX_LENGTH {
+        return Err(CelError::TooLong { limit: MAX_LENGTH });
+    }
+    on_large_stack(|| {
+        let (expression, mut context) = (syntax_tree(source)?, library()?);
+        let Some(variables) = variables else { return Ok(Value::Null) };
+        variables.iter().for_each(|(name, value)| context.add_variable_from_value(name, to_cel(value)));
+        from_cel(&context.resolve(&expression).map_err(|error| CelError::Execution { source: error.into() })?)
+    })
+}
+
+fn from_cel(value: &cel::Value) -> Result<Value, CelError> {
+    Ok(match value {
+        cel::Value::Null => Value::Null,
+        cel::Value::Bool(flag) => (*flag).into(),
+        cel::Value::Int(number) => (*number).into(),
+        cel::Value::UInt(number) => (*number).into(),
+        cel::Value::Float(number) => (*number).into(),
+        cel::Value::String(text) => text.as_str().into(),
+        cel::Value::List(items) => items.iter().map(from_cel).collect::<Result<_, _>>()?,
+        cel::Value::Map(map) => {
+            map.map.iter().map(|(key, value)| Ok((key.to_string(), from_cel(value)?))).collect::<Result<Value, CelError>>()?
+        }
+        other => return Err(CelError::NotBoolean { found: other.type_of().to_string() }),
+    })
+}
+
 /// Without optimisation, the parser and the interpreter overflow a worker thread's stack on modest nesting.
 fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, CelError> + Send) -> Result<T, CelError> {
     thread::scope(|scope| {

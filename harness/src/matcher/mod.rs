@@ -21,7 +21,7 @@ mod selector;
 mod tests;
 mod text;
 
-pub(crate) use self::cel::{Cel, rule_holds};
+pub(crate) use self::cel::{Cel, cel_value, rule_holds};
 pub(crate) use cel_error::{CelError, TypeConflict};
 pub(crate) use cel_library::Quantity;
 pub(crate) use cel_text::quoted_texts;

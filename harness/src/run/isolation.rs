@@ -2,6 +2,7 @@
 
 use super::Job;
 use crate::api::{Kinds, Object, Resource};
+use crate::chainsaw::{Start, Task};
 use crate::environment::Rig;
 use crate::scenario::{Action, OUTLINE_NAMESPACE, OWN_ALIAS, Operation, Patch, Scenario, Selector, Subject};
 
@@ -46,6 +47,20 @@ fn reaches_outside(scenario: &Scenario, kinds: &Kinds, lists_namespaces: bool) -
             }
             Operation::Delete { selector, .. } => selects_outside(selector, true),
         },
+        Action::Chainsaw(operation) => {
+            let is_named =
+                |start: &Start| start.namespace.as_ref().is_some_and(|one| !one.name().is_empty() || lists_namespaces);
+            let is_elsewhere = |object: &serde_json::Value| {
+                let namespace = object.namespace().filter(|namespace| *namespace != "($namespace)");
+                // The kind may be an expression.
+                let resource = kinds.typed(object.api_version(), object.kind());
+                (lists_namespaces && selects_namespaces(object))
+                    || resource.map_or(true, |resource| is_outside(&resource, namespace, object.name(), true))
+            };
+            operation.reads_cluster
+                || operation.task.resource().is_some_and(is_elsewhere)
+                || matches!(&operation.task, Task::Test(start) if is_named(start))
+        }
         Action::Simulate(selector, _) => selects_outside(selector, true),
         // Only a call into a Pod shows which scenario it is for.
         action => {

@@ -10,6 +10,7 @@ mod query;
 mod reader;
 mod result;
 mod secrets;
+mod sequence;
 mod session;
 mod source;
 mod steps;
@@ -27,8 +28,7 @@ use self::evidence::Evidence;
 use self::steps::snapshot::Round;
 use crate::controller::Settings;
 use crate::environment::Rig;
-use crate::ledger::Budget;
-use crate::scenario::{Action, Scenario, StepTemplate};
+use crate::scenario::Scenario;
 use crate::snapshot::Mode;
 
 /// How long the news of a death may lag behind the broken connection that it causes.
@@ -88,7 +88,7 @@ async fn run_once(rig: &Arc<Rig>, job: &Job, alone: bool, round: &mut Round) -> 
         aliases: scenario.namespaces.clone(),
         case: scenario.case.clone(),
         alone,
-        has_own_client: scenario.steps.iter().any(|step| matches!(step.outline().action, Action::Exec(_))),
+        has_own_client: scenario.steps.iter().any(|step| step.outline().action.runs_program()),
         allowed_finalizers: scenario.allowed_finalizers.clone(),
         unwatched: scenario.unwatched,
         clock_step: scenario.clock_step,
@@ -106,7 +106,7 @@ async fn run_once(rig: &Arc<Rig>, job: &Job, alone: bool, round: &mut Round) -> 
     secrets::learn_from(rig, scenario);
     session.snapshots.round = std::mem::take(round);
     let mut steps = Vec::new();
-    let mut failure = match perform(&mut session, job, began, &mut steps).await {
+    let mut failure = match sequence::perform(&mut session, job, began, &mut steps).await {
         Ok(()) => rig.death(Duration::ZERO).await.map(Failure::from),
         Err(failure) => Some(explain(rig, failure).await),
     };
@@ -148,40 +148,4 @@ async fn explain(rig: &Rig, failure: Failure) -> Failure {
         Some(death) => Failure { step: failure.step, ..death.into() },
         None => failure,
     }
-}
-
-async fn perform(session: &mut Session, job: &Job, began: Instant, steps: &mut Vec<StepResult>) -> Result<(), Failure> {
-    let templates = &job.scenario.steps;
-    let place = |number: usize| {
-        let (step, includes) = (templates[number - 1].outline(), &templates[number - 1].included_from);
-        Box::new(Place::new(number, step.name.clone().unwrap_or_else(|| step.title.clone()), &step.location, includes))
-    };
-    for (template, number) in templates.iter().zip(1..) {
-        let (place, start) = (place(number), began.elapsed());
-        session.scope.enter_step(number);
-        let outcome = async {
-            let step = template.resolve(&session.bindings)?;
-            let looks_back = |(later, _): &(&StepTemplate, _)| {
-                later.outline().action.looks_back_to().any(|name| step.name.as_deref() == Some(name))
-            };
-            let later: Vec<_> = templates.iter().zip(1..).skip(number).filter(looks_back).collect();
-            let timeout = step.timeout.unwrap_or(job.timeout);
-            if let Some(name) = step.name.as_ref().filter(|_| !later.is_empty()) {
-                session.note_moment(name, &later, timeout).await?;
-            }
-            session.perform(&step, number, timeout).await
-        }
-        .await;
-        let seconds = (began.elapsed() - start).as_secs_f64();
-        steps.push(StepResult { title: place.title.clone(), line: place.line, start: start.as_secs_f64(), seconds });
-        outcome.map_err(|failure| Failure { step: Some(place), ..failure })?;
-    }
-    // What the last step set off can still fail the scenario: a hot loop, a refused request, a crash.
-    let mut budget = Budget::new(job.timeout);
-    let rig = Arc::clone(&session.reader.rig);
-    let finished = tokio::select! {
-        finished = steps::fault::await_faults(&mut session.reader, &mut budget) => finished,
-        death = rig.died() => Err((None, death.into())),
-    };
-    finished.map_err(|(step, failure)| Failure { step: Some(place(step.unwrap_or(templates.len()))), ..failure })
 }

@@ -111,13 +111,19 @@ impl Reader {
             Some(namespace) => self.require_namespace(namespace).await?,
             None => self.api().await_ready().await?,
         }
+        let query = self.followed(resource, namespace).await?;
+        Ok(Query { labels: selector.labels.clone(), name: selector.name.clone(), ..query })
+    }
+
+    /// All objects of the kind, whose changes wake the scenario from now on.
+    pub(super) async fn followed(&self, resource: Arc<Resource>, namespace: Option<String>) -> Result<Query, Failure> {
         self.scope.reads(&Key {
             resource: resource.id(),
             namespace: namespace.clone().unwrap_or_default(),
             name: String::new(),
         });
         self.rig.ledger.follow(&resource).await?;
-        Ok(Query { labels: selector.labels.clone(), name: selector.name.clone(), ..self.query_of(resource, namespace) })
+        Ok(self.query_of(resource, namespace))
     }
 
     pub(super) fn query_of(&self, resource: Arc<Resource>, namespace: Option<String>) -> Query {

@@ -32,7 +32,9 @@ pub(super) fn learn_from(rig: &Rig, scenario: &Scenario) {
                 }
                 _ => {}
             },
-            _ => {}
+            action => {
+                action.chainsaw().and_then(|task| task.resource()).into_iter().for_each(|one| ledger.learn_secret(one))
+            }
         }
     }
 }

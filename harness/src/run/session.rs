@@ -17,7 +17,7 @@ use super::source::Source;
 use super::steps::capture::Captured;
 use super::steps::snapshot::{Round, Snapshots};
 use super::steps::write::Writer;
-use super::steps::{advance, controller, exec, expect, fault, settle, simulate, unchanged, write};
+use super::steps::{advance, chainsaw, controller, exec, expect, fault, settle, simulate, unchanged, write};
 use super::{Failure, TestResult, explain};
 use crate::api::{Key, Object, Resource};
 use crate::controller::{LogMark, Settings};
@@ -54,6 +54,7 @@ pub(crate) struct Session {
     pub(super) reader: Reader,
     journal: Journal,
     captured: Captured,
+    pub(super) chainsaw: chainsaw::State,
     settings: Settings,
     /// For each `unchanged` step, by its number: the objects as they were.
     earlier_objects: HashMap<usize, Vec<Value>>,
@@ -98,6 +99,7 @@ impl Session {
         let normaliser =
             Normaliser::new(namespaces.lasting_aliases().into_iter().chain(rig.services.aliases()).collect());
         Ok(Self {
+            chainsaw: chainsaw::State::new(namespaces.own()),
             bindings: Bindings {
                 namespace: namespaces.own(),
                 namespaces: by_alias,
@@ -134,30 +136,11 @@ impl Session {
     pub(crate) async fn perform(&mut self, step: &Step, number: usize, timeout: Duration) -> Result<(), Failure> {
         let (rig, scope, budget) = (Arc::clone(&self.reader.rig), Arc::clone(&self.scope), &mut Budget::new(timeout));
         let outcome = guarded(&rig, &scope, Box::pin(self.dispatch(step, number, budget))).await;
-        if !matches!(
-            step.action,
-            Action::Write(_)
-                | Action::Exec(_)
-                | Action::Controller(_)
-                | Action::Switch(_)
-                | Action::Fault(_)
-                | Action::Advance(_)
-                | Action::Simulate(..)
-                | Action::Stub(_)
-                | Action::Clear(_)
-        ) {
+        if !step.action.causes_work() && !matches!(step.action, Action::Fault(_) | Action::Advance(_) | Action::Stub(_))
+        {
             scope.checked();
         }
-        self.reader.end_step(matches!(
-            step.action,
-            Action::Write(_)
-                | Action::Exec(_)
-                | Action::Controller(_)
-                | Action::Switch(_)
-                | Action::Settle(_)
-                | Action::Simulate(..)
-                | Action::Clear(_)
-        ));
+        self.reader.end_step(step.action.causes_work() || matches!(step.action, Action::Settle(_)));
         outcome
     }
 
@@ -180,6 +163,15 @@ impl Session {
             Action::Switch(to) => controller::switch(reader, to.as_deref(), &self.settings, budget).await,
             Action::Unchanged(step) => {
                 unchanged::check(reader, step, &self.earlier_objects.remove(&number).unwrap_or_default(), budget).await
+            }
+            Action::Chainsaw(step) => {
+                chainsaw::run(
+                    &mut Writer { reader, journal: &mut self.journal },
+                    &mut self.chainsaw,
+                    &step.task,
+                    budget,
+                )
+                .await
             }
             Action::Exec(step) => exec::run(reader, step, budget).await,
             Action::Controller(step) => controller::run(reader, step, budget).await,

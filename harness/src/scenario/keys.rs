@@ -8,6 +8,7 @@ pub(super) const PROPAGATIONS: &[&str] = &["Background", "Foreground", "Orphan",
 pub(super) const CONTROLLER_ACTIONS: &[&str] = &["stop", "start", "restart", "switch"];
 pub(super) const VERBS: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
 pub(super) const RESPONSES: &[&str] = &["lost", "crash", "missed", "late", "stale"];
+pub(super) const WHEN: &[&str] = &["try", "catch", "finally", "cleanup"];
 pub(super) const ALWAYS: &str = "always";
 pub(super) const OPERATIONS: &[&str] = &["add", "remove", "replace", "move", "copy", "test"];
 
@@ -35,9 +36,9 @@ pub(super) const SHARED: &[Key] = &[
 ];
 
 /// Each action's keys. The first is the action itself.
-pub(super) const ACTIONS: [&[Key]; 18] = [
+pub(super) const ACTIONS: [&[Key]; 19] = [
     APPLY, CREATE, PATCH, DELETE, EXPECT, ABSENT, SNAPSHOT, CAPTURE, EXEC, CONTROLLER, FAULT, SETTLE, ADVANCE,
-    SIMULATE, STUB, CLEAR, INCLUDE, UNCHANGED,
+    SIMULATE, STUB, CLEAR, INCLUDE, UNCHANGED, CHAINSAW,
 ];
 
 pub(super) const STEP: Shape = Either(&{
@@ -234,6 +235,13 @@ const STUB: &[Key] =
     &[required("stub", Record(CALLS), "Answer these calls from now on."), REPLIES, AFTER, NAME, TIMEOUT];
 
 const CLEAR: &[Key] = &[required("clear", Text, "End the standing fault of this name."), NAME, TIMEOUT];
+
+const CHAINSAW: &[Key] = &[
+    required("chainsaw", Object, "One of Chainsaw's operations, as towtank convert writes it."),
+    key("when", Choice(WHEN), "The list of Chainsaw's step that it is in. Default: try."),
+    NAME,
+    TIMEOUT,
+];
 
 const INCLUDE: &[Key] =
     &[required("include", Text, "Run the steps of this file."), key("with", Named(&Any), "Values for its params.")];

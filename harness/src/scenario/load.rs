@@ -21,6 +21,12 @@ pub(crate) fn load_file(file: &Path, name: &str) -> Result<Vec<Scenario>, InputE
     load_text(file, name, yaml::read_text(file)?)
 }
 
+/// For a scenario that is made of the parts of other files.
+pub(crate) fn load_node(document: &Node, name: &str) -> Result<Scenario, InputError> {
+    let scenario = Field::new("scenario", document).record(keys::SCENARIO)?;
+    load(scenario, name, None, &Row::new(document.with_entries(Vec::new())), &mut Fixtures::default())
+}
+
 /// Loads what `discover` found, in order and on every core.
 pub(crate) fn load_files(files: &[(String, PathBuf)]) -> Vec<Result<Vec<Scenario>, InputError>> {
     // Neighbours stay together, as they share fixtures.
@@ -85,7 +91,7 @@ fn check_not_foreign(document: &Node) -> Result<(), InputError> {
         {
             Some((_, tool)) => document
                 .error(format!("this is a {tool} file, not a scenario"))
-                .hint("rewrite it as `steps`, or move it out of `scenarios/`"),
+                .hint("move it out of `scenarios/`, and give its folder to `towtank run`"),
             None => document
                 .error("this is a Kubernetes manifest, not a scenario")
                 .hint("move it into a folder named `fixtures`, and name it in an `apply` step"),
@@ -131,7 +137,7 @@ fn load(
         services: json!(OUTLINE_VAR),
     };
     let steps = steps(file, row, outline, fixtures)?;
-    let runs_program = steps.iter().any(|step| matches!(step.outline().action, Action::Exec(_)));
+    let runs_program = steps.iter().any(|step| step.outline().action.runs_program());
     let settings = header.optional("settings", Field::named)?.unwrap_or_default().into_iter();
     let settings =
         settings.map(|setting| Ok((setting.name.to_owned(), (setting.any_text()?, setting.location.clone()))));
@@ -156,6 +162,7 @@ fn load(
         case,
         steps,
         notes: Vec::new(),
+        standing: super::Standing::Runs,
         header: Shape::Record(keys::SCENARIO).json_of(&partial),
     })
 }

@@ -29,7 +29,7 @@ pub(crate) use calls::{BODY_TEXT, Calls, POD_EXEC, POD_LOG};
 pub(crate) use discover::discover;
 pub(crate) use keys::SERVICE_ANSWER;
 pub(crate) use layout::file_text;
-pub(crate) use load::{load_file, load_files, load_text};
+pub(crate) use load::{load_file, load_files, load_node, load_text};
 pub(crate) use names::{OWN_ALIAS, is_dns_label};
 pub(crate) use row::case_for_cel;
 pub(crate) use selector::Selector;
@@ -77,8 +77,17 @@ pub(crate) struct Scenario {
     pub(crate) steps: Vec<StepTemplate>,
     /// What is doubtful in its file, but no error.
     pub(crate) notes: Vec<String>,
+    pub(crate) standing: Standing,
     /// The file's keys other than `cases` and `steps`, standing alone.
     header: Value,
+}
+
+/// Whether a test that was written for another tool is run.
+#[derive(Clone, Debug)]
+pub(crate) enum Standing {
+    Runs,
+    Skipped,
+    Refused(yaml::InputError),
 }
 
 impl Scenario {

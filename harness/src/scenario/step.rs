@@ -7,6 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::{Calls, Output, Selector, Stub, Subject};
+use crate::chainsaw::{self, Task};
 use crate::matcher::{Cel, FieldPath, Pattern, TextPattern};
 use crate::snapshot::Fields;
 use crate::workloads::PodState;
@@ -41,9 +42,32 @@ pub(crate) enum Action {
     Unchanged(Unchanged),
     /// To the build of this target file, or back to the target's own.
     Switch(Option<PathBuf>),
+    Chainsaw(Box<chainsaw::Operation>),
 }
 
 impl Action {
+    pub(crate) fn chainsaw(&self) -> Option<&Task> {
+        if let Self::Chainsaw(operation) = self { Some(&operation.task) } else { None }
+    }
+
+    pub(crate) fn runs_program(&self) -> bool {
+        matches!(self, Self::Exec(_)) || matches!(self.chainsaw(), Some(Task::Command(_)))
+    }
+
+    /// Whether it can give the controller work, and does not wait for that to be done.
+    pub(crate) fn causes_work(&self) -> bool {
+        match self {
+            Self::Write(_)
+            | Self::Exec(_)
+            | Self::Controller(_)
+            | Self::Switch(_)
+            | Self::Simulate(..)
+            | Self::Clear(_) => true,
+            Self::Chainsaw(operation) => operation.task.check().is_none(),
+            _ => false,
+        }
+    }
+
     /// What it checks.
     pub(crate) fn subjects(&self) -> &[Subject] {
         match self {

@@ -3,6 +3,7 @@
 mod bundles;
 mod executor;
 mod fields;
+mod imported;
 mod interrupt;
 mod libtest;
 mod needs;

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::options::undeclared_setting;
-use super::{Selection, Setup};
+use super::{Selection, Setup, imported};
 use crate::environment::Blueprint;
 use crate::install::Bundle;
 use crate::run::Job;
-use crate::scenario::{self, Action, Scenario, time};
+use crate::scenario::{self, Action, Scenario, Standing, time};
 use crate::snapshot::Mode;
 use crate::target::{Target, service_outline};
 use crate::yaml::{InputError, MAX_DURATION};
@@ -37,16 +37,33 @@ fn all<T>(results: impl Iterator<Item = Result<T, InputError>>) -> Result<Vec<T>
 impl Plan {
     pub(crate) fn load(setup: &Setup, selection: &Selection) -> Result<Self, Vec<InputError>> {
         let (dir, mut notes) = (setup.suite_dir().map_err(|error| vec![error])?, Vec::new());
-        let files = scenario::discover(&dir).map_err(|error| vec![error])?;
+        let (files, mut paths) = (scenario::discover(&dir), imported::paths(selection.filters.iter()));
+        if files.is_err() && selection.filters.is_empty() {
+            paths = crate::import::default_folders(&dir).map_err(|error| vec![error])?;
+        }
+        let (files, no_files) = match files {
+            Err(error) if paths.is_empty() => return Err(vec![error]),
+            Err(error) => (Vec::new(), Some(error)),
+            Ok(files) => (files, None),
+        };
         let scenarios = all(scenario::load_files(&files).into_iter());
-        let (target, scenarios) = match (setup.load_target(&mut notes), scenarios) {
+        let (target, mut scenarios) = match (setup.load_target(&mut notes), scenarios) {
             (Ok(target), Ok(scenarios)) => (target, scenarios.into_iter().flatten().collect::<Vec<_>>()),
             (target, scenarios) => {
                 return Err(target.err().into_iter().chain(scenarios.err().into_iter().flatten()).collect());
             }
         };
+        paths.retain(|path| !scenarios.iter().any(matcher(&path.to_string_lossy())));
+        scenarios.extend(imported::tests(&paths, &target, &mut notes).map_err(|error| vec![error])?);
+        if let Some(error) = no_files.filter(|_| scenarios.is_empty()) {
+            return Err(vec![InputError::in_file(&paths[0], "it holds no test of kuttl or Chainsaw"), error]);
+        }
         check_claims(&target, &scenarios).map_err(|error| vec![error])?;
         let selected = select(scenarios, selection).map_err(|error| vec![error])?;
+        imported::check_supported(&selected)?;
+        let (switched_off, selected): (Vec<_>, Vec<_>) =
+            selected.into_iter().partition(|scenario| matches!(scenario.standing, Standing::Skipped));
+        notes.extend(switched_off.iter().map(|scenario| format!("SKIPPED {}: it says `skip: true`", scenario.name)));
         let (claimed, unclaimed): (Vec<_>, Vec<_>) =
             selected.into_iter().partition(|scenario| is_claimed(&target, scenario));
         let behaviours: BTreeSet<_> = unclaimed.iter().filter_map(|scenario| scenario.behaviour.as_deref()).collect();
@@ -57,12 +74,13 @@ impl Plan {
                 crate::report::count(unclaimed.len(), "test")
             ));
         }
-        let (skipped, claimed): (Vec<_>, Vec<_>) =
+        let (mut skipped, claimed): (Vec<_>, Vec<_>) =
             claimed.into_iter().partition(|scenario| !scenario.advances().is_zero() && target.skips_clock().is_some());
         if let Some(why) = target.skips_clock() {
             notes.extend(skipped.iter().map(|scenario| format!("SKIPPED {}: it needs a virtual clock", scenario.name)));
             notes.push(format!("there is no virtual clock, as {why}; checks do not look ahead"));
         }
+        skipped.extend(switched_off);
         let unsharded = claimed.len();
         let shared = claimed
             .into_iter()
@@ -87,6 +105,11 @@ impl Plan {
 
     /// The job that runs a scenario of the suite in `dir` against the target.
     pub(crate) fn job(dir: &Path, target: &Target, scenario: Scenario) -> Result<Job, InputError> {
+        match &scenario.standing {
+            Standing::Runs => {}
+            Standing::Skipped => return Err(InputError::at(&scenario.location, "it says `skip: true`")),
+            Standing::Refused(why) => return Err(why.clone()),
+        }
         let mut settings = target.settings.clone();
         for (name, (value, location)) in &scenario.settings {
             value.clone_into(
@@ -168,15 +191,16 @@ fn check_claims(target: &Target, scenarios: &[Scenario]) -> Result<(), InputErro
     Ok(())
 }
 
+fn matcher(filter: &str) -> impl Fn(&Scenario) -> bool + use<> {
+    let (filter, path) = (filter.to_owned(), std::fs::canonicalize(filter).ok());
+    move |scenario| {
+        let under = |path: &PathBuf| std::fs::canonicalize(&scenario.file).is_ok_and(|file| file.starts_with(path));
+        scenario.name.contains(&filter) || path.as_ref().is_some_and(under)
+    }
+}
+
 fn select(scenarios: Vec<Scenario>, selection: &Selection) -> Result<Vec<Scenario>, InputError> {
-    let matcher = |filter: &'_ String| {
-        let (filter, path) = (filter.clone(), std::fs::canonicalize(filter).ok());
-        move |scenario: &Scenario| {
-            let under = |path: &PathBuf| std::fs::canonicalize(&scenario.file).is_ok_and(|file| file.starts_with(path));
-            scenario.name.contains(&filter) || path.as_ref().is_some_and(under)
-        }
-    };
-    let filters: Vec<_> = selection.filters.iter().map(matcher).collect();
+    let filters: Vec<_> = selection.filters.iter().map(|filter| matcher(filter)).collect();
     if let Some((_, text)) = filters.iter().zip(&selection.filters).find(|(matches, _)| !scenarios.iter().any(matches))
     {
         return Err(InputError::plain(format!("no test matches `{text}`; `towtank list` shows their names")));

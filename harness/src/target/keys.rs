@@ -30,6 +30,7 @@ pub(super) const TARGET: &[Key] = &[
         Named(&Either(&[Text, Record(DEVIATION)])),
         "Tests that are known to fail, each with its reason.",
     ),
+    key("chainsaw", Record(CHAINSAW), "What Chainsaw's flags would say, for a suite that was written for it."),
     key("controller", Record(CONTROLLER), "The operator's process."),
     key("controllers", Named(&Record(CONTROLLER)), "Several processes by name, in place of controller."),
     key(
@@ -37,6 +38,11 @@ pub(super) const TARGET: &[Key] = &[
         Named(&Record(SERVICE)),
         "What the operator talks to outside the cluster: stubs and real processes.",
     ),
+];
+
+pub(super) const CHAINSAW: &[Key] = &[
+    key("config", Text, "Its configuration file. Default: the nearest .chainsaw.yaml."),
+    key("values", Text, "The file with $values."),
 ];
 
 pub(super) const DEVIATION: &[Key] = &[

@@ -52,6 +52,8 @@ pub(crate) struct Target {
     pub(crate) deviations: BTreeMap<String, Deviation>,
     pub(crate) controllers: Vec<ControllerSpec>,
     pub(crate) services: Vec<ServiceSpec>,
+    pub(crate) chainsaw_config: Option<PathBuf>,
+    pub(crate) chainsaw_values: Option<PathBuf>,
     /// The file's content, before any override.
     pub(crate) written: Value,
 }
@@ -69,6 +71,8 @@ impl Target {
             settings: BTreeMap::new(),
             timeout: DEFAULT_TIMEOUT,
             claims: None,
+            chainsaw_config: None,
+            chainsaw_values: None,
             deviations: BTreeMap::new(),
             controllers: Vec::new(),
             services: Vec::new(),
@@ -98,7 +102,11 @@ impl Target {
         }
         let given =
             LaunchValues { settings: settings.clone(), services: service::outline(&services), ..Default::default() };
+        let chainsaw = target.optional("chainsaw", |field| field.record(keys::CHAINSAW))?;
+        let chainsaw_file = |key| chainsaw.and_then(|record| record.get(key)).map(Field::path).transpose();
         Ok(Self {
+            chainsaw_config: chainsaw_file("config")?,
+            chainsaw_values: chainsaw_file("values")?,
             file: file.to_owned(),
             dir: document.location.folder().join(dir.unwrap_or_default()).components().collect(),
             written: Shape::Record(keys::TARGET).json_of(&document),

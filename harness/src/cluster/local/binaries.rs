@@ -16,6 +16,7 @@ pub(super) const ETCD: &str = "etcd";
 pub(super) const API_SERVER: &str = "kube-apiserver";
 pub(super) const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 
+const KUBECTL: &str = "kubectl";
 const ASSETS: &str = "KUBEBUILDER_ASSETS";
 
 /// Why no pinned program can be used.
@@ -61,6 +62,19 @@ pub(in crate::cluster) async fn controller_manager(minor: u32, progress: &Progre
     }
     let too_old = || no_binary(CONTROLLER_MANAGER, Unavailable::TooOld { minor });
     pinned(CONTROLLER_MANAGER, Release::at_most(minor).ok_or_else(too_old)?.server, progress).await
+}
+
+pub(in crate::cluster) async fn kubectl(minor: u32, progress: &Progress) -> Result<Option<PathBuf>, ClusterError> {
+    match (supplied(KUBECTL), Release::at_most(minor)) {
+        (Ok(Some(path)), _) => Ok(Some(path)),
+        (Err(ClusterError::MissingAsset { variable, path }), _) if variable != ASSETS => {
+            Err(ClusterError::MissingAsset { variable, path })
+        }
+        (_, Some(release)) if releases::HAS_BINARIES && cfg!(feature = "download") => {
+            pinned(KUBECTL, release.client, progress).await.map(Some)
+        }
+        _ => Ok(None),
+    }
 }
 
 fn supplied(program: &str) -> Result<Option<PathBuf>, ClusterError> {

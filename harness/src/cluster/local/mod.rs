@@ -20,7 +20,7 @@ use std::{
 use futures::{FutureExt, future::BoxFuture};
 use tokio::sync::{Mutex, watch};
 
-pub(super) use self::binaries::{controller_manager, has_own_api_server};
+pub(super) use self::binaries::{controller_manager, has_own_api_server, kubectl};
 use self::{
     health_proxy::HealthProxy,
     servers::{ApiServer, Credentials},

@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::files::real;
 use crate::run::Job;
-use crate::scenario::Action;
 use crate::suite::Plan;
 use crate::target::{InstallKind, Target};
 
@@ -32,7 +31,7 @@ impl LoadedTests {
         let is_affected = |job: &&Job| {
             let (scenario, own_snapshots) = (&job.scenario, job.scenario.snapshot_dir(&dir));
             // Nothing tells which files a program reads.
-            let runs_programs = scenario.steps.iter().any(|step| matches!(step.outline().action, Action::Exec(_)));
+            let runs_programs = scenario.steps.iter().any(|step| step.outline().action.runs_program());
             all || self.0.get(&scenario.name) != before.0.get(&scenario.name)
                 || changed.contains(&real(&scenario.file))
                 || changed.iter().any(|path| path.parent() == Some(&own_snapshots))

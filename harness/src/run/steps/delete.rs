@@ -8,7 +8,8 @@ use crate::install::{Proof, is_crd};
 use crate::ledger::Budget;
 use crate::run::Failure;
 use crate::run::cleanup::await_gone;
-
+use crate::run::query::Query;
+use crate::run::reader::Reader;
 use crate::scenario::{Selector, Write};
 
 pub(super) async fn delete(
@@ -36,15 +37,25 @@ pub(super) async fn delete(
         return Ok(());
     }
     if wait {
-        let uids = deleted.iter().map(|(_, answer)| answer.deleted_uid());
-        await_gone(writer.reader, &query, &uids.collect(), budget).await?;
-        for (subject, _) in &deleted {
-            let gone = json!({"apiVersion": query.resource.api_version(), "kind": query.resource.kind, "metadata": {"name": subject.key.name}});
-            if is_crd(&gone) {
-                writer.reader.rig.installer.await_removal(&gone).await?;
-            }
-            writer.reader.rig.installer.prove(Proof::of(&gone).into_iter().collect()).await?;
-        }
+        await_deleted(writer.reader, &query, &deleted, budget).await?;
     }
     writer.reader.anchor_now().await
+}
+
+/// Each object comes with the server's answer to its deletion.
+pub(super) async fn await_deleted(
+    reader: &Reader,
+    query: &Query,
+    deleted: &[(Subject, Value)],
+    budget: &mut Budget,
+) -> Result<(), Failure> {
+    await_gone(reader, query, &deleted.iter().map(|(_, answer)| answer.deleted_uid()).collect(), budget).await?;
+    for (subject, _) in deleted {
+        let gone = json!({"apiVersion": query.resource.api_version(), "kind": query.resource.kind, "metadata": {"name": subject.key.name}});
+        if is_crd(&gone) {
+            reader.rig.installer.await_removal(&gone).await?;
+        }
+        reader.rig.installer.prove(Proof::of(&gone).into_iter().collect()).await?;
+    }
+    Ok(())
 }

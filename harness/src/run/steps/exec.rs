@@ -1,5 +1,7 @@
 //! `exec`.
 
+use std::io;
+use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 
 use crate::cluster::run_to_end;
@@ -9,7 +11,7 @@ use crate::run::reader::Reader;
 use crate::run::{Cause, Failure};
 use crate::scenario::Exec;
 
-const RETRY_PAUSE: Duration = Duration::from_millis(100);
+pub(super) const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
 pub(in crate::run) async fn run(reader: &mut Reader, exec: &Exec, budget: &mut Budget) -> Result<(), Failure> {
     let mut last = None;
@@ -29,17 +31,19 @@ pub(in crate::run) async fn run(reader: &mut Reader, exec: &Exec, budget: &mut B
     }
 }
 
-async fn attempt(reader: &mut Reader, exec: &Exec, budget: &mut Budget) -> Result<(), Failure> {
-    let (program, arguments) = exec.command.split_first().ok_or_else(|| Failure::step("there is no program to run"))?;
+/// `None` if it was killed when the time was over.
+pub(super) async fn run_program(
+    reader: &mut Reader,
+    mut command: Command,
+    budget: &mut Budget,
+) -> Result<Option<io::Result<Output>>, Failure> {
     // The program may write any kind, and must see the controller's answer to earlier steps.
     reader.rig.follow_everything().await;
     reader.settle_after_writes(budget).await?;
     reader.rig.ledger.baseline.before_unseen_writes().await?;
-    let mut command = command(program, &exec.dir);
-    command
-        .args(arguments)
-        .env("KUBECONFIG", reader.rig.cluster.kubeconfig())
-        .env("NAMESPACE", reader.namespaces.own());
+    if command.get_envs().all(|(name, _)| name != "KUBECONFIG") {
+        command.env("KUBECONFIG", reader.rig.cluster.kubeconfig());
+    }
     let turn = reader.rig.programs.acquire().await;
     reader.scope.admit_program().await;
     let start = Instant::now();
@@ -48,8 +52,16 @@ async fn attempt(reader: &mut Reader, exec: &Exec, budget: &mut Budget) -> Resul
     drop(turn);
     reader.scope.caused();
     reader.wrote(None);
+    Ok(output.ok())
+}
+
+async fn attempt(reader: &mut Reader, exec: &Exec, budget: &mut Budget) -> Result<(), Failure> {
+    let (program, arguments) = exec.command.split_first().ok_or_else(|| Failure::step("there is no program to run"))?;
+    let mut command = command(program, &exec.dir);
+    command.args(arguments).env("NAMESPACE", reader.namespaces.own());
+    let output = run_program(reader, command, budget).await?;
     let output = output
-        .map_err(|_| Failure::check(format!("`{program}` did not finish")).after(budget.total))?
+        .ok_or_else(|| Failure::check(format!("`{program}` did not finish")).after(budget.total))?
         .map_err(|error| Failure::step(format!("`{program}` could not be run: {error}")))?;
     let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     let fail = |what: String| {
@@ -68,7 +80,7 @@ async fn attempt(reader: &mut Reader, exec: &Exec, budget: &mut Budget) -> Resul
     }
 }
 
-fn quote(stream: &str, text: &str) -> String {
+pub(super) fn quote(stream: &str, text: &str) -> String {
     let lines: Vec<_> = text.lines().collect();
     lines[lines.len().saturating_sub(20)..].iter().map(|line| format!("\n{stream}: {line}")).collect()
 }

@@ -2,6 +2,7 @@
 
 pub(super) mod advance;
 pub(super) mod capture;
+pub(super) mod chainsaw;
 pub(super) mod controller;
 mod delete;
 pub(super) mod exec;

@@ -133,7 +133,7 @@ impl Writer<'_> {
             self.reader.api().await_ready().await?;
             self.reader.api().send(call).await?
         } else {
-            self.store(write, subject, call).await?
+            self.store(matches!(write.operation, Operation::Delete { .. }), subject, call).await?
         };
         if let ("TokenRequest", Some(token)) = (reply.body.kind(), reply.body["status"].get("token")) {
             self.reader.rig.ledger.learn_secret_fields(&json!({"stringData": {"token": token}}));
@@ -142,8 +142,8 @@ impl Writer<'_> {
         Ok(reply)
     }
 
-    async fn store(&mut self, write: &Write, subject: &Subject, call: Call) -> Result<Reply, Failure> {
-        let (resource, deletes) = (&subject.resource, matches!(write.operation, Operation::Delete { .. }));
+    pub(super) async fn store(&mut self, deletes: bool, subject: &Subject, call: Call) -> Result<Reply, Failure> {
+        let resource = &subject.resource;
         self.reader.rig.ledger.follow(resource).await?;
         let before = self.journal.before_write(self.reader, resource, &subject.key, deletes).await?;
         let (writing, reply) = self.reader.scope.write(&subject.key.resource, self.reader.api().send(call)).await;
@@ -172,18 +172,27 @@ impl Writer<'_> {
     }
 }
 
+/// The failure of a step that wanted the write to be accepted.
+pub(super) fn refusal(Subject { title, .. }: &Subject, reply: &Reply) -> Option<Failure> {
+    let message = (!reply.accepted()).then(|| reply.message())?;
+    Some(if message.contains("failed calling webhook") {
+        Failure::new(Cause::Webhook, format!("a webhook call failed, so no webhook judged {title}: {message}"))
+    } else {
+        Failure {
+            is_refusal: true,
+            ..Failure::check(format!("{title} was refused with {}: {}", reply.code, gist(&message)))
+        }
+    })
+}
+
 /// Compares the server's answer with what the step expects of it.
 pub(super) fn judge(write: &Write, subject: &Subject, reply: &Reply) -> Result<(), Failure> {
     let (title, code, message) = (&subject.title, reply.code, || reply.message());
+    if let Some(refusal) = refusal(subject, reply).filter(|one| write.rejected.is_none() || one.cause == Cause::Webhook)
+    {
+        return Err(refusal);
+    }
     match &write.rejected {
-        _ if !reply.accepted() && message().contains("failed calling webhook") => {
-            let text = format!("a webhook call failed, so no webhook judged {title}: {}", message());
-            return Err(Failure::new(Cause::Webhook, text));
-        }
-        None if !reply.accepted() => {
-            let failure = Failure::check(format!("{title} was refused with {code}: {}", gist(&message())));
-            return Err(Failure { is_refusal: true, ..failure });
-        }
         None => {}
         Some(_) if reply.accepted() => {
             return Err(Failure::check(format!("{title} was accepted, but should have been rejected")));

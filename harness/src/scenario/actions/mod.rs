@@ -1,5 +1,6 @@
 //! Reads a step whose references have been replaced.
 
+mod chainsaw;
 mod check;
 mod control;
 mod snapshot;
@@ -19,6 +20,7 @@ pub(super) fn parse(node: &Node, files: &[String], values: &Node) -> Result<Step
     let (action, subject) = match verb {
         "expect" => check::expect(step, values)?,
         "absent" => check::absent(step)?,
+        "chainsaw" => chainsaw::parse(step)?,
         "capture" => check::capture(step)?,
         "snapshot" => snapshot::parse(step)?,
         "unchanged" => snapshot::unchanged(step)?,
@@ -35,7 +37,7 @@ pub(super) fn parse(node: &Node, files: &[String], values: &Node) -> Result<Step
     };
     Ok(Step {
         name: step.optional("name", Field::text)?,
-        title: format!("{verb} {subject}").trim_end().to_owned(),
+        title: if verb == "chainsaw" { subject } else { format!("{verb} {subject}") }.trim_end().to_owned(),
         location: node.location.clone(),
         timeout: step.optional("timeout", Field::duration)?,
         action,

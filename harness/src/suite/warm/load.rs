@@ -12,7 +12,7 @@ use crate::environment::Blueprint;
 use crate::install::Bundle;
 use crate::run::Job;
 use crate::scenario;
-use crate::suite::Plan;
+use crate::suite::{Plan, imported};
 use crate::target::Target;
 
 /// How the names begin of the variables that choose the control plane's programs, and its way back to us.
@@ -32,9 +32,12 @@ pub(super) fn jobs(request: &Request, target: &Target) -> Result<Vec<Job>, Reque
     }
     let dir = request.setup.suite_dir()?;
     let path_names = request.tests.iter().map(|test| test.name.split_once("::").map_or(&*test.name, |(path, _)| path));
-    let (wanted, mut files): (HashSet<_>, _) = (path_names.collect(), scenario::discover(&dir)?);
+    let (wanted, mut files): (HashSet<_>, _) = (path_names.collect(), scenario::discover(&dir).unwrap_or_default());
     files.retain(|(path_name, _)| wanted.contains(path_name.as_str()));
-    let loaded = scenario::load_files(&files).into_iter().collect::<Result<Vec<_>, _>>()?;
+    let mut loaded = scenario::load_files(&files).into_iter().collect::<Result<Vec<_>, _>>()?;
+    let known: HashSet<_> = loaded.iter().flatten().map(|scenario| scenario.name.clone()).collect();
+    let paths = imported::paths(request.tests.iter().map(|test| &test.name).filter(|name| !known.contains(*name)));
+    loaded.push(imported::tests(&paths, target, &mut Vec::new())?);
     let by_name: HashMap<_, _> = loaded.iter().flatten().map(|scenario| (&scenario.name, scenario)).collect();
     let mut jobs = Vec::new();
     for test in &request.tests {

@@ -1,0 +1,24 @@
+//! The flags of `towtank convert`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+use towtank::commands;
+
+use crate::common::Tests;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The suite whose scenarios/ gets the files [default: this suite]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    tests: Tests,
+}
+
+impl Arguments {
+    pub fn run(self) -> ExitCode {
+        commands::convert(&self.tests.setup(), &self.tests.selection(), self.out.as_deref())
+    }
+}

@@ -1,0 +1,194 @@
+//! A scenario that is being made of another tool's files, each step with the place that it came from.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::scenario::{self, Scenario, Standing};
+use crate::yaml::{self, Entry, Field, InputError, Location, Node, Template, unknown};
+
+pub(super) struct Draft {
+    name: String,
+    case: Option<String>,
+    location: Location,
+    pub(super) header: Value,
+    /// Each with the place that names its file, if that is another.
+    steps: Vec<(Node, Option<Location>)>,
+    standing: Standing,
+}
+
+impl Draft {
+    /// `fill` adds the steps, and tells whether the test is to be run. Its error refuses this test alone.
+    pub(super) fn of(
+        folder: &Path,
+        case: Option<String>,
+        location: &Location,
+        fill: impl FnOnce(&mut Self) -> Result<bool, InputError>,
+    ) -> Self {
+        // The tools' checks hold or not whether or not the controller has looked, and there is no key to say so.
+        let (header, location, steps) = (json!({"unwatched": true}), location.clone(), Vec::new());
+        let mut draft = Self { name: super::name_of(folder), case, location, header, steps, standing: Standing::Runs };
+        draft.standing = match fill(&mut draft) {
+            Ok(true) if draft.steps.is_empty() => {
+                Standing::Refused(InputError::at(&draft.location, "the test has no steps"))
+            }
+            Ok(true) => Standing::Runs,
+            Ok(false) => Standing::Skipped,
+            Err(why) => Standing::Refused(why),
+        };
+        draft
+    }
+
+    pub(super) fn push(&mut self, step: &Value, location: &Location, named_at: Option<&Location>) {
+        let named_at = named_at.filter(|other| other.file() != location.file());
+        self.steps.push((Node::from_json(&literal(step), location), named_at.cloned()));
+    }
+
+    pub(super) fn into_scenario(mut self) -> Result<Scenario, InputError> {
+        let mut scenario = match self.standing.clone() {
+            Standing::Runs => self.load().or_else(|why| self.stand_in(Standing::Refused(why)))?,
+            standing => self.stand_in(standing)?,
+        };
+        scenario.name = self.case.as_ref().map_or(self.name.clone(), |case| format!("{}::{case}", self.name));
+        Ok(scenario)
+    }
+
+    fn load(&self) -> Result<Scenario, InputError> {
+        let header = Node::from_json(&literal(&self.header), &self.location);
+        let steps = header.with_items(self.steps.iter().map(|(step, _)| step.clone()).collect());
+        let steps = Entry { key: Node::string("steps".to_owned(), &self.location), value: steps };
+        let document =
+            header.with_entries(header.entries().unwrap_or_default().iter().cloned().chain([steps]).collect());
+        let mut scenario = scenario::load_node(&document, &path_name(&self.name, self.case.as_deref()))?;
+        for (step, (_, named_at)) in scenario.steps.iter_mut().zip(&self.steps) {
+            step.included_from.extend(named_at.clone());
+        }
+        Ok(scenario)
+    }
+
+    /// One that can be listed and selected, and never becomes a job.
+    fn stand_in(&mut self, standing: Standing) -> Result<Scenario, InputError> {
+        self.steps = vec![(Node::from_json(&json!({"settle": {}}), &self.location), None)];
+        let mut scenario = self.load()?;
+        scenario.standing = standing;
+        Ok(scenario)
+    }
+}
+
+/// What its files are called in a bundle, a finding or a converted suite.
+fn path_name(name: &str, case: Option<&str>) -> String {
+    let safe = |part: &str| part.replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "-");
+    let parts = name.split('/').chain(case).filter(|part| !matches!(*part, "" | "." | ".."));
+    let parts = Vec::from_iter(parts.map(|part| if part == "fixtures" { "fixtures-".to_owned() } else { safe(part) }));
+    if parts.is_empty() { "test".to_owned() } else { parts.join("/") }
+}
+
+/// With nothing in it that a scenario would take for a reference.
+fn literal(value: &Value) -> Value {
+    match value {
+        Value::String(text) => Template::escape(text).into(),
+        Value::Array(items) => items.iter().map(literal).collect(),
+        Value::Object(fields) => fields.iter().map(|(key, field)| (Template::escape(key), literal(field))).collect(),
+        _ => value.clone(),
+    }
+}
+
+/// A map of another tool's, in which null is as good as no value.
+#[derive(Clone, Copy)]
+pub(super) struct Fields<'a>(pub(super) Field<'a>);
+
+impl<'a> Fields<'a> {
+    /// Each list of names is separated by spaces.
+    pub(super) fn of(field: Field<'a>, known: &str, unsupported: &str) -> Result<Self, InputError> {
+        for one in field.named()? {
+            let is_empty = matches!(&one.node.to_json(), value if [json!(null), json!(false), json!(""), json!([]), json!({})].contains(value));
+            if !unsupported.split(' ').any(|name| name == one.name) {
+                if !known.split(' ').any(|name| name == one.name) {
+                    return Err(unknown(one.location, "key", one.name, known.split(' ')));
+                }
+            } else if !is_empty {
+                return Err(one.error(format!("`{}` is not supported", one.name)));
+            }
+        }
+        Ok(Self(field))
+    }
+
+    pub(super) fn get(self, name: &str) -> Option<Field<'a>> {
+        self.0.node.entries()?.iter().find(|entry| entry.name() == name && !entry.value.is_null()).map(Field::of)
+    }
+
+    pub(super) fn required(self, name: &str) -> Result<Field<'a>, InputError> {
+        self.get(name).ok_or_else(|| self.0.error(format!("`{}` needs `{name}`", self.0.name)))
+    }
+
+    pub(super) fn json(self, name: &str) -> Value {
+        self.get(name).map(|field| field.node.to_json()).into()
+    }
+
+    pub(super) fn text(self, name: &str) -> Result<Option<String>, InputError> {
+        Ok(self.get(name).map(Field::any_text).transpose()?.filter(|text| !text.is_empty()))
+    }
+
+    pub(super) fn flag(self, name: &str) -> Result<Option<bool>, InputError> {
+        self.get(name).map(Field::boolean).transpose()
+    }
+
+    pub(super) fn list(self, name: &str) -> Result<Vec<Field<'a>>, InputError> {
+        self.get(name).map_or(Ok(Vec::new()), Field::list)
+    }
+
+    /// A map of those that it has, as they are.
+    pub(super) fn copy(self, names: &str) -> Value {
+        names.split(' ').filter_map(|name| Some((name.to_owned(), self.get(name)?.node.to_json()))).collect()
+    }
+
+    /// Names those that it has, for a note.
+    pub(super) fn present(self, names: &str) -> Vec<String> {
+        names.split(' ').filter(|name| self.get(name).is_some()).map(|name| format!("`{name}`")).collect()
+    }
+}
+
+pub(super) fn documents(file: &Path) -> Result<Vec<Node>, InputError> {
+    yaml::parse(file, yaml::read_text(file)?)
+}
+
+/// The documents of the files, with the items of a `List` in its place.
+pub(super) fn objects(files: &[PathBuf]) -> Result<Vec<Node>, InputError> {
+    let mut objects = Vec::new();
+    for document in files.iter().map(|file| documents(file)).collect::<Result<Vec<_>, _>>()?.into_iter().flatten() {
+        let is_list = document.get("kind").and_then(Node::as_str).is_some_and(|kind| kind.ends_with("List"));
+        match document.get("items").and_then(Node::items).filter(|_| is_list) {
+            Some(items) => objects.extend(items.iter().cloned()),
+            None if document.entries().is_some() => objects.push(document),
+            None => return Err(document.error(format!("expected a Kubernetes object, not {}", document.describe()))),
+        }
+    }
+    Ok(objects)
+}
+
+pub(super) fn refuse_url(field: Field, path: &str) -> Result<(), InputError> {
+    if path.contains("://") { Err(field.error("a URL in the place of a file is not supported")) } else { Ok(()) }
+}
+
+pub(super) fn entries_of(folder: &Path) -> Vec<PathBuf> {
+    let mut entries =
+        Vec::from_iter(std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()));
+    entries.sort();
+    entries
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case("tests/e2e/a", None, "tests/e2e/a")]
+    #[case("/tmp/../a b", Some("../x"), "tmp/a-b/..-x")]
+    #[case(".", None, "test")]
+    #[case("fixtures/a", None, "fixtures-/a")]
+    fn a_name_stays_inside_the_folder_that_it_is_written_to(
+        #[case] name: &str,
+        #[case] case: Option<&str>,
+        #[case] path: &str,
+    ) {
+        assert_eq!(super::path_name(name, case), path);
+    }
+}

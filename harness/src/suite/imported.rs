@@ -1,0 +1,45 @@
+//! Finds the tests of kuttl or Chainsaw that a run asks for.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use crate::import::{self, UNSUPPORTED};
+use crate::report::count;
+use crate::scenario::{Scenario, Standing};
+use crate::target::Target;
+use crate::yaml::InputError;
+
+/// The folders and files that these filters or test names are the paths of.
+pub(super) fn paths<'a>(names: impl Iterator<Item = &'a String>) -> Vec<PathBuf> {
+    let paths = names.map(|name| Path::new(name.split_once("::").map_or(&**name, |(path, _)| path)));
+    paths.filter(|path| path.exists()).map(Path::to_owned).collect()
+}
+
+/// Each test comes once, also if the paths overlap.
+pub(super) fn tests(paths: &[PathBuf], target: &Target, notes: &mut Vec<String>) -> Result<Vec<Scenario>, InputError> {
+    let (mut tests, mut names, mut new_notes) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    for path in paths {
+        let found = import::tests_under(path, target, &mut new_notes)?;
+        tests.extend(found.into_iter().filter(|test| names.insert(test.name.clone())));
+    }
+    notes.extend(new_notes.into_iter().filter(|_| !tests.is_empty()));
+    Ok(tests)
+}
+
+/// Names each selected test that is refused, and says how much of the suite will run.
+pub(super) fn check_supported(selected: &[Scenario]) -> Result<(), Vec<InputError>> {
+    let refusal = |test: &Scenario| match &test.standing {
+        Standing::Refused(why) => Some(why.clone().context(format!("so {} cannot run", test.name))),
+        _ => None,
+    };
+    let mut errors = Vec::from_iter(selected.iter().filter_map(refusal));
+    if errors.is_empty() {
+        return Ok(());
+    }
+    let (can, total) = (selected.len() - errors.len(), count(selected.len(), "test"));
+    errors.push(
+        InputError::plain(format!("{can} of {total} can run"))
+            .hint(format!("`--skip-tag {UNSUPPORTED}` leaves the others out")),
+    );
+    Err(errors)
+}
