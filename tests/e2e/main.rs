@@ -13,6 +13,7 @@ mod defects;
 mod evidence;
 mod explore;
 mod html;
+mod imported;
 mod install;
 mod isolation;
 mod layouts;

@@ -142,7 +142,11 @@ impl Walk<'_> {
                 fields.iter().map(|(key, item)| (key.as_str().into(), path.key(key), item)).collect()
             }
             other => {
-                return Err(ExpressionError::Types { path: path.to_string(), expected: "a list", seen: type_of(other) });
+                return Err(ExpressionError::Types {
+                    path: path.to_string(),
+                    expected: "a list",
+                    seen: type_of(other),
+                });
             }
         };
         let mut scope = scope.clone();

@@ -206,9 +206,11 @@ fn from_cel(value: &cel::Value) -> Result<Value, CelError> {
         cel::Value::Float(number) => (*number).into(),
         cel::Value::String(text) => text.as_str().into(),
         cel::Value::List(items) => items.iter().map(from_cel).collect::<Result<_, _>>()?,
-        cel::Value::Map(map) => {
-            map.map.iter().map(|(key, value)| Ok((key.to_string(), from_cel(value)?))).collect::<Result<Value, CelError>>()?
-        }
+        cel::Value::Map(map) => map
+            .map
+            .iter()
+            .map(|(key, value)| Ok((key.to_string(), from_cel(value)?)))
+            .collect::<Result<Value, CelError>>()?,
         other => return Err(CelError::NotBoolean { found: other.type_of().to_string() }),
     })
 }
