@@ -121,8 +121,8 @@ fn chainsaw_tests_run_with_bindings_trees_and_outputs() {
     chainsaw(&suite, "expect", &[&write("create", &map("a-1", "")), &refused]);
     let delete = "delete: {ref: {apiVersion: v1, kind: ConfigMap, name: a-ONE}}";
     chainsaw(&suite, "delete", &[&write("create", &map("a-1", "")), delete, &write("error", &map("a-1", ""))]);
-    let script = r#"script: {env: [{name: N, value: (to_string($n))}], bindings: [{name: n, value: 1}], content: 'echo "{\"n\": $N}"', outputs: [{name: said, value: (json_parse($stdout))}]}"#;
-    chainsaw(&suite, "outputs", &[script, "assert: {resource: {($said.n): ONE}}"]);
+    let script = r#"script: {env: [{name: SIZE, value: (to_string($size))}], bindings: [{name: size, value: 1}], content: 'echo "{\"size\": $SIZE}"', outputs: [{name: said, value: (json_parse($stdout))}]}"#;
+    chainsaw(&suite, "outputs", &[script, "assert: {resource: {($said.size): ONE}}"]);
     chainsaw(&suite, "exit", &["command: {entrypoint: sh, args: [-c, exit 1], check: {($error): exit status ONE}}"]);
     let listed = r#"assert: {resource: {"(x_k8s_list($client, 'specimen.test/v1', 'Widget', $namespace))": {(length(items)): ONE}}}"#;
     chainsaw(&suite, "lookup", &[&widget, listed]);
@@ -135,11 +135,11 @@ fn chainsaw_tests_run_with_bindings_trees_and_outputs() {
     );
     let wait = "wait: {apiVersion: specimen.test/v1, kind: Widget, name: w, timeout: 4s, for: {jsonPath: {path: '{.spec.size}', value: 'ONE'}}}";
     chainsaw(&suite, "wait", &[&widget, wait]);
-    let shared = "{kind: StepTemplate, spec: {bindings: [{name: n, value: '0'}], try: [{apply: {file: ($file)}}, {assert: {file: 'want*.yaml'}}]}}";
+    let shared = "{kind: StepTemplate, spec: {bindings: [{name: size, value: '0'}], try: [{apply: {file: ($file)}}, {assert: {file: 'want*.yaml'}}]}}";
     let test = format!(
-        "{CHAINSAW}  steps: [use: {{template: shared.yaml, with: {{bindings: [{{name: file, value: a.yaml}}, {{name: n, value: '1'}}]}}}}]"
+        "{CHAINSAW}  steps: [use: {{template: shared.yaml, with: {{bindings: [{{name: file, value: a.yaml}}, {{name: size, value: '1'}}]}}}}]"
     );
-    let files = [("a.yaml", map("a", "data: {a: ($n)}")), ("wanted.yaml", map("a", "data: {a: 'ONE'}"))];
+    let files = [("a.yaml", map("a", "data: {a: ($size)}")), ("wanted.yaml", map("a", "data: {a: 'ONE'}"))];
     pair(&suite, "use", &[[("chainsaw-test.yaml", test), ("shared.yaml", shared.into())], files].concat());
     let run = suite.run(&["e2e"]);
     only_the_broken_fail(&run, 24);

@@ -186,7 +186,7 @@ fn mistakes_outside_the_controller() {
         "timeout: 10",
         "claims: widgets",
     ]), @r#"
-    towtank.yaml:1: `target` takes a map with `cluster`, `install`, `namespace`, `settings`, `timeout`, `claims`, `deviations`, `controller`, `controllers` or `services`, not a list
+    towtank.yaml:1: `target` takes a map with `cluster`, `install`, `namespace`, `settings`, `timeout`, `claims`, `deviations`, `chainsaw`, `controller`, `controllers` or `services`, not a list
         1 | - install
     towtank.yaml:1: unknown key `instal`
         1 | instal: [config]

@@ -38,10 +38,10 @@ fn files_that_are_not_scenarios() {
      hint: move it into a folder named `fixtures`, and name it in an `apply` step
     a.yaml:1: this is a kuttl file, not a scenario
         1 | apiVersion: kuttl.dev/v1beta1
-     hint: rewrite it as `steps`, or move it out of `scenarios/`
+     hint: move it out of `scenarios/`, and give its folder to `towtank run`
     a.yaml:1: this is a Chainsaw file, not a scenario
         1 | apiVersion: chainsaw.kyverno.io/v1alpha1
-     hint: rewrite it as `steps`, or move it out of `scenarios/`
+     hint: move it out of `scenarios/`, and give its folder to `towtank run`
     ");
 }
 

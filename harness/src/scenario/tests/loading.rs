@@ -280,7 +280,7 @@ fn the_schema_has_every_action_and_allows_references_for_numbers() {
     let actions: Vec<_> = steps.iter().filter_map(|step| step["required"][0].as_str()).collect();
     assert_eq!(
         actions.join(" "),
-        "apply create patch delete expect absent snapshot capture exec controller fault settle advance simulate stub clear include unchanged"
+        "apply create patch delete expect absent snapshot capture exec controller fault settle advance simulate stub clear include unchanged chainsaw"
     );
     let count = &steps[4]["properties"]["count"]["anyOf"];
     assert_eq!(*count, json!([{"type": "integer", "minimum": 0}, {"$ref": "#/definitions/reference"}]));

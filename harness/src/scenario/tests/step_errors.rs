@@ -25,16 +25,16 @@ fn actions_and_their_keys() {
     ]), @r#"
     a.yaml:2: a step is a map, not the string "settle"
         2 | - settle
-     hint: a step has one of `apply`, `create`, `patch`, `delete`, `expect`, `absent`, `snapshot`, `capture`, `exec`, `controller`, `fault`, `settle`, `advance`, `simulate`, `stub`, `clear`, `include` or `unchanged`
+     hint: a step has one of `apply`, `create`, `patch`, `delete`, `expect`, `absent`, `snapshot`, `capture`, `exec`, `controller`, `fault`, `settle`, `advance`, `simulate`, `stub`, `clear`, `include`, `unchanged` or `chainsaw`
     a.yaml:2: this step has no action
         2 | - name: only a name
-     hint: a step has one of `apply`, `create`, `patch`, `delete`, `expect`, `absent`, `snapshot`, `capture`, `exec`, `controller`, `fault`, `settle`, `advance`, `simulate`, `stub`, `clear`, `include` or `unchanged`
+     hint: a step has one of `apply`, `create`, `patch`, `delete`, `expect`, `absent`, `snapshot`, `capture`, `exec`, `controller`, `fault`, `settle`, `advance`, `simulate`, `stub`, `clear`, `include`, `unchanged` or `chainsaw`
     a.yaml:2: unknown action `Expect`
         2 | - Expect: a/b
      hint: did you mean `expect`?
     a.yaml:2: unknown action `sleep`
         2 | - sleep: 1s
-     hint: expected `apply`, `create`, `patch`, `delete`, `expect`, `absent`, `snapshot`, `capture`, `exec`, `controller`, `fault`, `settle`, `advance`, `simulate`, `stub`, `clear`, `include` or `unchanged`
+     hint: expected `apply`, `create`, `patch`, `delete`, `expect`, `absent`, `snapshot`, `capture`, `exec`, `controller`, `fault`, `settle`, `advance`, `simulate`, `stub`, `clear`, `include`, `unchanged` or `chainsaw`
     a.yaml:3: a step has one action, but this has `expect` and `absent`
         3 |   absent: a/c
      hint: start each step with `- `
