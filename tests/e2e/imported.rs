@@ -85,15 +85,18 @@ fn kuttl_tests_run_from_their_configuration() {
     suite.write("kuttl-test.yaml", &kuttl("TestSuite", "testDirs: [e2e], timeout: 4, startKIND: true"));
     let cel = "resourceRefs: [{apiVersion: v1, kind: ConfigMap, name: w, ref: made}], assertAny: [{celExpr: 'false'}, {celExpr: made.data.size == 'ONE'}]";
     pair(&suite, "cel", &[("00-widget.yaml", WIDGET.into()), ("00-assert.yaml", kuttl("TestAssert", cel))]);
+    let reference =
+        kuttl("TestAssert", "timeout: 1, resourceRefs: [{apiVersion: v1, kind: ConfigMap, name: a-ONE, ref: a}]");
+    pair(&suite, "reference", &[("00-a.yaml", map("a-1", "")), ("00-assert.yaml", reference)]);
     let run = suite.run(&[]);
-    only_the_broken_fail(run.says("the target takes the place of `startKIND`"), 10);
+    only_the_broken_fail(run.says("the target takes the place of `startKIND`"), 12);
     run.says("at e2e/assert-broken/00-assert.yaml:1").says("data.size").says("rerun:  towtank run e2e/assert-broken");
 }
 
 #[test]
 fn chainsaw_tests_run_with_bindings_trees_and_outputs() {
     let suite = TempSuite::specimen();
-    let config = "timeouts: {assert: 300ms, error: 300ms, apply: 300ms, exec: 1m}, namespace: {template: {metadata: {labels: {a: ($namespace)}}}}";
+    let config = "timeouts: {assert: 300ms, error: 300ms, apply: 300ms, exec: 1m}, namespace: {template: {metadata: {labels: {a: (to_string(`1`))}}}}";
     suite.write(
         ".chainsaw.yaml",
         &format!("{{apiVersion: chainsaw.kyverno.io/v1alpha2, kind: Configuration, spec: {{{config}}}}}"),
@@ -119,6 +122,7 @@ fn chainsaw_tests_run_with_bindings_trees_and_outputs() {
     let refused =
         format!("create: {{resource: {}, expect: [{{check: {{($error != null): true}}}}]}}", map("'a-ONE'", ""));
     chainsaw(&suite, "expect", &[&write("create", &map("a-1", "")), &refused]);
+    chainsaw(&suite, "refused", &[&write("create", &map("a-2", "")), &write("create", &map("a-ONE", ""))]);
     let delete = "delete: {ref: {apiVersion: v1, kind: ConfigMap, name: a-ONE}}";
     chainsaw(&suite, "delete", &[&write("create", &map("a-1", "")), delete, &write("error", &map("a-1", ""))]);
     let script = r#"script: {env: [{name: SIZE, value: (to_string($size))}], bindings: [{name: size, value: 1}], content: 'echo "{\"size\": $SIZE}"', outputs: [{name: said, value: (json_parse($stdout))}]}"#;
@@ -129,9 +133,7 @@ fn chainsaw_tests_run_with_bindings_trees_and_outputs() {
     chainsaw(
         &suite,
         "namespace",
-        &[
-            "assert: {resource: {apiVersion: v1, kind: Namespace, metadata: {name: ($namespace)}, (length(metadata.labels) - `1`): ONE}}",
-        ],
+        &["assert: {resource: {apiVersion: v1, kind: Namespace, metadata: {name: ($namespace), labels: {a: 'ONE'}}}}"],
     );
     let wait = "wait: {apiVersion: specimen.test/v1, kind: Widget, name: w, timeout: 4s, for: {jsonPath: {path: '{.spec.size}', value: 'ONE'}}}";
     chainsaw(&suite, "wait", &[&widget, wait]);
@@ -142,7 +144,7 @@ fn chainsaw_tests_run_with_bindings_trees_and_outputs() {
     let files = [("a.yaml", map("a", "data: {a: ($size)}")), ("wanted.yaml", map("a", "data: {a: 'ONE'}"))];
     pair(&suite, "use", &[[("chainsaw-test.yaml", test), ("shared.yaml", shared.into())], files].concat());
     let run = suite.run(&["e2e"]);
-    only_the_broken_fail(&run, 24);
+    only_the_broken_fail(&run, 26);
     assert!(run.failure("e2e/error-broken").contains("ConfigMap/w matches, and should not"), "{run}");
     run.says("it held before the controller had its turn, so Chainsaw may pass it");
 }
@@ -190,7 +192,7 @@ fn converted_tests_give_the_same_verdicts() {
     let suite = kuttl_suite();
     suite.towtank(&["convert", "e2e"]).exits(0).says("6 scenarios");
     assert!(!suite.read("scenarios/e2e/assert-holds.yaml").contains("chainsaw"));
-    suite.towtank(&["convert", "./e2e"]).exits(2).says("it is there already");
+    suite.towtank(&["list", "e2e"]).exits(0).says("scenarios/e2e/merge-holds.yaml takes the place of the folder");
     std::fs::remove_dir_all(suite.path().join("e2e")).unwrap();
     only_the_broken_fail(&suite.run(&[]), 6);
 }

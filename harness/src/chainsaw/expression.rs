@@ -22,7 +22,7 @@ pub(crate) type Scope = Map<String, Value>;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ExpressionError {
-    #[error("`{expression:.200}`: {}", source.reason)]
+    #[error("`{expression:.200}`: {}", reason(source))]
     JmesPath { expression: String, source: Box<JmespathError> },
     #[error("`{expression:.200}`: {source}")]
     Cel { expression: String, source: CelError },
@@ -36,6 +36,13 @@ pub(crate) enum ExpressionError {
     NoText(String),
     #[error("{path}: {expected} is compared with {seen}")]
     Types { path: String, expected: &'static str, seen: &'static str },
+}
+
+/// Without the library's headings, which call any function's failure a parse error.
+fn reason(error: &JmespathError) -> String {
+    let text = error.reason.to_string();
+    let headings = ["Parse error: ", "Runtime error: ", "Unknown function: "];
+    headings.iter().fold(&*text, |text, heading| text.trim_start_matches(heading)).to_owned()
 }
 
 /// What an expression asks the cluster for.
@@ -227,7 +234,7 @@ mod tests {
     #[rstest::rstest]
     #[case("(x509_decode(@))", "the function `x509_decode` is not supported")]
     #[case("(rego; a)", "`rego;` is no compiler")]
-    #[case("(a ==)", "`a ==`: Parse error")]
+    #[case("(a ==)", "`a ==`: ")]
     #[case("(cel; a ==)", "`a ==`: ")]
     #[case(&format!("({})", "[".repeat(100_000)), "an expression can have up to")]
     fn one_that_is_refused(#[case] text: &str, #[case] start: &str) {

@@ -235,7 +235,7 @@ impl Step<'_> {
         let any = Some(sources("assertAny")?.join(" || ")).filter(|any| !any.is_empty());
         let mut tree: Value =
             sources("assertAll")?.into_iter().chain(any).map(|one| (format!("(cel;{one})"), json!(true))).collect();
-        if tree == json!({}) {
+        if tree == json!({}) && assert.list("resourceRefs")?.is_empty() {
             return Ok(());
         }
         for reference in assert.list("resourceRefs")? {

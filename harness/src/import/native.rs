@@ -54,21 +54,24 @@ fn native(step: &Value, written: &mut BTreeSet<String>) -> Option<Value> {
     if has_options || step.get("when").is_some() || object.name().is_empty() || !is_plain(object, is_literal) {
         return None;
     }
-    let mut selector = json!({"kind": object.qualified_kind(), "name": object.name()});
+    let kind = match object.api_version().split_once('/') {
+        _ if !object.kind().starts_with(char::is_uppercase) => return None,
+        Some((group, version)) => format!("{}.{version}.{group}", object.kind()),
+        None => (object.api_version() == "v1").then(|| object.kind().to_owned())?,
+    };
+    let mut selector = json!({"kind": kind, "name": object.name()});
     object.namespace().into_iter().for_each(|namespace| selector["namespace"] = namespace.into());
     let mut rest = object.as_object()?.clone();
     rest.retain(|key, _| !matches!(&**key, "apiVersion" | "kind"));
     rest["metadata"].as_object_mut()?.retain(|key, _| !matches!(&**key, "name" | "namespace"));
     rest.retain(|key, value| key != "metadata" || *value != json!({}));
-    // A selector names no version, so it reads the one that the server prefers.
-    let is_preferred = !object.group().contains('.') || object.api_version().ends_with("/v1");
     let has_status = rest.contains_key("status");
     Some(match &**verb {
         "create" if !has_status => json!({"create": object}),
         "apply" if is_new && !has_status && !object.to_string().contains(":null") => json!({"apply": object}),
-        "patch" if is_preferred && !has_status && !rest.is_empty() => json!({"patch": selector, "merge": rest}),
+        "patch" if !has_status && !rest.is_empty() => json!({"patch": selector, "merge": rest}),
         "assert" if rest.is_empty() => json!({"expect": selector}),
-        "assert" if is_preferred => json!({"expect": selector, "match": pattern(&rest.into())?}),
+        "assert" => json!({"expect": selector, "match": pattern(&rest.into())?}),
         "error" if rest.is_empty() => json!({"absent": selector}),
         _ => return None,
     })
@@ -127,6 +130,18 @@ mod tests {
             "chainsaw: {{{verb}: {{resource: {{apiVersion: v1, kind: Box, metadata: {{name: a}}, {rest}}}}}}}"
         ));
         assert_eq!(native(&step, &mut BTreeSet::new()), expected.map(parse));
+    }
+
+    #[rstest::rstest]
+    #[case("apps/v1beta1", "Box", Some("Box.v1beta1.apps"))]
+    #[case("v2", "Box", None)]
+    #[case("v1", "boxes", None)]
+    fn the_version_is_kept(#[case] version: &str, #[case] kind: &str, #[case] expected: Option<&str>) {
+        let step = json!({"chainsaw": {"assert": {"resource": {"apiVersion": version, "kind": kind, "metadata": {"name": "a"}}}}});
+        assert_eq!(
+            native(&step, &mut BTreeSet::new()).map(|step| step["expect"]["kind"].clone()),
+            expected.map(Value::from)
+        );
     }
 
     #[test]

@@ -22,8 +22,14 @@ pub(super) fn tests(paths: &[PathBuf], target: &Target, notes: &mut Vec<String>)
         let found = import::tests_under(path, target, &mut new_notes)?;
         tests.extend(found.into_iter().filter(|test| names.insert(test.name.clone())));
     }
-    notes.extend(new_notes.into_iter().filter(|_| !tests.is_empty()));
+    new_notes.retain(|note| !tests.is_empty() && !notes.contains(note));
+    notes.extend(new_notes);
     Ok(tests)
+}
+
+pub(super) fn checks_something(test: &Scenario) -> bool {
+    let mut actions = test.steps.iter().map(|step| &step.outline().action);
+    actions.any(|action| action.runs_program() || action.chainsaw().is_some_and(|task| task.check().is_some()))
 }
 
 /// Names each selected test that is refused, and says how much of the suite will run.

@@ -13,7 +13,7 @@ use crate::run::Job;
 use crate::scenario::{self, Action, Scenario, Standing, time};
 use crate::snapshot::Mode;
 use crate::target::{Target, service_outline};
-use crate::yaml::{InputError, MAX_DURATION};
+use crate::yaml::{InputError, MAX_DURATION, display_path};
 
 pub(crate) struct Plan {
     pub(crate) dir: PathBuf,
@@ -53,8 +53,25 @@ impl Plan {
                 return Err(target.err().into_iter().chain(scenarios.err().into_iter().flatten()).collect());
             }
         };
-        paths.retain(|path| !scenarios.iter().any(matcher(&path.to_string_lossy())));
-        scenarios.extend(imported::tests(&paths, &target, &mut notes).map_err(|error| vec![error])?);
+        paths.retain(|path| !scenarios.iter().any(|scenario| is_under(scenario, path)));
+        for path in &paths {
+            // A filter that also names scenarios may be meant for those alone, and a folder of numbered manifests is no test.
+            let has_namesakes = scenarios.iter().any(matcher(&path.to_string_lossy()));
+            let found = imported::tests(std::slice::from_ref(path), &target, &mut notes);
+            let found = found.or_else(|error| if has_namesakes { Ok(Vec::new()) } else { Err(vec![error]) })?;
+            if has_namesakes && !found.iter().any(imported::checks_something) {
+                continue;
+            }
+            for test in found {
+                match scenarios.iter().find(|known| known.name == test.name) {
+                    None => scenarios.push(test),
+                    Some(known) if known.file == test.file => {}
+                    Some(known) => {
+                        notes.push(format!("{} takes the place of the folder {}", display_path(&known.file), test.name))
+                    }
+                }
+            }
+        }
         if let Some(error) = no_files.filter(|_| scenarios.is_empty()) {
             return Err(vec![InputError::in_file(&paths[0], "it holds no test of kuttl or Chainsaw"), error]);
         }
@@ -191,12 +208,13 @@ fn check_claims(target: &Target, scenarios: &[Scenario]) -> Result<(), InputErro
     Ok(())
 }
 
+fn is_under(scenario: &Scenario, path: &Path) -> bool {
+    path.canonicalize().is_ok_and(|path| scenario.file.canonicalize().is_ok_and(|file| file.starts_with(path)))
+}
+
 fn matcher(filter: &str) -> impl Fn(&Scenario) -> bool + use<> {
-    let (filter, path) = (filter.to_owned(), std::fs::canonicalize(filter).ok());
-    move |scenario| {
-        let under = |path: &PathBuf| std::fs::canonicalize(&scenario.file).is_ok_and(|file| file.starts_with(path));
-        scenario.name.contains(&filter) || path.as_ref().is_some_and(under)
-    }
+    let filter = filter.to_owned();
+    move |scenario| scenario.name.contains(&filter) || is_under(scenario, Path::new(&filter))
 }
 
 fn select(scenarios: Vec<Scenario>, selection: &Selection) -> Result<Vec<Scenario>, InputError> {

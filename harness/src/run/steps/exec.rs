@@ -34,16 +34,13 @@ pub(in crate::run) async fn run(reader: &mut Reader, exec: &Exec, budget: &mut B
 /// `None` if it was killed when the time was over.
 pub(super) async fn run_program(
     reader: &mut Reader,
-    mut command: Command,
+    command: Command,
     budget: &mut Budget,
 ) -> Result<Option<io::Result<Output>>, Failure> {
     // The program may write any kind, and must see the controller's answer to earlier steps.
     reader.rig.follow_everything().await;
     reader.settle_after_writes(budget).await?;
     reader.rig.ledger.baseline.before_unseen_writes().await?;
-    if command.get_envs().all(|(name, _)| name != "KUBECONFIG") {
-        command.env("KUBECONFIG", reader.rig.cluster.kubeconfig());
-    }
     let turn = reader.rig.programs.acquire().await;
     reader.scope.admit_program().await;
     let start = Instant::now();
@@ -58,7 +55,10 @@ pub(super) async fn run_program(
 async fn attempt(reader: &mut Reader, exec: &Exec, budget: &mut Budget) -> Result<(), Failure> {
     let (program, arguments) = exec.command.split_first().ok_or_else(|| Failure::step("there is no program to run"))?;
     let mut command = command(program, &exec.dir);
-    command.args(arguments).env("NAMESPACE", reader.namespaces.own());
+    command
+        .args(arguments)
+        .env("KUBECONFIG", reader.rig.cluster.kubeconfig())
+        .env("NAMESPACE", reader.namespaces.own());
     let output = run_program(reader, command, budget).await?;
     let output = output
         .ok_or_else(|| Failure::check(format!("`{program}` did not finish")).after(budget.total))?

@@ -1,5 +1,7 @@
 //! Chainsaw's `apply`, `create`, `patch`, `update` and `delete`.
 
+use std::time::Instant;
+
 use serde_json::{Value, json};
 
 use super::{State, evaluate};
@@ -44,8 +46,9 @@ pub(super) async fn run(
         .installer
         .wire(&mut object)
         .map_err(|cause| Failure::step(format!("{}: {cause}", subject.title)))?;
+    let mut mark = None;
     let (seen, scope) = loop {
-        let mut mark = writer.reader.scope.mark();
+        let start = Instant::now();
         let reply = send(writer, (verb, change), &subject, &object).await?;
         let seen = if reply.code == 201 || (verb == Verb::Update && reply.accepted()) { &reply.body } else { &object };
         let miss = match judge(writer, (change, &scope), &subject, seen, &reply).await {
@@ -54,8 +57,15 @@ pub(super) async fn run(
         };
         // As the tools do, this waits for what the write needs, such as a namespace that the controller makes.
         let may_come = !reply.accepted() && miss.cause == Cause::Check && (reply.code == 409 || verb != Verb::Update);
-        writer.reader.settle(budget).await?;
-        if !may_come || !writer.reader.next_chance(false, &mut mark, budget).await {
+        writer.reader.scope.spend(budget, start.elapsed());
+        let has_chance = match &mut mark {
+            Some(mark) if may_come && !budget.left().is_zero() => writer.reader.next_chance(false, mark, budget).await,
+            mark => may_come && mark.is_none(),
+        };
+        if has_chance {
+            writer.reader.settle(budget).await?;
+            mark = Some(writer.reader.scope.mark());
+        } else {
             return Err(miss);
         }
     };
