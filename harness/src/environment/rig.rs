@@ -105,6 +105,7 @@ impl Rig {
         let is_used = self.sequence.load(Ordering::Relaxed) > self.sequence_at_start.load(Ordering::Relaxed);
         let Some(controllers) = self.controllers().filter(|_| is_used) else { return Ok(()) };
         controllers.stop().await;
+        controllers.clear_work_dirs()?;
         // A timer may have fired since the cluster was last restored.
         self.configure(&controllers.settings()).await
     }
