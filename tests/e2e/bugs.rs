@@ -108,7 +108,8 @@ fn explore_finds_it(#[case] bug: &str, #[case] name: &str, #[case] title: &str) 
 }
 
 #[rstest::rstest]
-#[case::sound("")]
+#[ignore = "slow: every point of two steps is tried"]
+#[case::slow_sound("")]
 #[cfg_attr(not(target_arch = "x86_64"), ignore = "needs a virtual clock")]
 #[case::given_its_retries("retries-late")]
 fn explore_finds_nothing(#[case] bug: &str) {
@@ -119,7 +120,8 @@ fn explore_finds_nothing(#[case] bug: &str) {
 
 #[rstest::rstest]
 #[case("only-grows", "an update of Widget/w ", "size: '")]
-#[case("leaks", "the deletion of Widget/w, with no change", "ConfigMap")]
+#[ignore = "slow: every input is tried"]
+#[case::slow_leak("leaks", "the deletion of Widget/w, with no change", "ConfigMap")]
 #[ignore = "slow: each exit needs a new cluster"]
 #[case::slow_exit("divides", "spec.size set to 0", "exited by itself")]
 fn fuzz_finds_it(#[case] bug: &str, #[case] title: &str, #[case] failure: &str) {

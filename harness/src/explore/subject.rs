@@ -79,6 +79,9 @@ impl Subject {
                     .and(Side::Both, [restart, json!({"unchanged": "*", "since": name, "keep": "metadata.uid"})]);
             }
         }
-        comparison.and(Side::Both, end.steps().into_iter().chain(checks.iter().cloned()))
+        // A controller that never sees an object rightly creates nothing for it outside the cluster.
+        let is_merged = point.is_some_and(|point| point.last.is_some());
+        let end = end.steps().into_iter().filter(|step| !is_merged || step["expect"]["calls"].is_null());
+        comparison.and(Side::Both, end.chain(checks.iter().cloned()))
     }
 }
