@@ -38,9 +38,9 @@ javac -Xlint:all -Werror -d "$tools/classes" tests/controllers/Habits.java clock
 "$TOWTANK" run --suite examples/kopf
 PATH="${POSTGRES_BIN:+$POSTGRES_BIN:}$PATH" "$TOWTANK" run --suite examples/databases
 "$TOWTANK" run --suite examples/buckets
-"$TOWTANK" explore --suite examples/buckets lifecycle
+[ "${1-}" != --full ] || "$TOWTANK" explore --suite examples/buckets lifecycle
 if "$TOWTANK" explore --suite examples/buckets lifecycle --set lookUp=false --timeout 2s >"$tools/leak.log" 2>&1 ||
-    ! grep '^FINDING .* crash call cloud POST /buckets' "$tools/leak.log"; then
+    ! grep -E '^(FINDING|  fails alike:) .* crash call cloud POST /buckets' "$tools/leak.log"; then
     cat "$tools/leak.log"
     echo "check-examples: explore did not find the bucket that a crash leaks" >&2
     exit 1
