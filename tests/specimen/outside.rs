@@ -38,7 +38,7 @@ pub async fn is_published(client: &Client) -> Result<bool> {
 
 /// Whether another namespace has a source.
 pub async fn has_neighbour(client: &Client, namespace: &str) -> Result<bool> {
-    let sources = Api::<ConfigMap>::all(client.clone()).list(&ListParams::default().labels("role=source")).await?;
+    let sources = Api::<ConfigMap>::all(client.clone()).list(&ListParams::default().labels("role")).await?;
     Ok(sources.iter().any(|source| source.namespace().as_deref() != Some(namespace)))
 }
 

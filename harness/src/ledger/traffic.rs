@@ -62,19 +62,16 @@ impl Tracker {
         !request.is_background() && !self.is_ignored(&self.ledger.state(), request)
     }
 
-    /// Whether a list can show one scenario's objects to the work for another. One that renews a watch is part of that.
+    /// Whether a list can show one scenario's objects to the work for another. What it watches, it has anyway.
     pub(crate) fn spans_scenarios(&self, list: &Request) -> bool {
         let (state, selection) = (self.ledger.state(), Selection::of(list));
-        let watches = Vec::from_iter(state.watches.of(self.id).filter(|(watched, _)| **watched == selection));
-        let renews_watch = match &watches[..] {
-            [] => state.controllers[self.id].watched_before.contains(&selection),
-            watches => watches.iter().any(|(_, is_open)| !is_open),
-        };
+        let is_cached = state.watches.of(self.id).any(|(watched, _)| *watched == selection)
+            || state.controllers[self.id].watched_before.contains(&selection);
         list.key.namespace.is_empty()
             && state.scopes.records.len() > 1
             && !list.is_background()
             && !self.is_ignored(&state, list)
-            && !renews_watch
+            && !is_cached
     }
 
     /// For a list that takes any revision: the old one that a fault wants it to have.
