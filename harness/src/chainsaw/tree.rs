@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Evaluator, ExpressionError, Scope};
-use crate::matcher::{FieldPath, Mismatch, Segment};
+use crate::matcher::{FieldPath, Mismatch, Segment, type_name};
 
 /// Whose rules apply.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -44,17 +44,6 @@ fn unescaped(text: &str) -> &str {
     text.strip_prefix('\\').and_then(|rest| rest.strip_suffix('\\')).filter(|inner| !inner.is_empty()).unwrap_or(text)
 }
 
-fn type_of(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "null",
-        Value::Bool(_) => "a boolean",
-        Value::Number(_) => "a number",
-        Value::String(_) => "a string",
-        Value::Array(_) => "a list",
-        Value::Object(_) => "a map",
-    }
-}
-
 struct Walk<'a> {
     /// `None` where nothing is an expression.
     evaluator: Option<&'a Evaluator>,
@@ -92,7 +81,7 @@ impl Walk<'_> {
             }
             _ if tree == value
                 || (tree.is_f64() != value.is_f64() && tree.as_f64().is_some() && tree.as_f64() == value.as_f64()) => {}
-            _ if type_of(tree) == type_of(value)
+            _ if type_name(tree) == type_name(value)
                 || tree.is_null()
                 || value.is_null()
                 || self.dialect == Dialect::Kuttl =>
@@ -102,8 +91,8 @@ impl Walk<'_> {
             _ => {
                 return Err(ExpressionError::Types {
                     path: path.to_string(),
-                    expected: type_of(tree),
-                    seen: type_of(value),
+                    expected: type_name(tree),
+                    seen: type_name(value),
                 });
             }
         }
@@ -126,7 +115,7 @@ impl Walk<'_> {
                 return Err(ExpressionError::Types {
                     path: path.to_string(),
                     expected: "a field",
-                    seen: type_of(value),
+                    seen: type_name(value),
                 });
             }
             self.differs(path, tree, "nothing");
@@ -145,7 +134,7 @@ impl Walk<'_> {
                 return Err(ExpressionError::Types {
                     path: path.to_string(),
                     expected: "a list",
-                    seen: type_of(other),
+                    seen: type_name(other),
                 });
             }
         };

@@ -26,7 +26,7 @@ pub(crate) use cel_error::{CelError, TypeConflict};
 pub(crate) use cel_library::Quantity;
 pub(crate) use cel_text::quoted_texts;
 pub(crate) use difference::{changed_paths, differing_paths};
-pub(crate) use mismatch::Mismatch;
+pub(crate) use mismatch::{Mismatch, type_name};
 pub(crate) use path::{FieldPath, PathError, Segment};
 pub(crate) use pattern::Pattern;
 pub(crate) use pattern_error::RegexError;

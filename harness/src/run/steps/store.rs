@@ -68,16 +68,7 @@ async fn store_one(
         is_indirect: posted_to.is_some(),
         ..Subject::new(&resource, namespace.as_deref(), object.name())
     };
-    if let Some(metadata) = object["metadata"].as_object_mut() {
-        metadata.remove("namespace");
-        metadata.extend(namespace.clone().map(|namespace| ("namespace".to_owned(), namespace.into())));
-    }
-    writer
-        .reader
-        .rig
-        .installer
-        .wire(&mut object)
-        .map_err(|cause| Failure::step(format!("{}: {cause}", subject.title)))?;
+    writer.prepare(&subject, &mut object)?;
     let has_status = !object["status"].is_null();
     let call = if let Operation::Apply { manager, force, subresource, .. } = &write.operation {
         if object.name().is_empty() {

@@ -78,6 +78,18 @@ pub(in crate::run) async fn run(writer: &mut Writer<'_>, write: &Write, budget: 
 }
 
 impl Writer<'_> {
+    /// Gives the object the subject's namespace, and leads its webhooks to the controller.
+    pub(super) fn prepare(&self, subject: &Subject, object: &mut Value) -> Result<(), Failure> {
+        if let Some(metadata) = object["metadata"].as_object_mut() {
+            metadata.remove("namespace");
+            if subject.resource.namespaced {
+                metadata.insert("namespace".to_owned(), subject.key.namespace.as_str().into());
+            }
+        }
+        let wired = self.reader.rig.installer.wire(object);
+        wired.map(drop).map_err(|cause| Failure::step(format!("{}: {cause}", subject.title)))
+    }
+
     /// Writes to each object that the query selects, and gives the accepted writes with their answers.
     ///
     /// A named object is tried at once. Otherwise, or if it is not there, the controller may yet make

@@ -36,16 +36,7 @@ pub(super) async fn run(
     let resource = writer.reader.api().resource_of(&object).await?;
     let namespace = resource.namespaced.then(|| state.namespace_of(&object).to_owned());
     let subject = Subject::new(&resource, namespace.as_deref(), object.name());
-    if let Some(metadata) = object["metadata"].as_object_mut() {
-        metadata.remove("namespace");
-        metadata.extend(namespace.map(|namespace| ("namespace".to_owned(), namespace.into())));
-    }
-    writer
-        .reader
-        .rig
-        .installer
-        .wire(&mut object)
-        .map_err(|cause| Failure::step(format!("{}: {cause}", subject.title)))?;
+    writer.prepare(&subject, &mut object)?;
     let mut mark = None;
     let (seen, scope) = loop {
         let start = Instant::now();
