@@ -1,5 +1,5 @@
 #!/bin/sh
-# Lints and runs the examples. Needs Go, golangci-lint, kustomize, PostgreSQL, a JDK with Maven, and Python 3.
+# Lints and runs the examples and the tutorial. Needs Go, golangci-lint, kustomize, PostgreSQL, a JDK with Maven, and Python 3.
 # Python packages are installed under target/examples. POSTGRES_BIN names the folder of a PostgreSQL to prefer.
 #
 #   --prepare  only fetches and compiles their dependencies
@@ -27,7 +27,7 @@ if [ -z "${TOWTANK:-}" ]; then
 fi
 PATH="$(dirname "$TOWTANK"):$PATH"
 
-for folder in clock/tests/programs examples/databases examples/kopf tests/controllers tools/bench; do
+for folder in clock/tests/programs examples/databases examples/kopf tests/controllers tools; do
     (cd "$folder" && ruff check --no-cache && ruff format --check --no-cache && mypy --cache-dir "$tools/mypy" .)
 done
 for folder in clock/tests/programs examples/buckets tests/controllers; do
@@ -47,6 +47,7 @@ if "$TOWTANK" explore --suite examples/buckets lifecycle --set lookUp=false --ti
 fi
 "$TOWTANK" run --suite examples/job-ttl
 "$TOWTANK" run --suite examples/deployment-controller --repeat "$rounds"
+tools/check-tutorial.py
 
 # Enters a copy of example $1 in which `towtank init` has written the other arguments, just as they are committed.
 from_init() {
