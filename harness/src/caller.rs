@@ -40,8 +40,10 @@ pub(crate) fn variables() -> Variables {
 
 #[expect(clippy::disallowed_methods, reason = "this is the way to the variables")]
 pub(crate) fn variable(name: &str) -> Option<OsString> {
+    // Windows ignores the case of names, and calls one `Path`.
+    let is_it = |(other, _): &(OsString, _)| other == name || (cfg!(windows) && other.eq_ignore_ascii_case(name));
     match adopted() {
-        Some(variables) => variables.into_iter().find(|(other, _)| other == name).map(|(_, value)| value),
+        Some(variables) => variables.into_iter().find(is_it).map(|(_, value)| value),
         None => env::var_os(name),
     }
 }

@@ -93,6 +93,8 @@ impl Sandbox {
         }
         command.current_dir(self.root.path()).env("TMPDIR", self.path("tmp")).env("SANDBOX", self.root.path());
         command.env("KUBECONFIG", self.path("no-kubeconfig")).env("SPECIMEN", support::SPECIMEN);
+        // Tests download only the pinned versions.
+        command.env("TOWTANK_RELEASE_MIRROR", format!("http://{CLOSED}"));
         command
     }
 

@@ -1,6 +1,9 @@
 //! What can be found wrong with a cluster's description before anything starts.
 
-use super::releases::{self, Release};
+use super::{
+    platform::Platform,
+    version::{self, OLDEST, Version},
+};
 use crate::target::{Backend, ClusterSpec};
 
 #[derive(Debug, thiserror::Error)]
@@ -22,20 +25,21 @@ pub(crate) enum SpecError {
     NoContext,
     #[error("{0} cannot be set on an existing cluster: remove them from the target, or use `local` or `k3s`")]
     NotOnExisting(&'static str),
+    #[error("Kubernetes {0} is too old: towtank needs 1.{OLDEST} or newer")]
+    TooOld(String),
+    #[cfg(feature = "k3s")]
     #[error(
-        "unknown Kubernetes version `{version}`: choose one of {}, or bring your own with KUBEBUILDER_ASSETS or \
-         TOWTANK_K3S_IMAGE",
-        known.join(", ")
+        "towtank knows no k3s image for Kubernetes {0}: name a patch release such as `{0}.1`, or set `cluster.image`"
     )]
-    UnknownVersion { version: String, known: Vec<String> },
-    #[error("`{0}` is not a Kubernetes version such as `1.34`")]
+    NoK3sTag(String),
+    #[error("`{0}` is not a Kubernetes version such as `1.34` or `1.34.3`")]
     InvalidVersion(String),
 }
 
 /// The backend that `spec` comes to on this machine.
 pub(super) fn backend(spec: &ClusterSpec) -> Backend {
     match spec.backend {
-        Backend::Auto if releases::HAS_BINARIES && !spec.agent => Backend::Local,
+        Backend::Auto if Platform::here().has_controller_manager() && !spec.agent => Backend::Local,
         Backend::Auto => Backend::K3s,
         chosen => chosen,
     }
@@ -61,11 +65,13 @@ pub(crate) fn check(spec: &ClusterSpec) -> Result<(), SpecError> {
     match backend {
         Backend::Existing => check_existing(spec),
         Backend::K3s if !cfg!(feature = "k3s") => Err(SpecError::NoK3s),
-        Backend::K3s if spec.image.is_some() => Ok(()),
+        #[cfg(feature = "k3s")]
+        Backend::K3s if spec.image.is_none() => super::k3s::tag(spec.version.as_deref()).map(drop),
+        Backend::K3s => Ok(()),
         Backend::Auto | Backend::Local if super::local::has_own_api_server() => {
-            spec.version.as_deref().map_or(Ok(()), |version| releases::minor(version).map(drop))
+            spec.version.as_deref().map_or(Ok(()), |version| version::minor(version).map(drop))
         }
-        _ => Release::find(spec.version.as_deref()).map(drop),
+        Backend::Auto | Backend::Local => Version::asked(spec.version.as_deref()).map(drop),
     }
 }
 
@@ -103,7 +109,8 @@ mod tests {
     fn says_what_cannot_be_honoured() {
         let wrong = [
             spec(Backend::K3s, |spec| spec.version = Some("1.3".into())),
-            spec(Backend::K3s, |spec| spec.version = Some("1.34.9".into())),
+            spec(Backend::K3s, |spec| spec.version = Some("1.99".into())),
+            spec(Backend::Local, |spec| spec.version = Some("newest".into())),
             spec(Backend::Local, |spec| spec.agent = true),
             spec(Backend::K3s, |spec| (spec.agent, spec.simulated_workloads) = (true, true)),
             spec(Backend::K3s, |spec| spec.host_cgroups = true),

@@ -36,6 +36,14 @@ pub(crate) enum ClusterError {
     NoBinary { program: &'static str, variable: String, source: Cause },
 
     #[error(
+        "nobody publishes kube-controller-manager for {0}, and the local backend does not start without it: there \
+         would be no garbage collection, namespace deletion, default service accounts, token Secrets, role \
+         aggregation, release of deleted volumes or workload controllers, so a test could pass wrongly\nuse \
+         `--backend k3s`, or set TEST_ASSET_KUBE_CONTROLLER_MANAGER to a build of your own"
+    )]
+    NoControllerManager(String),
+
+    #[error(
         "Kubernetes {asked} was asked for, but {} is {found}: ask for that version, or unset KUBEBUILDER_ASSETS and \
          TEST_ASSET_KUBE_APISERVER",
         path.display()
@@ -48,14 +56,21 @@ pub(crate) enum ClusterError {
 
     #[cfg(feature = "download")]
     #[error(
-        "cannot download {url}: {source}\nnothing of it was kept; try again, set TOWTANK_MIRROR to a mirror of \
-         conda-forge, or set KUBEBUILDER_ASSETS to a folder with the binaries"
+        "cannot download {url}: {source}\nnothing of it was kept; try again, set {mirror} to a mirror of that site, \
+         or set KUBEBUILDER_ASSETS to a folder with the binaries"
     )]
-    Download { url: String, source: Cause },
+    Download { url: String, mirror: &'static str, source: Cause },
+
+    #[cfg(feature = "download")]
+    #[error(
+        "found no {what}: {detail}\nask for another version, supply the binaries in KUBEBUILDER_ASSETS, or use \
+         `--backend k3s`"
+    )]
+    NotPublished { what: String, detail: String },
 
     #[cfg(feature = "k3s")]
     #[error(
-        "cannot reach Docker: {}\nstart it, point DOCKER_HOST at its socket, or use `--backend local` on Linux",
+        "cannot reach Docker: {}\nstart it, point DOCKER_HOST at its socket, or use `--backend local`",
         with_causes(.0.as_ref())
     )]
     NoDocker(#[source] Cause),
@@ -138,7 +153,13 @@ mod tests {
             ClusterError::MissingAsset { variable: "TEST_ASSET_ETCD".into(), path: "/opt/etcd".into() },
             ClusterError::NoBinary { program: "etcd", variable: "TEST_ASSET_ETCD".into(), source: cause() },
             ClusterError::WrongVersion { asked: "1.31".into(), found: "v1.34.3".into(), path: "/opt/server".into() },
-            ClusterError::Download { url: "http://127.0.0.1/etcd.tar.bz2".into(), source: cause() },
+            ClusterError::Download {
+                url: "http://127.0.0.1/etcd.tar.bz2".into(),
+                mirror: "TOWTANK_MIRROR",
+                source: cause(),
+            },
+            ClusterError::NotPublished { what: "<program>".into(), detail: "<detail>".into() },
+            ClusterError::NoControllerManager("windows-amd64".into()),
             ClusterError::NoDocker(cause()),
             ClusterError::Pull { image: image(), source: cause() },
             ClusterError::Container { image: image(), source: cause() },

@@ -12,15 +12,13 @@ mod k3s;
 mod kubeconfig;
 mod local;
 mod os;
+mod platform;
 mod ports;
 mod process;
 mod readiness;
-mod releases;
+mod version;
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{path::Path, sync::Arc};
 
 use futures::future::BoxFuture;
 
@@ -31,10 +29,11 @@ pub(crate) use self::{
     error::ClusterError,
     files::{WorkDir, cache_dir, write_private},
     kubeconfig::{load_config, write_kubeconfig},
+    local::{controller_manager, kubectl},
     os::{FolderGuard, REPLACES_RUNNING_PROGRAMS, foreground, pod_folder, socket, stop_requested},
     ports::free_port,
     process::{Process, Wait, log_tail, run_to_end},
-    releases::minor_version,
+    version::version_to_repeat,
 };
 use crate::target::{Backend, ClusterSpec};
 
@@ -82,16 +81,6 @@ pub(crate) struct Download {
 
 /// Told of downloads as they go.
 pub(crate) type Progress = Arc<dyn Fn(Download) + Send + Sync>;
-
-/// The kube-controller-manager program that goes with an API server of this version.
-pub(crate) async fn controller_manager(version: &str, progress: &Progress) -> Result<PathBuf, ClusterError> {
-    local::controller_manager(releases::minor(version)?, progress).await
-}
-
-/// `None` where none is pinned, so that the one on the PATH has to do.
-pub(crate) async fn kubectl(version: &str, progress: &Progress) -> Result<Option<PathBuf>, ClusterError> {
-    local::kubectl(releases::minor(version)?, progress).await
-}
 
 /// Starts a cluster with its files in `dir`, and returns as soon as an administrator can write to it.
 ///

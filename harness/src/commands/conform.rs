@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use super::{Outcome, Selection, Setup, block_on, show_notes};
-use crate::cluster::minor_version;
+use crate::cluster::version_to_repeat;
 use crate::conform::{self, Conformance, Sources, Verdict, check_target, markdown};
 use crate::report::{self, Emit, Event, Exit, ReportFiles, Rerun, Summary, Terminal, count, say, warn};
 use crate::run::{Job, Status};
@@ -91,7 +91,7 @@ fn command(setup: &Setup, plan: &Plan, summary: &Summary) -> String {
         kube_version: summary
             .kubernetes
             .as_deref()
-            .map(minor_version)
+            .map(|found| version_to_repeat(cluster.version.as_deref(), found))
             .or(cluster.version.clone())
             .filter(|_| !is_existing),
         context: cluster.context.clone().filter(|_| is_existing),

@@ -92,7 +92,8 @@ impl Rig {
         }
         let mut controller_manager = PathBuf::new();
         if spec.needs_binaries() {
-            controller_manager = cluster::controller_manager(&self.version, &downloads(progress)).await?;
+            let cluster = &self.blueprint.target.cluster;
+            controller_manager = cluster::controller_manager(cluster, &self.version, &downloads(progress)).await?;
         }
         let values = LaunchValues {
             controller_manager,

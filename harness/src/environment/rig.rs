@@ -61,7 +61,8 @@ impl Rig {
     /// A kubectl of the server's version, if there is one for this platform, and the folder for its cache.
     pub(crate) async fn kubectl(&self) -> Result<(Option<std::path::PathBuf>, std::path::PathBuf), StartError> {
         let silent: crate::cluster::Progress = Arc::new(drop);
-        Ok((crate::cluster::kubectl(&self.version, &silent).await?, self.work_dir.path().join("kubectl")))
+        let program = crate::cluster::kubectl(&self.blueprint.target.cluster, &self.version, &silent).await?;
+        Ok((program, self.work_dir.path().join("kubectl")))
     }
 
     /// `None` if the target has none.

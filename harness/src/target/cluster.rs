@@ -59,7 +59,7 @@ impl ClusterSpec {
 /// Where the control plane comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Backend {
-    /// [`Local`](Self::Local) on linux-x86_64, otherwise [`K3s`](Self::K3s).
+    /// [`Local`](Self::Local) on Linux and on macOS with Apple silicon, otherwise [`K3s`](Self::K3s).
     #[default]
     Auto,
     /// etcd, kube-apiserver and kube-controller-manager as child processes.

@@ -50,7 +50,7 @@ fn mirror(serve: impl Fn(&str) -> Vec<u8> + Send + 'static) -> (String, Arc<Mute
                 BufReader::new(&stream).lines().map_while(Result::ok).take_while(|l| !l.is_empty()).collect();
             let Some(path) = head.first().and_then(|line| line.split(' ').nth(1)) else { continue };
             asked.lock().unwrap().push(path.to_owned());
-            let body = serve(path.strip_prefix("/channel/linux-64/").unwrap());
+            let body = serve(path.strip_prefix("/channel/").unwrap());
             let head = format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", body.len());
             let _run_gave_up = stream.write_all(&[head.as_bytes(), &body].concat());
         }
@@ -83,7 +83,7 @@ fn a_corrupt_download_is_never_used() {
 #[ignore = "slow, and needs TOWTANK_ARCHIVES: a folder with the pinned etcd and 1.34 packages"]
 fn slow_eight_runs_on_a_cold_cache_download_once_and_all_pass() {
     let archives = PathBuf::from(std::env::var_os("TOWTANK_ARCHIVES").expect("TOWTANK_ARCHIVES is set"));
-    let (url, requests) = mirror(move |file| fs::read(archives.join(file)).unwrap());
+    let (url, requests) = mirror(move |file| fs::read(archives.join(file.strip_prefix("linux-64/").unwrap())).unwrap());
     let sandbox = Sandbox::new("timeout: 2m", QUICK);
     let start = |_| sandbox.start(sandbox.towtank().env("TOWTANK_MIRROR", &url).env("TOWTANK_CACHE_DIR", "cache"));
     for mut run in [(); 8].map(start) {
@@ -175,11 +175,43 @@ fn an_envtest_folder_is_used_and_gets_a_controller_manager() {
 }
 
 #[test]
-fn an_unknown_version_is_refused_before_anything_starts() {
+fn a_version_that_is_too_old_is_refused_before_anything_starts() {
     let sandbox = Sandbox::new("cluster: {version: '1.20'}", QUICK);
-    sandbox
-        .start(&mut sandbox.towtank())
-        .ends_with(2, &["unknown Kubernetes version `1.20`", "1.31, 1.32, 1.33, 1.34"]);
+    sandbox.start(&mut sandbox.towtank()).ends_with(2, &["Kubernetes 1.20 is too old", "1.30 or newer"]);
+}
+
+/// The mirror offers the cached servers, behind scripts, as a patch release that towtank has never heard of.
+#[test]
+fn a_new_patch_release_is_downloaded_and_then_needs_no_network() {
+    let sandbox = Sandbox::new("cluster: {version: 1.34.99}", QUICK);
+    let [etcd, api_server, manager] = cached();
+    let is_current = r#"[ "$1" != --version ] || exec echo 'etcd Version: 3.6.4'"#;
+    wrap(&sandbox, "site/controller-tools/envtest/etcd", is_current, etcd);
+    // The real etcd behind it is too old for the watch cache.
+    let note_flags = r#"echo "$@" >"$here/flags"; set -- "$@" --watch-cache=false"#;
+    wrap(&sandbox, "site/release/v1.34.99/bin/linux/amd64/kube-apiserver", note_flags, api_server);
+    // The controller manager is of the version that the API server reports.
+    wrap(&sandbox, "site/release/v1.34.3/bin/linux/amd64/kube-controller-manager", "", manager);
+    let publish = r#"
+        for program in release/*/bin/linux/amd64/kube-apiserver release/*/bin/linux/amd64/*-manager; do
+            sha256sum <"$program" | cut -c-64 >"$program.sha256"
+        done
+        archive=envtest-v1.34.1-linux-amd64.tar.gz
+        mkdir envtest-v1.34.1 && tar -czf "envtest-v1.34.1/$archive" controller-tools
+        hash=$(sha512sum <"envtest-v1.34.1/$archive" | cut -c-128)
+        echo "releases: {v1.34.1: {$archive: {hash: '$hash'}}}" >envtest-releases.yaml"#;
+    let site = sandbox.path("site");
+    assert!(Command::new("sh").args(["-ec", publish]).current_dir(&site).status().unwrap().success());
+    let (url, requests) = mirror(move |path| fs::read(site.join(path)).unwrap());
+
+    for _ in 0..2 {
+        let mut command = sandbox.towtank();
+        command.env("TOWTANK_CACHE_DIR", "cache").env("TOWTANK_MIRROR", format!("http://{CLOSED}"));
+        sandbox.start(command.env("TOWTANK_RELEASE_MIRROR", &url)).ends_with(0, &[]);
+        assert_eq!(requests.lock().unwrap().len(), 6, "{requests:?}");
+    }
+    let flags = fs::read_to_string(sandbox.path("cache/kube-apiserver-1.34.99-linux-amd64/flags")).unwrap();
+    assert!(flags.contains("--watch-cache=true"), "{flags}");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod leftovers;
 mod request;
 mod route;
 mod supervisor;
+mod tag;
 
 use std::{
     path::{Path, PathBuf},
@@ -19,6 +20,7 @@ use k8s_openapi::api::core::v1::Node;
 use kube::{Api, api::ListParams};
 
 use self::supervisor::Supervisor;
+pub(super) use self::tag::tag;
 use super::{
     Cluster, ClusterError, Started,
     kubeconfig::{self, GetError},

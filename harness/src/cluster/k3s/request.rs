@@ -9,7 +9,7 @@ use testcontainers::{
 };
 
 use crate::{
-    cluster::{ClusterError, components, releases::Release},
+    cluster::{ClusterError, components},
     target::ClusterSpec,
 };
 
@@ -32,10 +32,7 @@ const WITH_AGENT: [&str; 2] =
 pub(super) fn image(spec: &ClusterSpec) -> Result<String, ClusterError> {
     match &spec.image {
         Some(image) => Ok(image.clone()),
-        None => {
-            let release = Release::find(spec.version.as_deref())?;
-            Ok(format!("rancher/k3s:{}", release.k3s_tag))
-        }
+        None => Ok(format!("rancher/k3s:{}", super::tag(spec.version.as_deref())?)),
     }
 }
 

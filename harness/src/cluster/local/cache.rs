@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::cluster::{ClusterError, files::cache_dir, releases::Package};
+use super::package::Package;
+use crate::cluster::{ClusterError, files::cache_dir, platform::Platform};
 
-pub(super) fn folder(package: Package) -> Result<PathBuf, ClusterError> {
-    let root = cache_dir().ok_or(ClusterError::NoCacheFolder)?;
-    Ok(root.join(package.file.trim_end_matches(".conda").trim_end_matches(".tar.bz2")))
+pub(super) fn folder(package: &Package, platform: Platform) -> Result<PathBuf, ClusterError> {
+    Ok(cache_dir().ok_or(ClusterError::NoCacheFolder)?.join(package.folder(platform)))
 }
 
-pub(super) fn is_complete(folder: &Path, package: Package) -> bool {
-    package.programs.iter().all(|program| folder.join(program).is_file())
+pub(super) fn is_complete(folder: &Path, files: &[String]) -> bool {
+    files.iter().all(|file| folder.join(file).is_file())
 }

@@ -1,16 +1,18 @@
 //! etcd, kube-apiserver and kube-controller-manager as child processes on loopback.
 
-#[cfg(feature = "download")]
-mod archive;
 mod binaries;
 mod cache;
 #[cfg(feature = "download")]
 mod download;
+mod etcd_address;
 mod health_proxy;
+mod package;
+mod pins;
 mod servers;
 #[cfg(test)]
 #[cfg(all(target_os = "linux", target_arch = "x86_64", feature = "download"))]
 mod tests;
+mod watch_cache;
 
 use std::{
     path::{Path, PathBuf},
@@ -20,12 +22,14 @@ use std::{
 use futures::{FutureExt, future::BoxFuture};
 use tokio::sync::{Mutex, watch};
 
-pub(super) use self::binaries::{controller_manager, has_own_api_server, kubectl};
+pub(super) use self::binaries::has_own_api_server;
+pub(crate) use self::binaries::{controller_manager, kubectl};
 use self::{
+    etcd_address::EtcdAddress,
     health_proxy::HealthProxy,
-    servers::{ApiServer, Credentials},
+    servers::{ApiServer, Credentials, Storage},
 };
-use super::{Callback, Cluster, ClusterError, Process, Progress, Started, components, os, releases};
+use super::{Callback, Cluster, ClusterError, Process, Progress, Started, components, os, version};
 use crate::target::{Backend, ClusterSpec};
 
 struct Local {
@@ -46,26 +50,36 @@ struct Manager {
 }
 
 pub(super) async fn start(spec: &ClusterSpec, dir: &Path, progress: Progress) -> Result<Started, ClusterError> {
-    let (etcd_program, api_server_program) =
-        tokio::try_join!(binaries::etcd(&progress), binaries::api_server(spec, &progress))?;
+    start_with(EtcdAddress::for_this_system()?, spec, dir, progress).await
+}
+
+async fn start_with(
+    address: EtcdAddress,
+    spec: &ClusterSpec,
+    dir: &Path,
+    progress: Progress,
+) -> Result<Started, ClusterError> {
+    let (etcd_program, api_server_program) = binaries::servers(spec, &progress).await?;
     let dir = dir.join("cluster");
     os::private_dir().recursive(true).create(&dir).map_err(ClusterError::io(format!("create {}", dir.display())))?;
 
-    let etcd = servers::spawn_etcd(&etcd_program, &dir)?;
+    let etcd = servers::spawn_etcd(&etcd_program, address, &dir)?;
     let credentials = Credentials::issue(&dir)?;
-    servers::wait_for_etcd(&etcd, &dir).await?;
+    let watch_cache = watch_cache::works_with(servers::server(&etcd_program, &dir)).await;
+    servers::wait_for_etcd(&etcd, address, &dir).await?;
+    let storage = Storage { address, watch_cache };
     let api_server = tokio::select! {
         biased;
         status = etcd.exited() => return Err(etcd.death(status)),
-        started = ApiServer::start(&api_server_program, spec, &dir, &credentials) => started?,
+        started = ApiServer::start(&api_server_program, storage, spec, &dir, &credentials) => started?,
     };
 
-    let minor = releases::minor(&api_server.version)?;
-    if let Some(asked) = spec.version.clone().filter(|asked| releases::minor(asked).ok() != Some(minor)) {
+    let minor = version::minor(&api_server.version)?;
+    if let Some(asked) = spec.version.clone().filter(|asked| version::minor(asked).ok() != Some(minor)) {
         return Err(ClusterError::WrongVersion { asked, found: api_server.version, path: api_server_program });
     }
     let cluster = Local {
-        manager_program: controller_manager(minor, &progress).await?,
+        manager_program: controller_manager(spec, &api_server.version, &progress).await?,
         manager_flags: components::controller_manager(spec),
         manager: watch::Sender::new(None),
         stopped: Mutex::new(false),

@@ -6,7 +6,10 @@ use std::{
     time::Duration,
 };
 
-use super::binaries::{API_SERVER, CONTROLLER_MANAGER, ETCD};
+use super::{
+    binaries::{API_SERVER, CONTROLLER_MANAGER, ETCD},
+    etcd_address::EtcdAddress,
+};
 use crate::{
     cluster::{
         Authority, ClusterError, KeyPair, Process, components, error::Cause, free_port, kubeconfig, process::LOG_LINES,
@@ -16,10 +19,8 @@ use crate::{
 };
 
 const PORT_ATTEMPTS: usize = 5;
-
-/// A socket in the private folder, so that etcd is closed to other users. etcd wants it to look like `host:port`.
-/// The servers run in that folder and name it relatively, since a socket's path may be only about 100 bytes long.
-const ETCD_SOCKET: &str = "etcd.sock:0";
+/// How Unix and Windows say it.
+const PORT_TAKEN: [&str; 2] = ["address already in use", "Only one usage of each socket address"];
 
 /// What must answer before the API server is of use. `/readyz` takes over a second longer, for the default roles
 /// and priority classes, which an administrator does not need.
@@ -73,12 +74,12 @@ impl Credentials {
     }
 }
 
-pub(super) fn spawn_etcd(program: &Path, dir: &Path) -> Result<Process, ClusterError> {
+pub(super) fn spawn_etcd(program: &Path, address: EtcdAddress, dir: &Path) -> Result<Process, ClusterError> {
     let mut command = server(program, dir);
     command.args([
-        &format!("--listen-client-urls=unix://{ETCD_SOCKET}"),
-        &format!("--advertise-client-urls=unix://{ETCD_SOCKET}"),
-        "--listen-peer-urls=unix://etcd-peer.sock:0",
+        &format!("--listen-client-urls={}", address.client_url()),
+        &format!("--advertise-client-urls={}", address.client_url()),
+        &format!("--listen-peer-urls={}", address.peer_url()),
         "--data-dir=etcd",
         "--unsafe-no-fsync",
         "--enable-grpc-gateway=false",
@@ -92,14 +93,20 @@ pub(super) fn spawn_etcd(program: &Path, dir: &Path) -> Result<Process, ClusterE
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("it has no socket")]
+#[error("it does not listen")]
 struct NoSocket;
 
 /// An API server that finds no socket backs off for a second.
-pub(super) async fn wait_for_etcd(etcd: &Process, dir: &Path) -> Result<(), ClusterError> {
-    let socket = dir.join(ETCD_SOCKET);
-    let listening = || std::future::ready(socket.exists().then_some(()).ok_or(NoSocket));
+pub(super) async fn wait_for_etcd(etcd: &Process, address: EtcdAddress, dir: &Path) -> Result<(), ClusterError> {
+    let listening = || std::future::ready(address.is_open(dir).then_some(()).ok_or(NoSocket));
     wait(ETCD, etcd, Duration::from_millis(2), listening).await
+}
+
+/// How the API server uses etcd.
+#[derive(Clone, Copy)]
+pub(super) struct Storage {
+    pub(super) address: EtcdAddress,
+    pub(super) watch_cache: bool,
 }
 
 pub(super) struct ApiServer {
@@ -114,27 +121,29 @@ impl ApiServer {
     /// Starts it, on another port if something takes ours first.
     pub(super) async fn start(
         program: &Path,
+        storage: Storage,
         spec: &ClusterSpec,
         dir: &Path,
         credentials: &Credentials,
     ) -> Result<Self, ClusterError> {
         for _ in 1..PORT_ATTEMPTS {
-            match Self::start_once(program, spec, dir, credentials).await {
-                Err(ClusterError::Exited { log, .. }) if log.contains("address already in use") => {}
+            match Self::start_once(program, storage, spec, dir, credentials).await {
+                Err(ClusterError::Exited { log, .. }) if PORT_TAKEN.iter().any(|words| log.contains(words)) => {}
                 outcome => return outcome,
             }
         }
-        Self::start_once(program, spec, dir, credentials).await
+        Self::start_once(program, storage, spec, dir, credentials).await
     }
 
     async fn start_once(
         program: &Path,
+        storage: Storage,
         spec: &ClusterSpec,
         dir: &Path,
         credentials: &Credentials,
     ) -> Result<Self, ClusterError> {
         let port = free_port().map_err(ClusterError::io("find a port for the API server"))?;
-        let process = spawn(API_SERVER, api_server_command(program, spec, dir, port), dir)?;
+        let process = spawn(API_SERVER, api_server_command(program, storage, spec, dir, port), dir)?;
         let kubeconfig = dir.join("admin.kubeconfig");
         credentials.write_kubeconfig(&kubeconfig, port)?;
         let config = kubeconfig::load_config(&kubeconfig).await?;
@@ -149,10 +158,10 @@ impl ApiServer {
     }
 }
 
-fn api_server_command(program: &Path, spec: &ClusterSpec, dir: &Path, port: u16) -> Command {
+fn api_server_command(program: &Path, storage: Storage, spec: &ClusterSpec, dir: &Path, port: u16) -> Command {
     let mut command = server(program, dir);
     command.args([
-        &format!("--etcd-servers=unix://{ETCD_SOCKET}"),
+        &format!("--etcd-servers={}", storage.address.client_url()),
         &format!("--secure-port={port}"),
         &format!("--service-cluster-ip-range={}", components::SERVICE_RANGE),
         "--bind-address=127.0.0.1",
@@ -176,8 +185,7 @@ fn api_server_command(program: &Path, spec: &ClusterSpec, dir: &Path, port: u16)
         "--requestheader-username-headers=X-Remote-User",
         "--requestheader-group-headers=X-Remote-Group",
         "--requestheader-extra-headers-prefix=X-Remote-Extra-",
-        // Starts sooner, never serves a stale read, and lets streaming lists work with the pinned etcd.
-        "--watch-cache=false",
+        &format!("--watch-cache={}", storage.watch_cache),
         "--etcd-count-metric-poll-period=0",
         "--etcd-db-metric-poll-interval=0",
         "--profiling=false",
@@ -206,9 +214,11 @@ pub(super) fn spawn_controller_manager(
 }
 
 /// The user's `ETCD_*` and proxy variables are not meant for these servers.
-fn server(program: &Path, dir: &Path) -> Command {
+pub(super) fn server(program: &Path, dir: &Path) -> Command {
     let mut command = Command::new(program);
-    command.current_dir(dir).env_clear().envs(crate::caller::variable("PATH").map(|path| ("PATH", path)));
+    // Windows has no networking without `SystemRoot`.
+    let kept = ["PATH", "SystemRoot"].into_iter().filter_map(|name| Some((name, crate::caller::variable(name)?)));
+    command.current_dir(dir).env_clear().envs(kept);
     // Collecting garbage less often trades about 100 MB for a faster start.
     command.env("GOGC", "400");
     command

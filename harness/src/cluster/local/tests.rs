@@ -72,6 +72,16 @@ async fn streams_lists_and_collects_garbage_across_a_restart_of_the_manager(#[ca
 }
 
 #[tokio::test]
+async fn etcd_can_listen_on_a_port_as_it_does_on_windows() {
+    crate::cluster::install_crypto_provider();
+    let (dir, address) = (WorkDir::create().unwrap(), EtcdAddress::Port(crate::cluster::free_port().unwrap()));
+    assert!(!address.is_open(dir.path()));
+    let started = start_with(address, &ClusterSpec::default(), dir.path(), Arc::new(drop)).await;
+    let _cluster = started.unwrap_or_else(|error| panic!("{error}")).cluster;
+    assert!(address.is_open(dir.path()) && !EtcdAddress::Socket.is_open(&dir.path().join("cluster")));
+}
+
+#[tokio::test]
 async fn simulated_workloads_have_their_controllers_and_a_dead_manager_is_reported() {
     let (cluster, _dir) = started(&ClusterSpec { simulated_workloads: true, ..ClusterSpec::default() }).await;
     cluster.kinds_changed().await.unwrap();

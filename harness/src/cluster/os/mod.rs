@@ -12,8 +12,12 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+#[cfg(all(unix, feature = "download"))]
+pub(super) use unix::program_file;
 #[cfg(unix)]
 pub(super) use unix::{ProcessGroup, private_dir, private_file, unknown_failure};
+#[cfg(all(windows, feature = "download"))]
+pub(super) use windows::private_file as program_file;
 #[cfg(windows)]
 pub(super) use windows::{ProcessGroup, private_dir, private_file, unknown_failure};
 

@@ -25,6 +25,14 @@ pub(crate) fn private_file() -> OpenOptions {
     options
 }
 
+/// Options that create a program.
+#[cfg(feature = "download")]
+pub(crate) fn program_file() -> OpenOptions {
+    let mut options = private_file();
+    options.mode(0o755);
+    options
+}
+
 pub(crate) fn private_dir() -> DirBuilder {
     let mut builder = DirBuilder::new();
     builder.mode(0o700);

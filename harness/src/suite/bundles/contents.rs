@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use walkdir::WalkDir;
 
 use super::MARKER;
-use crate::cluster::minor_version;
+use crate::cluster::version_to_repeat;
 use crate::environment::Rig;
 use crate::install::Bundle;
 use crate::report::{self, Rerun, shell_word};
@@ -77,7 +77,7 @@ fn target(rig: &Rig, target: &Target) -> Value {
         let mut cluster = target.written["cluster"].as_object().cloned().unwrap_or_default();
         cluster.remove("context");
         cluster.insert("backend".into(), spec.backend.to_string().into());
-        cluster.insert("version".into(), minor_version(&rig.version).into());
+        cluster.insert("version".into(), version_to_repeat(spec.version.as_deref(), &rig.version).into());
         cluster.extend(spec.image.as_deref().map(|image| ("image".into(), image.into())));
         file["cluster"] = cluster.into();
     }
