@@ -8,6 +8,8 @@ mod explore;
 mod fuzz;
 mod init;
 mod lint;
+#[cfg(test)]
+mod manual_tests;
 mod repro;
 mod run;
 mod schema;

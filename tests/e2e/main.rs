@@ -10,6 +10,7 @@ mod clock;
 mod conform;
 mod crowds;
 mod defects;
+mod docs;
 mod evidence;
 mod explore;
 mod html;
