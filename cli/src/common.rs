@@ -14,23 +14,23 @@ pub struct SetupFlags {
     /// The folder with scenarios/ and snapshots/ [default: .]
     #[arg(long, value_name = "DIR")]
     suite: Option<PathBuf>,
-    /// The target file [default: towtank.yaml in the suite] [env: TOWTANK_TARGET]
+    /// The file that says how to run the operator [default: towtank.yaml in the suite] [env: TOWTANK_TARGET]
     #[arg(long, value_name = "FILE")]
     target: Option<PathBuf>,
-    /// auto, local, k3s or existing [env: TOWTANK_BACKEND]
-    #[arg(long, value_name = "B")]
+    /// Where the cluster comes from: auto, local, k3s or existing [env: TOWTANK_BACKEND]
+    #[arg(long, value_name = "BACKEND")]
     backend: Option<Backend>,
     /// The Kubernetes version, such as 1.34 [env: TOWTANK_KUBE_VERSION]
-    #[arg(long, value_name = "V")]
+    #[arg(long, value_name = "VERSION")]
     kube_version: Option<String>,
-    /// The kubeconfig context of an existing cluster [env: TOWTANK_CONTEXT]
+    /// With --backend existing: the kubeconfig context to use [env: TOWTANK_CONTEXT]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
-    /// Change the default of one of the target's settings
+    /// Change one of the values under `settings` in the target file
     #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
     set: Vec<(String, String)>,
-    /// The default for each waiting step, such as 30s [env: TOWTANK_TIMEOUT]
-    #[arg(long, value_name = "D", value_parser = humantime::parse_duration)]
+    /// How long a step may wait without progress, such as 30s [env: TOWTANK_TIMEOUT]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     timeout: Option<Duration>,
 }
 
@@ -54,16 +54,16 @@ impl SetupFlags {
 
 #[derive(Args)]
 pub struct Tests {
-    /// A part of a test's name, or the path of a scenario, of a folder of them, or of tests of kuttl or Chainsaw
+    /// A part of a test's name, a scenario file, or a folder of scenarios, kuttl tests or Chainsaw tests
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
     /// Only tests with one of these tags
-    #[arg(long, value_name = "T")]
+    #[arg(long, value_name = "TAG")]
     tag: Vec<String>,
     /// Leave out tests with this tag
-    #[arg(long, value_name = "T")]
+    #[arg(long, value_name = "TAG")]
     skip_tag: Vec<String>,
-    /// Only every N-th test, starting with the I-th
+    /// Only every N-th test, starting with the I-th, to split a suite between CI jobs
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
     #[command(flatten)]

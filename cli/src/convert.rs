@@ -10,7 +10,7 @@ use crate::common::Tests;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The suite whose scenarios/ gets the files [default: this suite]
+    /// Write the files into DIR/scenarios [default: the suite's folder]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]

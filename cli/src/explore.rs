@@ -11,13 +11,13 @@ use crate::common::Tests;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Try an even sample: a number of points, or a duration such as 2m [default: every point]
-    #[arg(long, value_name = "N|D")]
+    /// Try only a sample of the faults: how many, or for how long, such as 2m [default: all of them]
+    #[arg(long, value_name = "N|DURATION")]
     budget: Option<Budget>,
-    /// The folder for findings, replaced at each run [default: .towtank/findings in the suite]
+    /// Where to save a scenario for each bug found; replaced at each run [default: .towtank/findings in the suite]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// How many points run at once
+    /// How many faults are tried at once
     #[arg(long, short, value_name = "N", default_value = "32")]
     jobs: NonZero<u16>,
     #[command(flatten)]

@@ -11,16 +11,16 @@ use crate::common::Tests;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// How much to try: a number of inputs, or a duration such as 2m [default: 100]
-    #[arg(long, value_name = "N|D")]
+    /// How many changes to try, or for how long, such as 2m [default: 100]
+    #[arg(long, value_name = "N|DURATION")]
     budget: Option<Budget>,
-    /// Decides which inputs come first [default: a random one, which is printed]
+    /// The seed for the order of the changes [default: a random one, which is printed]
     #[arg(long, value_name = "N")]
     seed: Option<u32>,
-    /// The folder for findings, replaced at each run [default: .towtank/fuzz in the suite]
+    /// Where to save a scenario for each bug found; replaced at each run [default: .towtank/fuzz in the suite]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// How many runs there are at once
+    /// How many test runs go on at once
     #[arg(long, short, value_name = "N", default_value = "32")]
     jobs: NonZero<u16>,
     #[command(flatten)]

@@ -7,7 +7,7 @@ use clap::Args;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The root of a kube-rs, kubebuilder or kopf project
+    /// The root folder of an operator written in Go, Java, Rust (kube-rs) or Python (kopf)
     #[arg(default_value = ".")]
     dir: PathBuf,
 }

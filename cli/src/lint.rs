@@ -11,10 +11,10 @@ pub struct Arguments {
     /// Files or folders of CRDs [default: what the target installs]
     #[arg(value_name = "PATH", conflicts_with_all = ["suite", "target"])]
     paths: Vec<PathBuf>,
-    /// An array that needs no list type, such as status.conditions or Widget:v1:spec.parts
+    /// Allow this array to have no list type, such as status.conditions or Widget:v1:spec.parts
     #[arg(long, value_name = "PATH")]
     exempt: Vec<String>,
-    /// Also report what breaks users of these earlier CRDs
+    /// Also report breaking changes since the CRDs in this file or folder
     #[arg(long, value_name = "OLD")]
     against: Option<PathBuf>,
     /// Report only what --against finds
@@ -23,7 +23,7 @@ pub struct Arguments {
     /// The folder with towtank.yaml [default: .]
     #[arg(long, value_name = "DIR")]
     suite: Option<PathBuf>,
-    /// The target file [default: towtank.yaml in the suite] [env: TOWTANK_TARGET]
+    /// The file that says how to run the operator [default: towtank.yaml in the suite] [env: TOWTANK_TARGET]
     #[arg(long, value_name = "FILE")]
     target: Option<PathBuf>,
 }

@@ -29,31 +29,31 @@ use common::Tests;
 enum Command {
     /// Run scenarios
     Run(run::Arguments),
-    /// Rerun scenarios with a fault at each of the controller's writes
+    /// Look for bugs by making each of the controller's writes go wrong in turn
     Explore(explore::Arguments),
-    /// Change the scenarios' resources as their schemas allow, and compare the outcomes
+    /// Look for bugs by changing the fields of the scenarios' custom resources
     Fuzz(fuzz::Arguments),
-    /// Play scenarios on an older build, switch to this one, and report what it rewrites or refuses
+    /// Report what this build of the operator changes or refuses after an upgrade from an older one
     Upgrade(upgrade::Arguments),
     /// Print the names of the tests that would run
     List(Tests),
-    /// Validate every file, with no cluster
+    /// Find mistakes in the scenarios and the target file, without starting a cluster
     Check(Tests),
-    /// Write tests of kuttl or Chainsaw as scenarios
+    /// Rewrite kuttl or Chainsaw tests as scenarios
     Convert(convert::Arguments),
-    /// Give the suite's verdict on an operator, per behaviour and level
+    /// Run a shared suite against a fork, and report which features conform
     Conform(conform::Arguments),
     /// Turn a bug report's manifests into a scenario, or shrink a failing one
     Repro(repro::Arguments),
     /// Check CRDs for missing list types and breaking changes
     Lint(lint::Arguments),
-    /// Write a target and a first scenario for an operator project
+    /// Write towtank.yaml, which says how to run your operator, and a first scenario
     Init(init::Arguments),
-    /// Print a JSON Schema for editors
+    /// Print the JSON Schema of scenarios or of target files, for your editor
     Schema(schema::Arguments),
     /// Run a program, such as an envtest suite, with an empty cluster
     Exec(exec::Arguments),
-    /// Keep a cluster for this target, for later runs to use, and print its kubeconfig
+    /// Start a cluster that later runs reuse, and print the command that exports its KUBECONFIG
     Up(up::Arguments),
     /// End the cluster that `up` keeps
     Down(common::SetupFlags),
@@ -66,7 +66,7 @@ Exit codes:
   0  all passed
   1  a scenario failed
   2  a file or argument is wrong, or nothing was selected
-  3  the environment did not start";
+  3  the cluster or the controller could not be built or started, or the cluster broke";
 
 fn main() -> ExitCode {
     if let Some(code) = commands::serve_if_asked() {

@@ -22,7 +22,7 @@ pub struct Arguments {
     /// End with a snapshot of every kind in the files
     #[arg(long, conflicts_with = "shrink")]
     snapshot: bool,
-    /// Write the smallest scenario that fails as this test or scenario file does
+    /// Cut this failing test or scenario file down to the steps that its failure needs
     #[arg(long, value_name = "SCENARIO")]
     shrink: Option<String>,
     /// With --shrink: a setting that cures the failure; the result must pass with it

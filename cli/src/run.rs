@@ -16,7 +16,7 @@ pub struct Arguments {
     /// Run each test N times; it passes if every run does
     #[arg(long, value_name = "N", default_value = "1")]
     repeat: NonZero<u16>,
-    /// Start the tests in a random order, or in the one that a seed gives
+    /// Start the tests in a random order; give the seed that a run printed to repeat its order
     #[arg(long, value_name = "SEED", conflicts_with = "watch")]
     shuffle: Option<Option<u64>>,
     /// Write snapshots that are missing or differ
@@ -31,10 +31,10 @@ pub struct Arguments {
     /// Write a self-contained HTML report
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Write the least ClusterRole that the controller needed, and list grants that it did not use
+    /// Write the smallest ClusterRole that the controller needed, and list the permissions that it did not use
     #[arg(long, value_name = "FILE")]
     rbac: Option<PathBuf>,
-    /// Where each failure leaves a suite that replays it [default: .towtank/failures in the suite]
+    /// Where to save the files that replay each failure [default: .towtank/failures in the suite]
     #[arg(long, value_name = "DIR")]
     bundles: Option<PathBuf>,
     /// For `git bisect run`: exit 125 when the files do not load, or the controller does not build or start

@@ -11,7 +11,7 @@ use crate::common::SetupFlags;
 #[derive(Args)]
 pub struct Arguments {
     /// End the cluster when no run has used it for this long, at most 30 days
-    #[arg(long, value_name = "D", default_value = "30m", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = humantime::parse_duration)]
     idle: Duration,
     #[command(flatten)]
     setup: SetupFlags,

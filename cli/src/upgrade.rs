@@ -10,10 +10,10 @@ use crate::common::Tests;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The target file of the build to upgrade from
+    /// A target file, like towtank.yaml, that runs the older build
     #[arg(long, value_name = "FILE")]
     from: PathBuf,
-    /// The folder for findings, replaced at each run [default: .towtank/upgrade in the suite]
+    /// Where to save a scenario for each bug found; replaced at each run [default: .towtank/upgrade in the suite]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]

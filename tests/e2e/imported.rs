@@ -174,7 +174,7 @@ fn catch_finally_and_cleanup_run_in_chainsaws_order() {
 #[case("assert: {file: missing.yaml}", "there is no file `missing.yaml`")]
 #[case("assert: {resource: {a: 1}, cluster: other}", "`cluster` is not supported")]
 #[case("assert: {resouce: {a: 1}}", "unknown key `resouce`")]
-#[case("assert: {resource: {}}", "it needs a `resource` that says something")]
+#[case("assert: {resource: {}}", "it needs a `resource` that is not empty")]
 #[case("script: {content: kubectl exec a -- true}", "it needs a running container, for `kubectl exec`")]
 fn what_cannot_run_is_refused_by_name(#[case] operation: &str, #[case] why: &str) {
     let suite = TempSuite::empty();

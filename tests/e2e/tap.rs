@@ -218,7 +218,8 @@ fn connections_are_passed_on_and_an_unreadable_answer_fails_the_test() {
     let run = suite.steps("unreadable", &steps).run(&[]);
     let failure = run.exits(1).passed("kubelet").passed("own-ca").failure("unreadable");
     assert!(
-        failure.starts_with("step 4 [tap] the tap could not carry `create things`: its answer cannot be read"),
+        failure.starts_with("step 4 [tap] ")
+            && failure.contains("could not pass on `create things`: its answer cannot be read"),
         "{failure}"
     );
 }

@@ -99,7 +99,7 @@ fn init_gives_a_kube_rs_project_a_scenario_that_passes_and_can_fail() {
     let run = suite.run(&[]);
     run.exits(1).passed("widget");
     assert_snapshot!(run.failure("holds/widget"), @r"
-    step 3 [check] it is not gone: Widget/b is held by the finalizer specimen.test/hold
+    step 3 [check] the deletion did not finish: Widget/b is held by the finalizer specimen.test/hold
     also, clean-up failed: Widget/b is held by the finalizer specimen.test/hold
     ");
 

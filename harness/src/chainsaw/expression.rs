@@ -28,7 +28,7 @@ pub(crate) enum ExpressionError {
     Cel { expression: String, source: CelError },
     #[error("the function `{0}` is not supported")]
     Function(String),
-    #[error("`{0};` is no compiler; there are `jp;` and `cel;`")]
+    #[error("`{0};` is not an expression language; use `jp;` or `cel;`")]
     Compiler(String),
     #[error("an expression can have up to {MAX_LENGTH} bytes, and brackets {MAX_DEPTH} deep")]
     TooLarge,
@@ -233,7 +233,7 @@ mod tests {
 
     #[rstest::rstest]
     #[case("(x509_decode(@))", "the function `x509_decode` is not supported")]
-    #[case("(rego; a)", "`rego;` is no compiler")]
+    #[case("(rego; a)", "`rego;` is not an expression language")]
     #[case("(a ==)", "`a ==`: ")]
     #[case("(cel; a ==)", "`a ==`: ")]
     #[case(&format!("({})", "[".repeat(100_000)), "an expression can have up to")]

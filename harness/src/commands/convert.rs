@@ -27,7 +27,10 @@ fn write(setup: &Setup, selection: &Selection, out: Option<&Path>) -> Outcome {
         let text = file_text(&content);
         load_text(&file, &scenario.path_name, text.clone()).map_err(|error| vec![error])?;
         if file.exists() || files.insert(file.clone(), text).is_some() {
-            return Err(vec![InputError::in_file(&file, "it is there already, so nothing was written")]);
+            return Err(vec![InputError::in_file(
+                &file,
+                "this file exists already, so nothing was written; remove it, or choose another folder with --out",
+            )]);
         }
     }
     if files.is_empty() {
@@ -38,7 +41,7 @@ fn write(setup: &Setup, selection: &Selection, out: Option<&Path>) -> Outcome {
         say(format!("wrote {}", display_path(file)));
     }
     say(format!(
-        "{}, with {} that only a `chainsaw` step can say",
+        "{}, with {} kept as `chainsaw` steps, as no other step does the same",
         count(files.len(), "scenario"),
         count(kept, "operation")
     ));

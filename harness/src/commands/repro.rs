@@ -127,7 +127,7 @@ fn save(setup: &Setup, plan: &Plan, job: &Job, file: &Path, shrunk: &Shrunk) -> 
     say(format!("it still fails: {}", shrunk.failure.message.lines().next().unwrap_or_default()));
     if shrunk.is_guess {
         warn(
-            "note: what the failing check seems to depend on was kept; --passes-with tests that instead, and drops more",
+            "note: towtank guessed which writes the failing check needs; if a setting cures the failure, give it as --passes-with for a smaller result",
         );
     }
     say_how_to_run(setup, &scenario, file);

@@ -22,7 +22,7 @@ pub(crate) enum Worn {
     Object(String, &'static str),
     #[error("it has run over {MOST_SCENARIOS} scenarios")]
     Full,
-    #[error("what it first held is not known")]
+    #[error("towtank has no record of the objects that it started with")]
     Uncounted,
     #[error(transparent)]
     Api(#[from] ApiError),

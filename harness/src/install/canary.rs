@@ -43,9 +43,9 @@ impl Proof {
 /// How a canary failed to act.
 #[derive(Debug, thiserror::Error)]
 enum CanaryError {
-    #[error("a new {kind} grants nothing")]
+    #[error("a {kind} that towtank created to test them still grants nothing")]
     NotGranted { kind: &'static str },
-    #[error("a test entry is not called")]
+    #[error("the API server does not call an entry that towtank added to test them")]
     NotCalled,
     #[error("{message}; if the API server cannot reach this machine, set TOWTANK_CALLBACK_HOST")]
     Refused { message: String },
@@ -77,7 +77,9 @@ impl Installer {
             Proof::MutatingPolicies | Proof::ValidatingPolicies => "admission policies",
             Proof::Roles => "roles",
         };
-        outcome.map_err(|why| InstallError::NotInForce(format!("the {what} did not come into force: {why}")))
+        outcome.map_err(|why| {
+            InstallError::NotInForce(format!("the API server did not start to use the installed {what}: {why}"))
+        })
     }
 
     async fn canaries(&self, proof: Proof, name: &str) -> Result<Vec<Value>, ApiError> {

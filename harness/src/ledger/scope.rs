@@ -32,7 +32,7 @@ pub(crate) enum Trouble {
     Webhook(String),
     #[error("{0}")]
     Unanswered(String),
-    #[error("the tap could not carry {0}")]
+    #[error("towtank's proxy in front of the API server could not pass on {0}")]
     Tap(String),
 }
 

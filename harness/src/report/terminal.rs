@@ -89,7 +89,9 @@ impl Terminal {
             Event::Finished(result) => {
                 match &result.window_reason {
                     Some(why) => once(format!("settling by a quiet window, as {why}")),
-                    None if result.settled_by.is_some() => once("settling by evidence".to_owned()),
+                    None if result.settled_by.is_some() => {
+                        once("settling by evidence: checks wait until the controller's process is idle".to_owned())
+                    }
                     None => {}
                 }
                 if let Some(position) = state.running.iter().position(|name| *name == result.name) {

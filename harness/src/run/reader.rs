@@ -274,7 +274,10 @@ impl Reader {
                 break;
             }
         }
-        Err(Failure::new(Cause::Unsettled, "it never stayed settled for long enough to be read"))
+        Err(Failure::new(
+            Cause::Unsettled,
+            "the controller became active again each time that the objects were read; if it polls, list that under `controller.ignore`",
+        ))
     }
 
     /// Waits for a settled moment at which the check passes, and gives the objects as they were then.

@@ -14,17 +14,37 @@ pub(super) const OPERATIONS: &[&str] = &["add", "remove", "replace", "move", "co
 
 pub(super) const SCENARIO: &[Key] = &[
     key("description", Text, "What the scenario shows."),
-    key("behaviour", Text, "The behaviour that it tests, matched against the target's claims."),
+    key(
+        "behaviour",
+        Text,
+        "The feature that it tests. The scenario is left out if the target's claims lack this name.",
+    ),
     key("tags", List(&Text), "Labels for --tag and --skip-tag."),
-    key("namespaces", List(&Text), "Aliases of more namespaces, beside the scenario's own."),
+    key(
+        "namespaces",
+        List(&Text),
+        "More namespaces to create for this scenario. Each name is an alias for a generated one.",
+    ),
     key("settings", Named(&Text), "The target's settings that this scenario changes."),
-    key("serial", Bool, "Run it alone. Default: only if it reaches outside its namespaces or runs a program."),
-    key("allowFinalizers", List(&Text), "Finalizers that may stay. Clean-up takes them off."),
-    key("unwatched", Bool, "The controller is not meant to see its writes, so negative checks do not wait for that."),
-    key("timeout", Duration, "The default for each waiting step."),
-    key("clockStep", Duration, "The steps in which advance and for move a virtual clock."),
-    key("retryWindow", Duration, "With a virtual clock: how far it is advanced for a check that does not hold."),
-    key("cases", Named(&Named(&Any)), "Rows of values by name. Each row is a test of its own."),
+    key("serial", Bool, "Run it while no other scenario runs. By default towtank decides from its steps."),
+    key("allowFinalizers", List(&Text), "Finalizers that the controller need not remove during clean-up."),
+    key(
+        "unwatched",
+        Bool,
+        "The controller is not meant to see what the steps write, so checks such as absent do not require it.",
+    ),
+    key("timeout", Duration, "How long each step may wait without progress."),
+    key("clockStep", Duration, "How far the virtual clock moves at a time during advance and for."),
+    key(
+        "retryWindow",
+        Duration,
+        "When a check does not hold, move the virtual clock by up to this much so that retries happen.",
+    ),
+    key(
+        "cases",
+        Named(&Named(&Any)),
+        "A table of values, with a name for each row. The scenario runs once for each row.",
+    ),
     required("steps", List(&STEP), "What to do and check, in order."),
 ];
 
@@ -59,20 +79,23 @@ const OBJECTS: Shape = Either(&[Text, Object, List(&Either(&[Text, Object]))]);
 const TEXTS: Shape = Either(&[Text, List(&Text)]);
 const TEXT_PATTERN: Shape = Either(&[Text, Object]);
 
-const NAME: Key = key("name", Text, "What reports call this step.");
-const TIMEOUT: Key = key("timeout", Duration, "How long this step may wait.");
+const NAME: Key = key("name", Text, "A name for reports, and for later steps to refer to.");
+const TIMEOUT: Key = key("timeout", Duration, "How long this step may wait without progress.");
 const MANAGER: Key = key("manager", Text, "The field manager.");
 const SUBRESOURCE: Key = key("subresource", Text, "Write through this subresource, such as status or scale.");
 const REJECTED: Key = key("rejected", Record(REJECTION), "The server must refuse the write.");
 const WARNS: Key = key("warns", TEXT_PATTERN, "A warning that the server must send.");
-const ANSWER: Key = key("answer", Object, "A pattern for what the server answers.");
+const ANSWER: Key = key("answer", Object, "Fields that the object returned by the API server must have.");
 const AS: Key = key("as", Either(&[Text, Record(USER)]), "Write as this user.");
-const FOR: Key = key("for", Duration, "Once it holds, it must keep holding for this long.");
+const FOR: Key = key("for", Duration, "Once the check is true, it must stay true for this long.");
 const KEEP: Key = key("keep", TEXTS, "Record only these field paths.");
 const DROP: Key = key("drop", TEXTS, "Leave out these field paths.");
 const MASK: Key = key("mask", TEXTS, "Record that these fields are there and their shape, but not their values.");
-const RESPOND: Key =
-    key("respond", Either(&[Integer, Choice(RESPONSES)]), "A status code, lost, crash, missed, late or stale.");
+const RESPOND: Key = key(
+    "respond",
+    Either(&[Integer, Choice(RESPONSES)]),
+    "A status code to refuse with; lost drops the answer; crash kills the controller; missed, late and stale make its cache lag.",
+);
 const TIMES: Key = key(
     "times",
     Either(&[Integer, Choice(&[ALWAYS])]),
@@ -80,7 +103,8 @@ const TIMES: Key = key(
 );
 const SKIP: Key = key("skip", Integer, "How many matching requests to let through first. Default: 0.");
 const FAULT_SUBRESOURCE: Key = key("subresource", Text, "The request's subresource.");
-const MAX_WRITES: Key = key("maxWrites", Integer, "The most writes that the controller may make.");
+const MAX_WRITES: Key =
+    key("maxWrites", Integer, "The most writes that the controller may have made since the last settle step.");
 
 const APPLY: &[Key] = &[
     required("apply", OBJECTS, "Server-side apply a file, an object or a list of them."),
@@ -122,7 +146,7 @@ const PATCH: &[Key] = &[
 
 const DELETE: &[Key] = &[
     required("delete", SELECTS, "Delete objects, and wait until they are gone."),
-    key("propagation", Choice(PROPAGATIONS), "What becomes of their dependants."),
+    key("propagation", Choice(PROPAGATIONS), "How the objects that they own are deleted. Default: Background."),
     key("wait", Bool, "Wait until they are gone. Default: true."),
     REJECTED,
     WARNS,
@@ -133,36 +157,57 @@ const DELETE: &[Key] = &[
 ];
 
 const EXPECT: &[Key] = &[
-    required("expect", SUBJECT, "Wait until an object or a collection is as described, and settled."),
-    key("match", Object, "A pattern for the named object."),
+    required("expect", SUBJECT, "Wait until the controller has finished and these objects are as described."),
+    key("match", Object, "Fields that the named object must have."),
     key("count", Integer, "How many objects there are."),
     key("names", List(&Text), "The exact set of names."),
-    key("all", Object, "A pattern for every object. There must be at least one."),
-    key("any", Object, "A pattern for at least one object."),
+    key("all", Object, "Fields that every object must have. There must be at least one object."),
+    key("any", Object, "Fields that at least one object must have."),
     key("cel", TEXTS, "CEL expressions over object or objects, vars, case and namespaces."),
     FOR,
-    key("settle", Bool, "Require a settled controller. Default: true."),
+    key(
+        "settle",
+        Bool,
+        "With false, do not wait for the controller to finish, and accept a passing state. Default: true.",
+    ),
     NAME,
     TIMEOUT,
 ];
 
-const ABSENT: &[Key] = &[required("absent", SUBJECT, "Wait for a settled moment without it."), FOR, NAME, TIMEOUT];
+const ABSENT: &[Key] = &[
+    required("absent", SUBJECT, "Wait until the controller has finished and this selector finds nothing."),
+    FOR,
+    NAME,
+    TIMEOUT,
+];
 
 const SNAPSHOT: &[Key] = &[
-    required("snapshot", Text, "Settle, and compare objects with the snapshot of this name."),
+    required(
+        "snapshot",
+        Text,
+        "Wait until the controller has finished, and compare objects with the stored snapshot of this name.",
+    ),
     required("of", Either(&[RECORDED, List(&RECORDED)]), "The objects or calls to record."),
     KEEP,
     DROP,
     MASK,
-    key("view", Either(&[Text, Named(&Either(&[List(&Text), Record(FIELDS)]))]), "Fields by kind, or a file of them."),
-    key("generated", TEXTS, "Regular expressions for name suffixes that the controller draws itself."),
+    key(
+        "view",
+        Either(&[Text, Named(&Either(&[List(&Text), Record(FIELDS)]))]),
+        "keep, drop and mask for each kind, or the path of a file that holds them.",
+    ),
+    key("generated", TEXTS, "Regular expressions for the random suffixes that the controller adds to names."),
     NAME,
     TIMEOUT,
 ];
 
 const UNCHANGED: &[Key] = &[
-    required("unchanged", Either(&[SELECTS, List(&SELECTS)]), "Objects that must be as they were, or * for all."),
-    required("since", Text, "The name of the earlier step at whose start they are read."),
+    required(
+        "unchanged",
+        Either(&[SELECTS, List(&SELECTS)]),
+        "Objects that must not have changed since an earlier step, or * for all.",
+    ),
+    required("since", Text, "The name of an earlier step. The objects must be as they were when it began."),
     key("keep", TEXTS, "Compare only these field paths."),
     DROP,
     NAME,
@@ -176,7 +221,7 @@ const CAPTURE: &[Key] = &[
         "Wait for a field of exactly one object, and remember it. $answer is the last write's answer.",
     ),
     required("path", Text, "The field's path."),
-    required("as", Text, "The name under vars."),
+    required("as", Text, "The name by which later steps refer to the value, after vars and a dot."),
     key("each", Bool, "Remember the field of every object, in a map by name."),
     NAME,
     TIMEOUT,
@@ -218,15 +263,27 @@ const FAULT: &[Key] = &[
     TIMEOUT,
 ];
 
-const SETTLE: &[Key] =
-    &[required("settle", Either(&[Record(SETTLING), Null]), "Wait until settled."), MAX_WRITES, NAME, TIMEOUT];
+const SETTLE: &[Key] = &[
+    required(
+        "settle",
+        Either(&[Record(SETTLING), Null]),
+        "Wait until the controller has finished reacting to the earlier steps.",
+    ),
+    MAX_WRITES,
+    NAME,
+    TIMEOUT,
+];
 
 const ADVANCE: &[Key] =
     &[required("advance", Duration, "Move the controller's virtual clock by this much."), NAME, TIMEOUT];
 
 const SIMULATE: &[Key] = &[
-    required("simulate", SELECTS, "Say how these simulated Pods behave from now on, also those that are yet to come."),
-    required("state", Choice(POD_STATES), "What becomes of them."),
+    required(
+        "simulate",
+        SELECTS,
+        "Set the state of the simulated Pods that this selects, including ones created later.",
+    ),
+    required("state", Choice(POD_STATES), "The state to give the Pods."),
     NAME,
     TIMEOUT,
 ];
@@ -234,11 +291,12 @@ const SIMULATE: &[Key] = &[
 const STUB: &[Key] =
     &[required("stub", Record(CALLS), "Answer these calls from now on."), REPLIES, AFTER, NAME, TIMEOUT];
 
-const CLEAR: &[Key] = &[required("clear", Text, "End the standing fault of this name."), NAME, TIMEOUT];
+const CLEAR: &[Key] =
+    &[required("clear", Text, "End the fault with times: always whose step has this name."), NAME, TIMEOUT];
 
 const CHAINSAW: &[Key] = &[
     required("chainsaw", Object, "One of Chainsaw's operations, as towtank convert writes it."),
-    key("when", Choice(WHEN), "The list of Chainsaw's step that it is in. Default: try."),
+    key("when", Choice(WHEN), "Which list of the Chainsaw step the operation was in. Default: try."),
     NAME,
     TIMEOUT,
 ];
@@ -274,7 +332,7 @@ pub(super) const REQUEST: &[Key] = &[
     required("verb", Choice(VERBS), "The request's verb."),
     required("kind", Text, "The kind, in any way that kubectl takes it."),
     key("name", Text, "The object's name."),
-    key("namePrefix", Text, "The start of a generated name."),
+    key("namePrefix", Text, "Only objects whose names start with this."),
     FAULT_SUBRESOURCE,
     RESPOND,
     TIMES,

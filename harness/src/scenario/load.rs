@@ -221,7 +221,7 @@ fn check_order(step: &Step, earlier: &[StepTemplate]) -> Result<(), InputError> 
                 Action::Clear(cleared) if cleared == name => Some(false),
                 _ => None,
             });
-            let why = format!("`clear` needs a standing fault: an earlier one with `name: {name}` and `times: always`");
+            let why = format!("`clear` needs an earlier `fault` step with `name: {name}` and `times: always`");
             if stands == Some(true) { Ok(()) } else { fail(why) }
         }
         _ => Ok(()),

@@ -13,7 +13,7 @@ const MOST_STEPS: u128 = 100_000;
 pub(crate) enum TooLong {
     #[error("a test can advance the clock by {MOST_YEARS} years at most")]
     Total,
-    #[error("this would take {0} steps of `clockStep`, and {MOST_STEPS} is the most")]
+    #[error("this would take {0} steps of `clockStep`, and {MOST_STEPS} is the most; choose a longer `clockStep`")]
     Steps(u128),
 }
 

@@ -96,7 +96,7 @@ impl fmt::Display for Reason {
             ),
             Self::Socket { peer, .. } => write!(
                 f,
-                "its request to {peer} has no answer; if none is due, list `{{address: \"{peer}\"}}` under \
+                "its request to {peer} has no answer; if none is expected, list `{{address: \"{peer}\"}}` under \
                  `controller.ignore`"
             ),
             Self::Unread { bytes } => write!(f, "it has not read {bytes} bytes that the API server sent it"),
@@ -108,10 +108,14 @@ impl fmt::Display for Reason {
             Self::Unstoppable => f.write_str("its clock cannot be moved, as one of its threads cannot be stopped"),
             Self::Deletion(key) => write!(f, "{key} was deleted but is still there"),
             Self::Collector(key) => write!(f, "the garbage collector has not finished with {key}"),
-            Self::Workload(key) => write!(f, "the simulated workload {key} has not come to rest"),
-            Self::RetryAfterFault => f.write_str("the controller may yet retry after the fault"),
+            Self::Workload(key) => write!(f, "the simulated workload {key} is not ready yet"),
+            Self::RetryAfterFault => {
+                f.write_str("the controller has not yet retried the request that the fault failed")
+            }
             Self::WithheldEvents => f.write_str("a fault is withholding events"),
-            Self::PausedLoop => f.write_str("a loop may only be pausing"),
+            Self::PausedLoop => {
+                f.write_str("the controller has written one object repeatedly, and may be about to do so again")
+            }
             Self::Window => f.write_str("the controller has not been idle for long enough"),
         }
     }

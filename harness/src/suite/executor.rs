@@ -200,8 +200,8 @@ impl Executor {
         if !std::mem::replace(&mut self.has_explained_reruns, true) {
             let deed = rig.ledger.baseline.latest_stray();
             let note = format!(
-                "the controller {deed}, which can tie tests together, so those that ran together run \
-                 again, one at a time; `serial: true` in the scenario that causes it saves that"
+                "the controller {deed}. Tests may have affected each other, so those that ran together run \
+                 again, one at a time. To save that time, add `serial: true` to the scenario that causes it"
             );
             (self.emit)(Event::Update(Update::Note(note)));
         }

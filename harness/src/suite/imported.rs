@@ -45,7 +45,7 @@ pub(super) fn check_supported(selected: &[Scenario]) -> Result<(), Vec<InputErro
     let (can, total) = (selected.len() - errors.len(), count(selected.len(), "test"));
     errors.push(
         InputError::plain(format!("{can} of {total} can run"))
-            .hint(format!("`--skip-tag {UNSUPPORTED}` leaves the others out")),
+            .hint(format!("`--skip-tag {UNSUPPORTED}` runs those, and leaves out the rest")),
     );
     Err(errors)
 }

@@ -37,7 +37,7 @@ use crate::ledger::{TapWork, Tracker};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum TapError {
-    #[error("the tap could not start: {0}")]
+    #[error("towtank's proxy in front of the API server could not start: {0}")]
     Io(#[from] std::io::Error),
     #[error(transparent)]
     Certificate(#[from] ClusterError),

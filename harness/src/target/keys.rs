@@ -22,17 +22,29 @@ pub(super) const TARGET: &[Key] = &[
     key("cluster", Record(CLUSTER), "The cluster to test on."),
     key("install", Either(&[List(&SOURCE), SOURCE]), "Manifests to install: files, folders, kustomizations, charts."),
     key("namespace", Text, "For an operator that works in one namespace: every scenario runs there, one at a time."),
-    key("settings", Named(&Text), "Named knobs with their defaults. A scenario or --set may change them."),
-    key("timeout", Duration, "The default for each waiting step. Default: 10s."),
-    key("claims", List(&Text), "The behaviours that this operator serves. Default: all."),
+    key(
+        "settings",
+        Named(&Text),
+        "Values with their defaults, for use in the controller's command. A scenario or --set may change them.",
+    ),
+    key("timeout", Duration, "How long each step may wait without progress. Default: 10s."),
+    key(
+        "claims",
+        List(&Text),
+        "The features that this operator has. Scenarios with another behaviour are left out. Default: all.",
+    ),
     key(
         "deviations",
         Named(&Either(&[Text, Record(DEVIATION)])),
         "Tests that are known to fail, each with its reason.",
     ),
-    key("chainsaw", Record(CHAINSAW), "What Chainsaw's flags would say, for a suite that was written for it."),
+    key("chainsaw", Record(CHAINSAW), "For a Chainsaw suite: the files that you would pass as --config and --values."),
     key("controller", Record(CONTROLLER), "The operator's process."),
-    key("controllers", Named(&Record(CONTROLLER)), "Several processes by name, in place of controller."),
+    key(
+        "controllers",
+        Named(&Record(CONTROLLER)),
+        "For an operator with several processes: each one by name. Use it in place of controller.",
+    ),
     key(
         "services",
         Named(&Record(SERVICE)),
@@ -47,8 +59,8 @@ pub(super) const CHAINSAW: &[Key] = &[
 
 pub(super) const DEVIATION: &[Key] = &[
     required("reason", Text, "Why the operator fails the test."),
-    key("step", Integer, "The step at which it fails, from 1. Any other failure is a failure."),
-    key("cause", Choice(CAUSES), "How it fails, if not by the step's own verdict."),
+    key("step", Integer, "The step at which it fails, counted from 1. A failure at another step is not excused."),
+    key("cause", Choice(CAUSES), "The cause of the failure, if it is not a check that does not hold."),
 ];
 
 pub(super) const CLUSTER: &[Key] = &[
@@ -67,7 +79,7 @@ pub(super) const TOOL: &[Key] = &[
     key("kustomize", Text, "A folder to build with kustomize."),
     key("helm", Record(HELM), "A chart to render with Helm."),
     key("olm", Text, "The folder of an OLM bundle."),
-    key("crds", Choice(CRDS), "The kinds of another project, for an operator that writes them."),
+    key("crds", Choice(CRDS), "Install the CRDs of this other project, for an operator that creates its objects."),
 ];
 
 pub(super) const HELM: &[Key] = &[
@@ -89,11 +101,15 @@ pub(super) const CONTROLLER: &[Key] = &[
     key(
         "clock",
         Choice(CLOCKS),
-        "virtual lets settling fire its timers, and scenarios advance its time. Default: real.",
+        "With virtual, towtank can move the operator's time forward to fire its timers. Default: real.",
     ),
     key("lookAhead", Duration, "With a virtual clock: the timers due within this fire before a check. Default: 6s."),
-    key("quiet", Duration, "The least silence that counts as settled."),
-    key("ignore", List(&Record(IGNORE)), "Periodic requests, helper processes and connections that are no work."),
+    key("quiet", Duration, "How long the controller must stay idle to count as finished. Default: 150ms."),
+    key(
+        "ignore",
+        List(&Record(IGNORE)),
+        "Periodic requests, child processes and connections that checks should not wait for.",
+    ),
     key(
         "failOnLog",
         Either(&[LOG_LINE, List(&LOG_LINE)]),
@@ -104,7 +120,11 @@ pub(super) const CONTROLLER: &[Key] = &[
 ];
 
 pub(super) const SERVICE: &[Key] = &[
-    key("stub", Choice(SCHEMES), "towtank serves it, with the answers that scenarios give."),
+    key(
+        "stub",
+        Choice(SCHEMES),
+        "Make this a fake server that towtank runs. Scenarios give its answers in stub steps.",
+    ),
     key(
         "answers",
         List(&Record(SERVICE_ANSWER)),
@@ -132,6 +152,10 @@ pub(super) const IGNORE: &[Key] = &[
     key("verb", Choice(VERBS), "The request's verb. Default: any."),
     key("kind", Text, "The kind, as kubectl takes it. Default: any."),
     key("name", Text, "The object's name. Default: any."),
-    key("process", Text, "Alone: the name of a child process that stays."),
-    key("address", Text, "Alone: a peer that owes no answer, as IP:PORT, :PORT or a socket's path."),
+    key("process", Text, "The name of a child process that stays alive. It must be the rule's only key."),
+    key(
+        "address",
+        Text,
+        "A peer that never answers, as IP:PORT, :PORT or a socket's path. It must be the rule's only key.",
+    ),
 ];

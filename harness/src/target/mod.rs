@@ -98,7 +98,7 @@ impl Target {
         if let Some(field) =
             target.get("services").filter(|_| controller.is_none() && target.get("controllers").is_none())
         {
-            return Err(field.error("`services` are for a `controller`, and the target has none"));
+            return Err(field.error("`services` needs a `controller` to use them, and the target has none"));
         }
         let given =
             LaunchValues { settings: settings.clone(), services: service::outline(&services), ..Default::default() };

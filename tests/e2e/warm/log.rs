@@ -13,7 +13,7 @@ fn a_server_that_does_not_come_up_has_its_log_quoted() {
     let mut up = suite.command();
     up.arg("up").env("TOWTANK_CACHE_DIR", cache.path()).env("TMPDIR", cache.path().join("missing"));
     let up = Run::of(&mut up);
-    up.exits(3).says("the warm cluster could not be started: its server ended at once");
+    up.exits(3).says("the warm cluster could not be started: its background process ended at once");
 
     let mut files = cache.path().join("warm").read_dir().unwrap().map(|entry| entry.unwrap().path());
     let log = files.find(|file| file.extension().is_some_and(|end| end == "log")).unwrap();

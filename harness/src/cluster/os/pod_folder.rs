@@ -13,7 +13,7 @@ pub(crate) enum PodFolderError {
     #[error("`unshare`, of util-linux, could not be run: {0}")]
     NoTool(#[source] io::Error),
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
-    #[error("this system refuses a process mounts of its own ({0})")]
+    #[error("this system does not let a process have its own mounts ({0})")]
     Refused(String),
 }
 

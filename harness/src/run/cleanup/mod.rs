@@ -48,7 +48,7 @@ pub(super) async fn await_gone(
             }
             None => {
                 let left = versions.objects.iter().filter(|object| uids.contains(object.uid()));
-                return Err(Failure::check(format!("it is not gone: {}", stuck(left))).after(budget.total));
+                return Err(Failure::check(format!("the deletion did not finish: {}", stuck(left))).after(budget.total));
             }
         }
     }

@@ -47,7 +47,7 @@ impl Captured {
             [Segment::Key(object)] if capture.each && vars[name].get(object).is_none() => {
                 let names = vars[name].as_object().into_iter().flat_map(Map::keys).map(String::as_str);
                 return Err(Failure::step(format!(
-                    "`vars.{name}` was captured from no `{object}`{}",
+                    "`vars.{name}` has no entry `{object}`, as `capture` found no object of that name{}",
                     suggestion(object, names)
                 )));
             }

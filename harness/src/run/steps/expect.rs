@@ -158,7 +158,7 @@ fn seen_by(cel: &Cel, objects: &[Value]) -> Vec<Mismatch> {
             values.filter(|value| !value.is_object() && !value.is_array()).map(Value::to_string).collect();
         let mismatch = Mismatch {
             path: path.to_string(),
-            expected: "what makes it true".into(),
+            expected: "a value that makes the expression true".into(),
             seen: values.join(", "),
             hint: None,
         };
@@ -194,7 +194,7 @@ fn judge_collection(expect: &Expect, source: &Source, objects: &[Value]) -> Resu
     let sized = expect.count.is_some() || expect.names.is_some();
     let vacuous = |cel: &Cel| !sized && cel.needs_objects();
     if objects.is_empty() && (expect.all.is_some() || expect.any.is_some() || expect.cel.iter().any(vacuous)) {
-        return Err(fail("found none to match".to_owned()));
+        return Err(fail("found no objects, and the check needs at least one".to_owned()));
     }
     let misses = |pattern: &Pattern| {
         let each = objects.iter().map(|object| (object.name(), pattern.mismatches(object)));

@@ -62,7 +62,7 @@ fn unfired(fault: &Fault, fired: usize) -> Failure {
                 .to_owned()
         }
         _ if fault.respond == Respond::Late => {
-            "the fault never fired: the controller was due no matching watch event".to_owned()
+            "the fault never fired: no event for one of the controller's watches matched it".to_owned()
         }
         Aim::Calls(calls) => format!("the fault never fired: the controller made no {calls}"),
         Aim::Requests(requests) => {

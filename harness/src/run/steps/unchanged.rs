@@ -20,7 +20,7 @@ pub(in crate::run) async fn read(reader: &Reader, step: &Unchanged) -> Result<Ve
         let (found, _) = source.read(reader).await?;
         if found.is_empty() {
             return Err(Failure::step(format!(
-                "a later step wants {source} unchanged since this one, and there are none"
+                "a later `unchanged` step compares {source} with this moment, but none exist yet; give its `since` a later step"
             )));
         }
         objects.extend(found);

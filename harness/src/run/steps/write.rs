@@ -223,7 +223,7 @@ pub(super) fn judge(write: &Write, subject: &Subject, reply: &Reply) -> Result<(
             } else {
                 Value::from(reply.warnings.clone()).to_string()
             };
-            Err(Failure::check(format!("{title} should have drawn a warning that is {wanted}, and drew {drawn}")))
+            Err(Failure::check(format!("{title} should have caused a warning that is {wanted}, but caused {drawn}")))
         }
         _ => Ok(()),
     }

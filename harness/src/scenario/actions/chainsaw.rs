@@ -15,7 +15,7 @@ pub(super) fn parse(step: Record) -> Parsed {
         Task::Command(program) => program.work_dir = main.location.folder().join(&program.work_dir),
         Task::Sleep(length) => drop(Field::new("sleep", &Node::string(length.clone(), main.location)).duration()?),
         Task::Assert(check) | Task::Error(check) if check.resource.as_object().is_none_or(|tree| tree.is_empty()) => {
-            return Err(main.error("it needs a `resource` that says something"));
+            return Err(main.error("it needs a `resource` that is not empty"));
         }
         task if task
             .change()

@@ -25,7 +25,7 @@ pub(super) fn expect(step: Record, values: &Node) -> Parsed {
         return Err(key.error(format!("{selector} have no names")).hint("use `count`, `all`, `any` or `cel`"));
     }
     if !named && selector.objects().is_some() && of_collection.is_none() && step.get("cel").is_none() {
-        let error = main.error(format!("`expect` says nothing about the collection `{selector}`"));
+        let error = main.error(format!("`expect` has no condition for the collection `{selector}`"));
         return Err(error.hint(format!("add {}", listed(OF_COLLECTION.into_iter().chain(["cel"])))));
     }
     let expressions = step.optional("cel", Field::one_or_more)?.unwrap_or_default();

@@ -42,11 +42,11 @@ fn a_parameter_is_put_in(#[case] with: &str, #[case] step: &str, #[case] expecte
 #[case(
     "include: f/s.yaml",
     "\nsteps: [{expect: pods}]",
-    "f/s.yaml:2: `expect` says nothing about the collection `pods` (included at a.yaml:1)"
+    "f/s.yaml:2: `expect` has no condition for the collection `pods` (included at a.yaml:1)"
 )]
 #[case("absent: 'pod/${{ params.a }}'", "", "a.yaml:1: unknown reference `params`")]
 #[case("absent: {log: a, since: b}", "", "a.yaml:1: `since` needs an earlier step with `name: b`")]
-#[case("clear: a", "", "a.yaml:1: `clear` needs a standing fault")]
+#[case("clear: a", "", "a.yaml:1: `clear` needs an earlier `fault` step")]
 #[case("fault: {calls: a}, respond: crash, times: always", "", "a.yaml:1: a crash cannot stand")]
 #[case("absent: {calls: a, method: FETCH}", "", "a.yaml:1: ")]
 #[case("absent: {calls: a, path: '/a?b=c'}", "", "a.yaml:1: `path` takes a path that starts with `/`")]

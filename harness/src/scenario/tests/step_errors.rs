@@ -203,7 +203,7 @@ fn checks() {
         "capture: a/b\npath: spec..size\nas: v",
         "capture: a/b\npath: spec\nas: vars.v",
     ]), @"
-    a.yaml:2: `expect` says nothing about the collection `a`
+    a.yaml:2: `expect` has no condition for the collection `a`
         2 | - expect: a
      hint: add `count`, `names`, `all`, `any` or `cel`
     a.yaml:3: `match` is for one named object, but `a` is a collection

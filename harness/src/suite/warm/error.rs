@@ -13,9 +13,9 @@ pub(crate) enum SpawnError {
     #[error("{0}")]
     Io(#[from] io::Error),
     /// With the last line of its standard output, if it wrote any.
-    #[error("{}{log}", .output.as_deref().unwrap_or("its server ended at once"))]
+    #[error("{}{log}", .output.as_deref().unwrap_or("its background process ended at once"))]
     Exited { output: Option<String>, log: LogTail },
-    #[error("its server does not answer{0}")]
+    #[error("its background process does not answer{0}")]
     NoAnswer(LogTail),
 }
 
@@ -63,7 +63,7 @@ pub(super) enum RequestError {
     NoSuchTest(String),
     #[error("{0}")]
     Start(#[from] StartError),
-    #[error("the warm one is not up")]
+    #[error("the warm cluster is not running")]
     NotUp,
     #[error("{0}")]
     Outdated(&'static str),
