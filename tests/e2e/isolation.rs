@@ -82,6 +82,16 @@ fn so_is_one_that_may_rest_on_a_list_of_all_namespaces() {
 }
 
 #[test]
+fn shuffled_repeats_show_one_that_rests_on_the_controllers_cache() {
+    let suite = suite_with("watches", json!({}));
+    suite.steps("lends", &[&source("sleeps", 0), RESULT]);
+    suite.steps("borrows", &["settle: {}", &source("knows-another", 0), "expect: configmap/result, timeout: 1ms"]);
+    let run = suite.run(&["--repeat", "2", "--shuffle", "1"]);
+    run.exits(1).passed("lends").says("borrows failed alone, and passed in its other runs");
+    assert_eq!(run.failure("borrows"), "step 3 [check] ConfigMap/result does not exist");
+}
+
+#[test]
 fn an_earlier_scenarios_timer_does_not_fire_in_one_that_could_see_it() {
     let suite = suite_with("watches", json!({}));
     suite.steps("1-schedules", &[&source("publishes-later", 2500), RESULT]);

@@ -146,6 +146,7 @@ impl Controller {
             "follows" => return Ok(()),
             "finds-another" if sleep(length).then(|()| outside::has_neighbour(&self.client, &namespace)).await? => {}
             "finds-another" => return Ok(()),
+            "knows-another" if self.seen.len() == 1 => return Ok(()),
             "publishes-later" => {
                 let client = self.client.clone();
                 tokio::spawn(sleep(length).then(async move |()| outside::publish(&client).await));

@@ -10,7 +10,7 @@ use crate::report::{Exit, Format, ReportFiles, Rerun, Summary, Terminal, say, sh
 use crate::run::{Job, Status};
 use crate::snapshot::Mode;
 use crate::suite::warm::Warm;
-use crate::suite::{Bundles, Executor, Interrupt, Limits, Plan};
+use crate::suite::{Bundles, Executor, Interrupt, Limits, Plan, Rounds};
 use crate::yaml::InputError;
 
 /// The flags of `towtank run`.
@@ -112,9 +112,8 @@ async fn execute(
         keep_on_failure: options.pause_on_failure,
         ..job.clone()
     };
-    let mut jobs: Vec<_> = (0..options.repeat).flat_map(|_| plan.jobs.iter().map(job)).enumerate().collect();
-    seed.inspect(|seed| fastrand::Rng::with_seed(*seed).shuffle(&mut jobs));
-    let (positions, jobs): (Vec<_>, Vec<_>) = jobs.into_iter().unzip();
+    let rounds = Rounds { tests: plan.jobs.len(), repeat: options.repeat, seed };
+    let (positions, jobs) = rounds.jobs(&Vec::from_iter(plan.jobs.iter().map(job)));
     let (terminal, interrupt) = (Terminal::new(jobs.len(), Some(rerun.clone())), Interrupt::listen());
     let mut executor =
         Executor::new(Arc::clone(blueprint), Limits::jobs(options.jobs), terminal.emit(), interrupt.clone())
@@ -128,7 +127,9 @@ async fn execute(
         None => executor.run(jobs).await,
     };
     let in_order: BTreeMap<_, _> = positions.into_iter().zip(results).collect();
-    let mut summary = Summary::new(in_order.into_values().collect());
+    let results: Vec<_> = in_order.into_values().collect();
+    let differences = rounds.differences(&results);
+    let mut summary = Summary::new(results);
     summary.skipped = plan.skipped.iter().map(|scenario| scenario.name.clone()).collect();
     if let Some((backend, version)) = warm.and_then(|warm| warm.cluster) {
         summary.ran_on(backend, &version);
@@ -153,6 +154,7 @@ async fn execute(
         }
     }
     terminal.close();
+    show_notes(&differences);
     crate::report::annotate_run(&summary);
     terminal.conclude(&summary, options.repeat);
     let exit = if interrupted || (options.rbac.is_some() && interrupt.has_come()) {

@@ -12,6 +12,7 @@ mod start;
 mod switch;
 
 pub(crate) use blueprint::Blueprint;
+pub(crate) use census::Worn;
 pub(crate) use namespace::Contents;
 pub(crate) use restore::is_container;
 pub(crate) use rig::{Fatal, Rig};

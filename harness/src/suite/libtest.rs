@@ -63,8 +63,10 @@ impl Suite {
         let is_one_test = arguments.exact && !arguments.list && !arguments.ignored;
         let (run_id, name) =
             (crate::caller::text("NEXTEST_RUN_ID")?, arguments.filter.clone().filter(|_| is_one_test)?);
-        let (setup, test) =
-            (self.setup.clone(), Test { name: name.clone(), snapshot_mode: snapshot_mode().ok()?, detailed: false });
+        let (setup, test) = (
+            self.setup.clone(),
+            Test { name: name.clone(), snapshot_mode: snapshot_mode().ok()?, detailed: false, serial: false },
+        );
         Some(Trial::test(name, move || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             verdict(Some(runtime.block_on(warm::run_shared(&run_id, &setup, test))?))

@@ -10,6 +10,7 @@ mod needs;
 mod options;
 mod plan;
 mod queue;
+mod rounds;
 pub(crate) mod warm;
 
 pub(crate) use bundles::{Bundles, is_bundle};
@@ -21,6 +22,7 @@ pub(crate) use libtest::snapshot_mode;
 pub(crate) use needs::check_switch;
 pub use options::{Selection, Setup, Shard};
 pub(crate) use plan::Plan;
+pub(crate) use rounds::Rounds;
 
 /// How many scenarios run at once, unless the user says otherwise.
 pub const DEFAULT_JOBS: usize = 64;

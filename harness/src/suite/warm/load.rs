@@ -44,7 +44,8 @@ pub(super) fn jobs(request: &Request, target: &Target) -> Result<Vec<Job>, Reque
         let gone = || RequestError::NoSuchTest(test.name.clone());
         let scenario = *by_name.get(&test.name).ok_or_else(gone)?;
         let job = Plan::job(&dir, target, scenario.clone())?;
-        jobs.push(Job { snapshot_mode: test.snapshot_mode, detailed: test.detailed, ..job });
+        let serial = job.serial || test.serial;
+        jobs.push(Job { snapshot_mode: test.snapshot_mode, detailed: test.detailed, serial, ..job });
     }
     Ok(jobs)
 }

@@ -57,11 +57,13 @@ pub(crate) struct Test {
     pub(crate) name: String,
     pub(crate) snapshot_mode: Mode,
     pub(crate) detailed: bool,
+    pub(crate) serial: bool,
 }
 
 impl Test {
     pub(super) fn of(job: &Job) -> Self {
-        Self { name: job.scenario.name.clone(), snapshot_mode: job.snapshot_mode, detailed: job.detailed }
+        let &Job { snapshot_mode, detailed, serial, .. } = job;
+        Self { name: job.scenario.name.clone(), snapshot_mode, detailed, serial }
     }
 }
 

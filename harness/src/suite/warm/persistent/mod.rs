@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use tokio::sync::mpsc;
 
-use self::refresh::{Unfit, refresh};
+use self::refresh::{Stale, Unfit, refresh};
 use super::ServerFiles;
 use super::error::RequestError;
 use super::listener::Incoming;
@@ -118,7 +118,7 @@ impl Server<'_> {
         let progress: Progress = Arc::new(move |update| updates(Event::Update(update)));
         if let Some((rig, fingerprint)) = &self.current {
             let refreshed = match fingerprint.difference(&Fingerprint::of(blueprint)) {
-                Some(change) => Err(Unfit::Stale(change.to_owned())),
+                Some(change) => Err(Unfit::Stale(Stale::Changed(change))),
                 None => tokio::select! {
                     refreshed = refresh(rig, settings, &progress) => refreshed,
                     () = disconnected.wait() => Err(StartError::Interrupted.into()),
@@ -126,7 +126,10 @@ impl Server<'_> {
             };
             match refreshed {
                 Ok(()) => return Ok(Arc::clone(rig)),
-                Err(Unfit::Stale(why)) => progress(Update::Note(format!("starting the warm cluster afresh: {why}"))),
+                Err(Unfit::Stale(why)) => {
+                    let note = format!("starting the warm cluster afresh: {why}");
+                    progress(Update::Note(note.lines().next().unwrap_or_default().to_owned()));
+                }
                 Err(Unfit::Failed(error)) => return Err(error.into()),
             }
         }

@@ -9,36 +9,56 @@ use std::time::{Duration, SystemTime};
 use futures::future::maybe_done;
 
 use crate::cluster::REPLACES_RUNNING_PROGRAMS;
-use crate::controller::Settings;
-use crate::environment::{Progress, Rig, StartError, Update};
-use crate::ledger::{Budget, ScopeOptions};
+use crate::controller::{ControllerError, Settings};
+use crate::environment::{Progress, Rig, StartError, Update, Worn};
+use crate::ledger::{Budget, ScopeOptions, Trouble};
 
 const LAST_REQUESTS: Duration = Duration::from_secs(10);
 
 pub(super) enum Unfit {
     /// A new environment is needed, for this reason.
-    Stale(String),
+    Stale(Stale),
     /// A new environment would fail too.
     Failed(StartError),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Stale {
+    #[error("{0}")]
+    Changed(&'static str),
+    #[error("its controller or one of its servers has exited")]
+    Exited,
+    #[error("the build makes another program")]
+    OtherProgram,
+    #[error("its controller was not started")]
+    NotStarted,
+    #[error(transparent)]
+    Survivor(ControllerError),
+    #[error(transparent)]
+    Worn(#[from] Worn),
+    #[error(transparent)]
+    WorkDir(#[from] std::io::Error),
+    #[error(transparent)]
+    Unsettled(#[from] Trouble),
 }
 
 impl From<StartError> for Unfit {
     fn from(error: StartError) -> Self {
         match error {
             // A new environment has another port, and no earlier run's controller.
-            StartError::Controller(error) if error.is_survivor() => stale(error),
+            StartError::Controller(error) if error.is_survivor() => stale(Stale::Survivor(error)),
             error => Self::Failed(error),
         }
     }
 }
 
-fn stale(why: impl ToString) -> Unfit {
-    Unfit::Stale(why.to_string().lines().next().unwrap_or_default().to_owned())
+fn stale(why: impl Into<Stale>) -> Unfit {
+    Unfit::Stale(why.into())
 }
 
 pub(super) async fn refresh(rig: &Rig, settings: &Settings, progress: &Progress) -> Result<(), Unfit> {
     if rig.death(Duration::ZERO).await.is_some() {
-        return Err(stale("its controller or one of its servers has exited"));
+        return Err(stale(Stale::Exited));
     }
     let target = &rig.blueprint.target;
     let Some(controllers) = rig.controllers() else {
@@ -63,7 +83,7 @@ pub(super) async fn refresh(rig: &Rig, settings: &Settings, progress: &Progress)
         if built.iter().map(Option::as_deref).eq(controllers.executables()) {
             Ok(())
         } else {
-            Err(stale("the build makes another program"))
+            Err(stale(Stale::OtherProgram))
         }
     };
     let stamps = || {
@@ -83,7 +103,7 @@ pub(super) async fn refresh(rig: &Rig, settings: &Settings, progress: &Progress)
     };
     if built.is_ok() && stamps() == Some(before) {
         early.as_mut().await;
-        return early.as_mut().take_output().unwrap_or(Err(stale("its controller was not started")));
+        return early.as_mut().take_output().unwrap_or(Err(stale(Stale::NotStarted)));
     }
     drop(early);
     controllers.stop().await;
