@@ -120,6 +120,10 @@ fn under_a_debugger_it_is_an_error_or_a_skip() {
     };
     traced("virtual").exits(3).says("cannot have a virtual clock: a debugger or tracer is attached");
     let run = traced("virtual-or-skip");
-    run.exits(0).passed("plain").says("SKIPPED timed").says("checks do not look ahead").says("0 failed, 1 skipped");
+    run.exits(0)
+        .passed("plain")
+        .says("SKIPPED timed")
+        .says("timers are not fired before checks")
+        .says("0 failed, 1 skipped");
     assert_eq!(run.report["skipped"], json!(["timed"]));
 }

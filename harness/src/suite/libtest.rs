@@ -91,7 +91,9 @@ impl Suite {
         trials.extend(plan.unclaimed.iter().map(|one| ignored(one, "the target does not claim this behaviour")));
         trials.extend(plan.skipped.iter().map(|one| ignored(one, "this system has no virtual clock")));
         if let Some(why) = plan.target.skips_clock().filter(|_| !arguments.list) {
-            report::warn(format!("note: there is no virtual clock, as {why}; checks do not look ahead"));
+            report::warn(format!(
+                "note: there is no virtual clock, as {why}; the controller's timers are not fired before checks"
+            ));
         }
         if selected.is_empty() {
             return Ok(libtest_mimic::run(arguments, trials).exit_code());

@@ -95,7 +95,9 @@ impl Plan {
             claimed.into_iter().partition(|scenario| !scenario.advances().is_zero() && target.skips_clock().is_some());
         if let Some(why) = target.skips_clock() {
             notes.extend(skipped.iter().map(|scenario| format!("SKIPPED {}: it needs a virtual clock", scenario.name)));
-            notes.push(format!("there is no virtual clock, as {why}; checks do not look ahead"));
+            notes.push(format!(
+                "there is no virtual clock, as {why}; the controller's timers are not fired before checks"
+            ));
         }
         skipped.extend(switched_off);
         let unsharded = claimed.len();
