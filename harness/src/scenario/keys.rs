@@ -197,6 +197,7 @@ const SNAPSHOT: &[Key] = &[
         "keep, drop and mask for each kind, or the path of a file that holds them.",
     ),
     key("generated", TEXTS, "Regular expressions for the random suffixes that the controller adds to names."),
+    key("anyOrder", Bool, "Record every list sorted, so that the order of its items does not count."),
     NAME,
     TIMEOUT,
 ];

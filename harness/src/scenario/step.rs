@@ -190,6 +190,7 @@ pub(crate) struct Snapshot {
     pub(crate) view: Vec<(String, Fields, Location)>,
     /// Each matches only at the end of a name.
     pub(crate) generated: Vec<Regex>,
+    pub(crate) any_order: bool,
 }
 
 #[derive(Clone, Debug)]

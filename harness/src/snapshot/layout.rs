@@ -18,6 +18,19 @@ pub(super) fn sort(objects: &mut [Value]) {
     });
 }
 
+/// Items go by what names them first, so that one keeps its place when another of its fields changes.
+pub(crate) fn with_sorted_lists(value: Value) -> Value {
+    match value {
+        Value::Array(items) => {
+            let mut items = Vec::from_iter(items.into_iter().map(with_sorted_lists));
+            items.sort_by_cached_key(|item| (["name", "type", "key"].map(|key| padded(&item[key])), json(item)));
+            items.into()
+        }
+        Value::Object(fields) => fields.into_iter().map(|(key, field)| (key, with_sorted_lists(field))).collect(),
+        scalar => scalar,
+    }
+}
+
 fn json(value: &Value) -> String {
     serde_json::to_string(&Sorted(value, &[])).unwrap_or_default()
 }

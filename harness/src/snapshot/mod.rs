@@ -22,5 +22,7 @@ pub(crate) use diff::diff;
 pub(crate) use fields::Fields;
 pub(crate) use format::Format;
 pub(crate) use instability::explain as explain_instability;
+pub(crate) use layout::with_sorted_lists;
 pub(crate) use normaliser::{Group, Normaliser, Request};
 pub(crate) use store::{Mode, Stored, clear_pending, same, stored, write, write_pending};
+pub(crate) use times::TIMESTAMP;

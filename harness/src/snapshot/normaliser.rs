@@ -37,6 +37,8 @@ pub(crate) struct Request<'a> {
     pub live_owners: &'a HashSet<String>,
     /// Suffixes that the controller draws itself, each anchored at the end of a name.
     pub generated: &'a [Regex],
+    /// Whether every list is sorted.
+    pub any_order: bool,
 }
 
 /// Normalises the snapshots of one scenario.
@@ -121,13 +123,15 @@ impl Normaliser {
         live().for_each(|object| self.names.learn_from_server(object, &self.aliases));
         live().for_each(|object| self.names.learn_from_patterns(object, &self.aliases, request.generated));
 
+        // Once before names are numbered, which goes by content, and once after, as the names decide the order too.
+        let ordered = |object| if request.any_order { layout::with_sorted_lists(object) } else { object };
         let mut groups = Vec::new();
         for (index, group) in request.groups.iter().enumerate() {
             let title = self.aliases.text(&group.title).into_owned();
             let recorded = |object| {
                 self.aliases.object(group.fields.apply(without_volatile(object, &self.circumstances(request))))
             };
-            let objects: Vec<_> = group.objects.iter().map(recorded).collect();
+            let objects: Vec<_> = group.objects.iter().map(recorded).map(ordered).collect();
             for value in [Value::from(title.as_str())].iter().chain(&objects) {
                 self.numbering.record(&self.names, index, value);
             }
@@ -136,7 +140,8 @@ impl Normaliser {
 
         let placeholders = self.numbering.finish(&self.names);
         let finished = groups.into_iter().map(|(title, objects)| {
-            let mut objects: Vec<_> = objects.into_iter().map(|object| digested(&placeholders.value(object))).collect();
+            let mut objects: Vec<_> =
+                objects.into_iter().map(|object| digested(&ordered(placeholders.value(object)))).collect();
             layout::sort(&mut objects);
             (placeholders.text(&title), objects)
         });

@@ -7,7 +7,7 @@ use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp, civil};
 use regex::{Captures, Regex};
 
-pub(super) const TIMESTAMP: &str = "<timestamp>";
+pub(crate) const TIMESTAMP: &str = "<timestamp>";
 
 /// Each limit lies between the round lengths that controllers add to the present, so that a slow run does not cross it.
 const NEAR: SignedDuration = SignedDuration::from_secs(7 * 60 + 30);

@@ -222,7 +222,8 @@ impl Found {
 
     fn request<'a>(&'a self, step: &'a Snapshot, format: Format) -> Request<'a> {
         let Self { groups, context, live_owners, now } = self;
-        Request { format, now: *now, groups: groups.clone(), context, live_owners, generated: &step.generated }
+        let Snapshot { generated, any_order, .. } = step;
+        Request { format, now: *now, groups: groups.clone(), context, live_owners, generated, any_order: *any_order }
     }
 
     /// A misspelt key of a map is in no schema, and would leave the field that was meant unchecked.

@@ -22,6 +22,7 @@ pub(super) fn parse(step: Record) -> Parsed {
         fields: fields(step)?,
         view: step.optional("view", view)?.unwrap_or_default(),
         generated: generated.into_iter().map(|field| field.parsed(suffix)).collect::<Result<_, _>>()?,
+        any_order: step.optional("anyOrder", Field::boolean)?.unwrap_or_default(),
     };
     Ok((Action::Snapshot(snapshot), name))
 }

@@ -26,6 +26,7 @@ struct Scenario {
     normaliser: Normaliser,
     context: Vec<Value>,
     generated: Vec<Regex>,
+    any_order: bool,
     fields: Fields,
     live_owners: HashSet<String>,
 }
@@ -39,6 +40,7 @@ impl Scenario {
             normaliser: Normaliser::new(aliases.into()),
             context: Vec::new(),
             generated: Vec::new(),
+            any_order: false,
             fields: Fields::default(),
             live_owners: ["live".to_owned()].into(),
         }
@@ -62,6 +64,7 @@ impl Scenario {
             context: &self.context,
             live_owners: &self.live_owners,
             generated: &self.generated,
+            any_order: self.any_order,
         };
         how(&mut self.normaliser, &request)
     }

@@ -143,3 +143,14 @@ fn thousands_of_twins() {
     assert!(text.ends_with("    name: set-<50>-<99>\n    generateName: set-<50>-\n  spec: 0\n"));
     assert!(text == render(10_000));
 }
+
+#[rstest::rstest]
+fn with_any_order_neither_a_list_nor_the_names_in_it_decide(#[values(false, true)] any_order: bool) {
+    let render = |[first, second]: [&str; 2], ports: [u8; 2]| {
+        let uses = json!({"ports": ports, "parts": [format!("a-{first}"), format!("a-{second}")]});
+        let objects =
+            [generated("a-", first, json!(1)), generated("a-", second, json!(2)), generated("b-", "ddddd", uses)];
+        Scenario { any_order, ..Scenario::new() }.render(&objects)
+    };
+    assert_eq!(render(["bbbbb", "ccccc"], [1, 2]) == render(["ccccc", "bbbbb"], [2, 1]), any_order);
+}
