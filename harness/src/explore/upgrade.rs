@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::comparison::{Comparison, Side, in_turn, is_check, without_check};
+use super::comparison::{Comparison, Side, in_turn, is_check, is_write, without_check};
 use super::confirm::{Suspect, cause, gist};
 use super::{Explorer, Tally};
 use crate::api::Object;
@@ -17,6 +17,10 @@ use crate::yaml::{InputError, Template};
 
 const UPGRADE: &str = "the upgrade";
 
+fn is_deletion(step: &Value) -> bool {
+    step.get("delete").or(step["chainsaw"].get("delete")).is_some()
+}
+
 /// The scenario on the old build, without the checks and faults that were written for the new one, and then the switch.
 fn upgraded(job: &Job, from: &Path) -> Comparison {
     let steps = job.scenario.steps.iter().map(|step| step.standalone());
@@ -26,8 +30,13 @@ fn upgraded(job: &Job, from: &Path) -> Comparison {
             .for_each(|step| step.retain(|key, _| !matches!(key.as_str(), "warns" | "answer")));
         without_check(&step)
     });
+    let mut steps = Vec::from_iter(steps);
+    // Many scenarios end by deleting what they made, which would leave nothing to upgrade.
+    let last_write = steps.iter().rposition(|step| is_write(step) && !is_deletion(step)).unwrap_or(0);
+    let first_deletion = steps.iter().skip(last_write).position(is_deletion);
+    steps.truncate(first_deletion.map_or(steps.len(), |position| last_write + position));
     let old = json!({"controller": "switch", "to": Template::escape(&from.to_string_lossy())});
-    Comparison::of(job, [old].into_iter().chain(in_turn(&Vec::from_iter(steps)).into_iter().map(|(_, step)| step)))
+    Comparison::of(job, [old].into_iter().chain(in_turn(&steps).into_iter().map(|(_, step)| step)))
         .and(Side::Trial, [json!({"name": UPGRADE, "controller": "switch"})])
         .and(Side::Reference, [json!({"name": UPGRADE, "settle": {}})])
 }
@@ -51,7 +60,11 @@ fn admissions(comparison: &Comparison, run: &TestResult, bundle: &Bundle) -> Vec
         selector
     };
     let touch = |one: &&Value| json!({"patch": selector(one), "merge": {"metadata": {"annotations": {"towtank.test/upgraded": "true"}}}});
-    let deletions = manifests.iter().rev().map(|one| json!({"delete": selector(one)}));
+    // An object that has an owner may be gone with it by the time of its own turn.
+    let is_owned = |manifest: &Value| {
+        run.objects.iter().any(|object| object.title() == manifest.title() && !object.owners().is_empty())
+    };
+    let deletions = manifests.iter().rev().filter(|one| !is_owned(one)).map(|one| json!({"delete": selector(one)}));
     manifests.iter().map(touch).chain(deletions).chain(manifests.iter().map(|one| json!({"apply": one}))).collect()
 }
 
