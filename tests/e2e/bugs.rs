@@ -107,6 +107,15 @@ fn explore_finds_it(#[case] bug: &str, #[case] name: &str, #[case] title: &str) 
     assert!(suite.read(&format!(".towtank/findings/reports/{found}.txt")).contains("FAILED"));
 }
 
+#[test]
+#[ignore = "slow: the points run one at a time"]
+fn slow_points_that_disturb_each_other_hide_no_finding() {
+    let suite = suite("only-grows,counts-others");
+    let run = suite.steps("a", &[&widget(1), &widget(3), &widget(2)]).towtank(&["explore", "--budget", "24"]);
+    run.exits(1).says("from now on they run one at a time").says(" 0 unstable");
+    assert_eq!(findings(&run), ["a.merged-2: merged changes of step 2 and step 3"]);
+}
+
 #[rstest::rstest]
 #[ignore = "slow: every point of two steps is tried"]
 #[case::slow_sound("")]
@@ -174,4 +183,14 @@ fn upgrade_reports_what_the_new_build_rewrites_or_refuses() {
     let refused = format!("{}, rejected: {{code: 422}}", widget(9));
     suite.steps("b", &["controller: restart", &refused, &widget(1), "expect: configmap/w, match: {data: {hash: new}}"]);
     suite.run(&[]).exits(0);
+}
+
+#[test]
+fn upgrade_comes_before_the_last_deletions_and_leaves_dependants_to_their_owner() {
+    let (suite, part) = (suite(""), apply_widget("part", "size: 1"));
+    let owner = "{apiVersion: specimen.test/v1, kind: Widget, name: w, uid: '${{ vars.uid }}'}";
+    let adopt = format!("patch: widget/part, merge: {{metadata: {{ownerReferences: [{owner}]}}}}");
+    suite.steps("a", &[&part, &widget(1), "capture: widget/w, path: metadata.uid, as: uid", &adopt, DELETE]);
+    suite.write("old.yaml", &target("").to_string());
+    suite.towtank(&["upgrade", "--from", "old.yaml"]).exits(0).says("1 upgrade tried, 0 not reached, 0 unstable");
 }

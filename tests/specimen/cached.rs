@@ -47,7 +47,7 @@ pub async fn run() -> Result {
                 controller.maps.state().into_iter().filter(|map| map.namespace() == widget.namespace()).collect();
             let versions = (widget.resource_version(), own.iter().map(|map| map.resource_version()).max());
             if seen.insert(widget.uid(), versions.clone()) != Some(versions)
-                && let Err(error) = controller.reconcile(&widget, own.first().map(AsRef::as_ref)).await
+                && let Err(error) = controller.reconcile(&widget, own.first().map(AsRef::as_ref), cache.len() - 1).await
             {
                 eprintln!("will retry: {error}");
                 seen.remove(&widget.uid());
@@ -59,7 +59,7 @@ pub async fn run() -> Result {
 }
 
 impl Controller {
-    async fn reconcile(&self, widget: &DynamicObject, map: Option<&ConfigMap>) -> Result {
+    async fn reconcile(&self, widget: &DynamicObject, map: Option<&ConfigMap>, others: usize) -> Result {
         let (namespace, name, bug) = (widget.namespace().unwrap_or_default(), widget.name_any(), self.bug.as_str());
         let maps = Api::<ConfigMap>::namespaced(self.client.clone(), &namespace);
         let widgets = Api::<DynamicObject>::namespaced_with(self.client.clone(), &namespace, &self.widget);
@@ -79,8 +79,10 @@ impl Controller {
         } else if widget.finalizers().is_empty() {
             return Ok(hold(&[FINALIZER]).await?);
         }
-        let had = map.and_then(|map| map.data.as_ref()?["size"].parse().ok()).filter(|_| bug == "only-grows");
+        let had = map.and_then(|map| map.data.as_ref()?["size"].parse().ok()).filter(|_| bug.starts_with("only-grows"));
         let size = widget.data["spec"]["size"].as_i64().max(had).unwrap_or(1);
+        // No request shows that it has looked at other namespaces.
+        let size = size + if bug.ends_with("counts-others") { others as i64 } else { 0 };
         assert!(size != 0 || bug != "divides", "attempt to divide by zero");
         let mut wanted = json!({"metadata": {"labels": {"widget": name}}, "data": {"size": size.to_string()}});
         if bug == "rewrites" {

@@ -85,6 +85,7 @@ async fn execute(setup: &Setup, selection: &Selection, options: &ExploreOptions,
         scratch: scratch.path(),
         jobs: options.jobs,
         folders: 0,
+        company: Default::default(),
         refined: Default::default(),
         tally: Tally::of(search),
     };

@@ -1,12 +1,14 @@
 //! The clean runs: what the controller writes, and the state that a scenario ends in.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::comparison::{Comparison, Side};
 use super::confirm::gist;
 use super::end_state::{Compared, EndState};
 use super::names::{self, Namespaces};
 use super::points::Kind;
+use super::reference::Reference;
 use super::subject::{Subject, copy_snapshots, steps_of};
 use super::{Explorer, points, sample};
 use crate::report::{count, failure};
@@ -19,7 +21,7 @@ use crate::yaml::InputError;
 const POINTS_PER_TEST: usize = 8;
 
 /// A subject, and the scenario of its first clean run.
-type Discovered = (Subject, std::sync::Arc<Scenario>);
+type Discovered = (Subject, Arc<Scenario>);
 
 impl Explorer<'_> {
     /// Prepares scenarios until they have `most` points between them.
@@ -85,7 +87,8 @@ impl Explorer<'_> {
                     let points =
                         points::of(&scenario, &run.timeline, &Namespaces::of(&scenario, &run), &BTreeMap::new());
                     let end = EndState::new(&scenario, &run, Compared::Everything);
-                    discovered.push((Subject { job, steps, snapshot_dir, end, clean: run, points }, scenario));
+                    let reference = Reference { end, clean: run, snapshot_dir }.into();
+                    discovered.push((Subject { job, steps, reference, points }, scenario));
                 }
             }
         }
@@ -101,18 +104,18 @@ impl Explorer<'_> {
             if !self.passes_again(&subject, &second) {
                 continue;
             }
-            let first = subject.clean.clone();
-            let (recorded, generated) = (subject.end.clone(), names::generated_in(&scenario, [&first, &second]));
-            subject.points = points::of(&scenario, &first.timeline, &Namespaces::of(&scenario, &first), &generated);
-            match subject.end.reconcile(&scenario, [&first, &second], &generated) {
+            let Reference { end, clean: first, .. } = Arc::make_mut(&mut subject.reference);
+            let (recorded, generated) = (end.clone(), names::generated_in(&scenario, [first, &second]));
+            subject.points = points::of(&scenario, &first.timeline, &Namespaces::of(&scenario, first), &generated);
+            match end.reconcile(&scenario, [first, &second], &generated) {
                 Err(why) => self.skip(&scenario.name, subject.points.len(), &why.to_string()),
-                Ok(()) if subject.end == recorded => ready.push(subject),
+                Ok(()) if *end == recorded => ready.push(subject),
                 Ok(()) => again.push(subject),
             }
         }
         let jobs = again.iter().map(recording).collect::<Result<_, _>>()?;
         for (subject, third) in again.into_iter().zip(self.run(jobs).await) {
-            let fields = subject.end.unstable_fields().join(", ");
+            let fields = subject.reference.end.unstable_fields().join(", ");
             if !fields.is_empty() {
                 self.terminal.say(format!("{}: not compared, as clean runs differ: {fields}", third.name));
             }
@@ -137,9 +140,10 @@ impl Explorer<'_> {
 }
 
 fn recording(subject: &Subject) -> Result<Job, InputError> {
-    let path = subject.snapshot_dir.join(subject.end.file_name());
+    let Reference { end, snapshot_dir, .. } = &*subject.reference;
+    let path = snapshot_dir.join(end.file_name());
     if path.exists() {
         std::fs::remove_file(&path).map_err(|error| InputError::wrap_in_file(&path, error))?;
     }
-    subject.comparison(None, &subject.end, &[]).job(Side::Reference, &subject.snapshot_dir, Mode::Complete)
+    subject.comparison(None, end, &[]).job(Side::Reference, snapshot_dir, Mode::Complete)
 }

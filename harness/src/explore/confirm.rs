@@ -66,7 +66,7 @@ impl Explorer<'_> {
     pub(super) async fn confirm(&mut self, suspect: Suspect) -> Result<(), InputError> {
         let test = suspect.comparison.job.scenario.name.clone();
         let place = format!("{test}, {}", suspect.title);
-        if let Some(known) = self.tally.findings.iter_mut().find(|known| known.symptoms.contains(&suspect.symptom)) {
+        if let Some(known) = self.tally.finding_with(&suspect.symptom) {
             known.also.push(place);
             self.tally.tried += 1;
             return Ok(());
@@ -74,14 +74,19 @@ impl Explorer<'_> {
         match self.judge(&suspect, &suspect.comparison).await? {
             Verdict::Fails(run) => return self.report(suspect, *run, place).await,
             Verdict::Passes => {
-                (self.tally.tried, self.tally.unconfirmed) = (self.tally.tried + 1, self.tally.unconfirmed + 1);
-                self.terminal.say(format!("{place}: passed alone; the first time, {}", suspect.seen));
+                self.tally.tried += 1;
+                self.note_passed_alone(&suspect);
             }
             Verdict::NotReached => self.tally.not_reached += 1,
             Verdict::Unfair(why) => self.skip(&test, 1, &format!("the run that it is compared with fails too: {why}")),
             Verdict::Broken => self.tally.errors += 1,
         }
         self.findings.retract(&suspect)
+    }
+
+    pub(super) fn note_passed_alone(&mut self, Suspect { comparison, title, seen, .. }: &Suspect) {
+        self.tally.unconfirmed += 1;
+        self.terminal.say(format!("{}, {title}: passed alone; the first time, {seen}", comparison.job.scenario.name));
     }
 
     /// Writes it as a scenario file. That must fail alone, and its reference must pass three times.
@@ -102,7 +107,7 @@ impl Explorer<'_> {
     }
 
     async fn objection(&mut self, references: Vec<Job>) -> Option<Verdict> {
-        let failed = self.run(references).await.into_iter().find(|run| run.status != Status::Passed)?;
+        let failed = self.run_apart(references).await.into_iter().find(|run| run.status != Status::Passed)?;
         Some(if failed.status == Status::Error { Verdict::Broken } else { Verdict::Unfair(gist(&failed)) })
     }
 
@@ -110,7 +115,7 @@ impl Explorer<'_> {
         self.tally.tried += 1;
         let mut symptoms = Vec::from_iter(run.failure.iter().map(symptom::of).chain([suspect.symptom.clone()]));
         // Beside others it may have failed for another reason than it does alone.
-        if let Some(known) = self.tally.findings.iter_mut().find(|known| known.symptoms.contains(&symptoms[0])) {
+        if let Some(known) = self.tally.finding_with(&symptoms[0]) {
             known.also.push(place);
             return self.findings.retract(&suspect);
         }

@@ -10,7 +10,7 @@ use crate::api::Object;
 use crate::matcher::{FieldPath, Segment, changed_paths};
 use crate::run::{Activity, Cause, TestResult};
 use crate::scenario::{OWN_ALIAS, Scenario};
-use crate::snapshot::{Fields, Format, Group, Normaliser, Request};
+use crate::snapshot::{Fields, Format, Group, Normaliser, Request, TIMESTAMP, with_sorted_lists};
 
 /// A kind, and the namespace if it is not one of the scenario's.
 type Collection = (String, Option<String>);
@@ -72,6 +72,33 @@ impl EndState {
         }
     }
 
+    /// For a run that skips a state: only the kinds that the controller wrote in `clean`, and without their history.
+    /// The cluster rightly remembers the way, as in a StatefulSet's revisions. And for an object that it never sees, a
+    /// controller rightly creates nothing outside the cluster.
+    pub(super) fn by_another_way(&self, scenario: &Scenario, clean: &TestResult) -> Self {
+        let mut written = left(scenario, clean, &self.compared);
+        written.retain(|(_, object)| writes_to(clean, object).next().is_some());
+        Self {
+            compared: Compared::Made,
+            has_status: written.iter().any(|(_, object)| object.get("status").is_some()),
+            of: written.into_iter().map(|(collection, _)| collection).collect(),
+            present: Vec::new(),
+            ..self.clone().without_stamps(scenario, &[clean])
+        }
+    }
+
+    /// Leaves out the annotations that say when something happened, such as a restart. They too are history.
+    pub(super) fn without_stamps(mut self, scenario: &Scenario, runs: &[&TestResult]) -> Self {
+        for run in runs {
+            for object in self.normalised(scenario, run) {
+                for path in stamps(&FieldPath::default(), &object) {
+                    self.unstable.entry(object.qualified_kind()).or_default().insert(path.to_string());
+                }
+            }
+        }
+        self
+    }
+
     pub(super) fn file_name(&self) -> String {
         format!("{}.snap", self.name)
     }
@@ -121,16 +148,6 @@ impl EndState {
         self.generated.iter().filter_map(|suffix| Regex::new(&format!("(?:{suffix})$")).ok()).collect()
     }
 
-    /// Leaves out the lists that have the same items in both runs, in another order. Go shuffles a map in one run of eight.
-    pub(super) fn ignore_order(&mut self, scenario: &Scenario, runs: [&TestResult; 2]) {
-        let [first, second] = runs.map(|run| self.by_title(scenario, run));
-        for (ours, theirs) in first.iter().filter_map(|(title, ours)| Some((ours, second.get(title)?))) {
-            for path in reordered(&FieldPath::default(), ours, theirs) {
-                self.unstable.entry(ours.qualified_kind()).or_default().insert(in_every_item(&path).to_string());
-            }
-        }
-    }
-
     fn by_title(&self, scenario: &Scenario, run: &TestResult) -> BTreeMap<(String, Option<String>), Value> {
         let objects = self.normalised_among(scenario, run, left(scenario, run, &self.compared));
         objects.into_iter().map(|object| ((object.title(), object.namespace().map(str::to_owned)), object)).collect()
@@ -158,7 +175,8 @@ impl EndState {
             };
             let drop = self.dropped(&ours.qualified_kind()).filter_map(|path| FieldPath::parse(path).ok()).collect();
             let [one, other] = [ours, theirs]
-                .map(|object| Fields { drop: Vec::clone(&drop), ..Fields::default() }.apply(object.clone()));
+                .map(|object| Fields { drop: Vec::clone(&drop), ..Fields::default() }.apply(object.clone()))
+                .map(with_sorted_lists);
             found.extend(
                 changed_paths(&one, &other)
                     .iter()
@@ -199,6 +217,7 @@ impl EndState {
             context: &run.objects,
             live_owners: &live_owners,
             generated: &self.patterns(),
+            any_order: true,
         })
     }
 
@@ -214,7 +233,9 @@ impl EndState {
             Some(namespace) => json!({"kind": kind, "namespace": namespace}),
             None => json!(kind),
         };
-        let mut step = json!({"snapshot": self.name, "of": self.of.iter().map(selector).collect::<Value>()});
+        // Go shuffles a small map only now and then, so no number of clean runs would show every list that is made from one.
+        let of: Value = self.of.iter().map(selector).collect();
+        let mut step = json!({"snapshot": self.name, "of": of, "anyOrder": true});
         if !self.generated.is_empty() {
             step["generated"] = json!(self.generated);
         }
@@ -263,18 +284,16 @@ fn left<'a>(scenario: &Scenario, run: &'a TestResult, compared: &Compared) -> Ve
         let written = || run.timeline.iter().any(|activity| activity.write && activity.name == object.name());
         let outside = object.namespace().filter(|_| !inside).map(|namespace| namespaces.referring(namespace));
         let is_lease = object.group() == "coordination.k8s.io";
-        let is_made = || {
-            let is_its = |one: &&Activity| {
-                one.write
-                    && one.status == 201
-                    && one.resource.starts_with(object.kind().to_lowercase().trim_end_matches('y'))
-            };
-            run.timeline.iter().filter(is_its).any(|one| one.name == object.name())
-        };
+        let is_made = || writes_to(run, object).any(|write| write.status == 201);
         let counts = if *compared == Compared::Made { is_made() } else { inside || written() };
         (!is_lease && counts).then(|| ((object.qualified_kind(), outside), object))
     };
     run.objects.iter().filter_map(place).collect()
+}
+
+fn writes_to<'a>(run: &'a TestResult, object: &'a Value) -> impl Iterator<Item = &'a Activity> {
+    let stem = object.kind().to_lowercase().trim_end_matches('y').to_owned();
+    run.timeline.iter().filter(move |one| one.write && one.name == object.name() && one.resource.starts_with(&stem))
 }
 
 /// The step that expects an object of this kind to have the field, if this one does and a step can say so.
@@ -293,21 +312,15 @@ fn presence(scenario: &Scenario, object: &Value, path: &FieldPath) -> Option<Val
     )
 }
 
-fn reordered(path: &FieldPath, one: &Value, other: &Value) -> Vec<FieldPath> {
-    let sorted = |items: &[Value]| {
-        let mut texts = Vec::from_iter(items.iter().map(Value::to_string));
-        texts.sort();
-        texts
-    };
-    match (one, other) {
-        _ if one == other => Vec::new(),
-        (Value::Array(one), Value::Array(other)) if sorted(one) == sorted(other) => vec![path.clone()],
-        (Value::Array(one), Value::Array(other)) => (one.iter().zip(other).enumerate())
-            .flat_map(|(index, (one, other))| reordered(&path.join(Segment::Index(index)), one, other))
-            .collect(),
-        (Value::Object(fields), _) => {
-            fields.iter().flat_map(|(key, field)| reordered(&path.key(key), field, &other[key])).collect()
+/// The annotations of a normalised object, and of the templates in it, that hold the time of the run.
+fn stamps(path: &FieldPath, value: &Value) -> Vec<FieldPath> {
+    let is_annotations = matches!(path.segments().last(), Some(Segment::Key(key)) if key == "annotations");
+    match value {
+        Value::Object(fields) if is_annotations => {
+            fields.iter().filter(|(_, text)| *text == TIMESTAMP).map(|(key, _)| path.key(key)).collect()
         }
+        Value::Object(fields) => fields.iter().flat_map(|(key, field)| stamps(&path.key(key), field)).collect(),
+        Value::Array(items) => items.iter().flat_map(|item| stamps(&path.join(Segment::Each), item)).collect(),
         _ => Vec::new(),
     }
 }
@@ -344,19 +357,33 @@ mod tests {
         let spec = |home: &str, pin: u8| json!({"home": home, "size": 1, "keys": [{"pin": pin}], "order": [pin]});
         let first = run("t1-main", &[("Box", "b-x7k2p", spec("t1-main", 1))]);
         let second = run("t2-main", &[("Box", "b-qq9zz", spec("t2-main", 2))]);
-        let step = json!({"snapshot": "end-state", "of": ["Box.a.test"], "generated": ["-[a-z0-9]{5}"],
+        let step = json!({"snapshot": "end-state", "of": ["Box.a.test"], "anyOrder": true, "generated": ["-[a-z0-9]{5}"],
             "view": {"Box.a.test": {"drop": ["spec.keys[*].pin?", "spec.order?"]}}});
         assert_eq!(reconciled(&first, &second).unwrap().step(), Some(step));
     }
 
     #[test]
     fn the_order_of_a_list_is_no_difference_and_its_items_are() {
-        let [first, second] = [("t1-main", [1, 2], 3), ("t2-main", [2, 1], 4)].map(|(namespace, ports, last)| {
-            run(namespace, &[("Box", "b", json!({"ports": ports, "sizes": [1, last]}))])
+        let [first, second] = [("t1-main", [1, 2], 3), ("t2-main", [2, 1], 4)].map(|(namespace, order, last)| {
+            let ports = order.map(|port| json!({"name": format!("p{port}"), "at": last * port % 4}));
+            run(namespace, &[("Box", "b", json!({"order": order, "ports": ports, "sizes": [1, last]}))])
         });
-        let mut end = EndState::new(&scenario(), &first, Compared::Everything);
-        end.ignore_order(&scenario(), [&first, &second]);
-        assert_eq!(Vec::from_iter(end.differences(&scenario(), &first, &second)), ["Box spec.sizes"]);
+        let end = EndState::new(&scenario(), &first, Compared::Everything);
+        assert_eq!(
+            Vec::from_iter(end.differences(&scenario(), &first, &second)),
+            ["Box spec.ports.at", "Box spec.sizes"]
+        );
+    }
+
+    #[rstest::rstest]
+    #[case(jiff::Timestamp::now().to_string(), 0)]
+    #[case("sample".to_owned(), 1)]
+    fn an_annotation_is_history_only_if_it_holds_a_time(#[case] text: String, #[case] differences: usize) {
+        let first = run("t1-main", &[("Box", "b", json!({"size": 1}))]);
+        let template = json!({"metadata": {"annotations": {"a.test/restarted": text}}});
+        let second = run("t2-main", &[("Box", "b", json!({"size": 1, "template": template}))]);
+        let end = EndState::new(&scenario(), &first, Compared::Everything).without_stamps(&scenario(), &[&second]);
+        assert_eq!(end.differences(&scenario(), &first, &second).len(), differences);
     }
 
     #[test]
@@ -384,6 +411,19 @@ mod tests {
         outside.timeline.push(serde_json::from_value(write).unwrap());
         let step = EndState::new(&scenario(), &outside, Compared::Everything).step().unwrap();
         assert_eq!(step["of"], json!([{"kind": "Box.a.test", "namespace": "elsewhere"}]));
+    }
+
+    #[test]
+    fn another_way_is_held_only_to_what_the_controller_wrote() {
+        let mut clean = run("t1-main", &[("Box", "a", json!({})), ("Revision", "a", json!({}))]);
+        clean.objects[0]["status"] = json!({"capacity": 1});
+        let write = json!({"at": 0, "step": 1, "verb": "update", "resource": "boxes.a.test", "namespace": "main",
+            "name": "a", "status": 200, "changed": [], "write": true, "conditional": false});
+        clean.timeline.push(serde_json::from_value(write).unwrap());
+        let end = EndState::new(&scenario(), &clean, Compared::Everything).by_another_way(&scenario(), &clean);
+        let step = end.step().unwrap();
+        assert_eq!((&step["of"], &step["drop"][0]), (&json!(["Box.a.test"]), &json!("status?")));
+        assert!(end.absence_steps(&scenario(), &clean).is_empty());
     }
 
     #[test]

@@ -3,6 +3,7 @@
 //! Every rerun is an ordinary scenario.
 
 mod baseline;
+mod company;
 mod comparison;
 mod confirm;
 mod end_state;
@@ -11,6 +12,7 @@ mod fuzz;
 mod names;
 mod outputs;
 mod points;
+mod reference;
 mod sample;
 mod shrink;
 mod subject;
@@ -33,9 +35,6 @@ use crate::snapshot::Mode;
 use crate::suite::{Executor, Interrupt, Plan};
 use crate::yaml::InputError;
 
-#[derive(Default)]
-pub(crate) struct Refined(std::collections::HashMap<String, end_state::EndState>);
-
 pub(crate) struct Explorer<'a> {
     pub(crate) plan: &'a Plan,
     pub(crate) executor: &'a mut Executor,
@@ -49,8 +48,9 @@ pub(crate) struct Explorer<'a> {
     /// How many folders it has.
     pub(crate) folders: usize,
     pub(crate) jobs: usize,
-    /// By test: its end state, without what more runs than the first clean ones have shown to vary.
-    pub(crate) refined: Refined,
+    pub(crate) company: company::Company,
+    /// By test: what its points are held to, once one of them has failed.
+    pub(crate) refined: reference::Refined,
     pub(crate) tally: Tally,
 }
 
@@ -58,7 +58,7 @@ impl Explorer<'_> {
     pub(crate) async fn explore(mut self, budget: Option<Budget>) -> Result<Tally, InputError> {
         let most = if let Some(Budget::Points(most)) = budget { most } else { usize::MAX };
         let subjects = self.baselines(most).await?;
-        let mut trials = sample::in_order(&subjects);
+        let mut trials = sample::in_order(&subjects, |subject| &subject.points);
         let total = trials.len();
         trials.truncate(most);
         let start = Instant::now();
@@ -92,6 +92,19 @@ impl Explorer<'_> {
     }
 
     async fn run(&mut self, jobs: Vec<Job>) -> Vec<TestResult> {
+        if self.company.is_harmful() { self.run_apart(jobs).await } else { self.run_together(jobs).await }
+    }
+
+    /// One at a time, so that what the controller does for one cannot show in another.
+    async fn run_apart(&mut self, jobs: Vec<Job>) -> Vec<TestResult> {
+        let mut runs = Vec::new();
+        for job in jobs {
+            runs.extend(self.run_together(vec![job]).await);
+        }
+        runs
+    }
+
+    async fn run_together(&mut self, jobs: Vec<Job>) -> Vec<TestResult> {
         self.terminal.expect_more(jobs.len());
         let runs = self.executor.run(jobs).await;
         for failure in runs.iter().filter(|run| run.status == Status::Error).flat_map(|run| &run.failure) {

@@ -68,6 +68,14 @@ impl Point {
         format!("{}-{}", self.kind.name(), self.number.unwrap_or(steps[self.before].0 + 1))
     }
 
+    /// Its kind, and the request that it strikes without the object's name.
+    pub(super) fn sort_of_request(&self) -> (&str, [Option<&str>; 5]) {
+        (
+            self.kind.name(),
+            ["verb", "kind", "subresource", "calls", "method"].map(|key| self.step["fault"][key].as_str()),
+        )
+    }
+
     /// `steps` have their positions in the scenario's own file.
     pub(super) fn title(&self, steps: &[(usize, Value)]) -> String {
         let number = |index: usize| steps[index].0 + 1;

@@ -1,5 +1,6 @@
 //! The order in which points are tried, so that any budget gets an even sample.
 
+use std::collections::HashMap;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -31,18 +32,28 @@ impl FromStr for Budget {
 /// One point of one scenario.
 pub(super) type Trial<'a> = (&'a Subject, &'a Point);
 
-/// Scenarios take turns, and so do the kinds of fault within each.
-pub(super) fn in_order(subjects: &[Subject]) -> Vec<Trial<'_>> {
+/// Scenarios take turns, and so do the kinds of fault within each. The writes that are rarest in the suite come
+/// first: most scenarios begin by creating the same objects, and differ in a few writes after that.
+pub(super) fn in_order<S>(subjects: &[S], points_of: fn(&S) -> &[Point]) -> Vec<(&S, &Point)> {
+    let frequency = frequencies(subjects.iter().flat_map(points_of).map(Point::sort_of_request));
     interleave(subjects.iter().enumerate().map(|(turn, subject)| {
         let kinds = Kind::ALL.into_iter().cycle().skip(turn).take(Kind::ALL.len());
         interleave(kinds.enumerate().map(|(offset, kind)| {
-            let mut points: Vec<_> = subject.points.iter().filter(|point| point.kind == kind).collect();
+            let mut points: Vec<_> = points_of(subject).iter().filter(|point| point.kind == kind).collect();
             // Similar scenarios would otherwise all spend their share on their first write.
             let first = (turn + offset).checked_rem(points.len()).unwrap_or(0);
             points.rotate_left(first);
-            spread(points).into_iter().map(|point| (subject, point)).collect()
+            let mut points = spread(points);
+            points.sort_by_cached_key(|point| frequency[&point.sort_of_request()]);
+            points.into_iter().map(|point| (subject, point)).collect()
         }))
     }))
+}
+
+fn frequencies<T: Eq + std::hash::Hash>(items: impl Iterator<Item = T>) -> HashMap<T, usize> {
+    let mut counts = HashMap::new();
+    items.for_each(|item| *counts.entry(item).or_default() += 1);
+    counts
 }
 
 fn interleave<T>(lanes: impl Iterator<Item = Vec<T>>) -> Vec<T> {
@@ -61,6 +72,9 @@ pub(super) fn spread<T>(items: Vec<T>) -> Vec<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::explore::names::Namespaces;
+    use crate::explore::points;
+    use crate::run::TestResult;
 
     #[test]
     fn budgets() {
@@ -69,6 +83,24 @@ mod tests {
         for wrong in ["0", "0s", "-1", "1.5", "many", ""] {
             assert!(wrong.parse::<Budget>().is_err(), "{wrong}");
         }
+    }
+
+    #[test]
+    fn the_write_that_only_one_scenario_has_comes_first() {
+        let scenario = crate::scenario::load_text("s.yaml".as_ref(), "s", "steps: [{settle: {}}]").unwrap().remove(0);
+        let namespaces = Namespaces::of(&scenario, &TestResult::new(&scenario, None));
+        let points = |verbs: &[&str]| {
+            let write = |verb| {
+                let activity = serde_json::json!({"at": 0, "step": 1, "verb": verb, "resource": "as.b", "namespace": "main",
+                    "name": "a", "status": 200, "changed": ["spec"], "write": true, "conditional": false});
+                serde_json::from_value(activity).unwrap()
+            };
+            points::of(&scenario, &Vec::from_iter(verbs.iter().map(write)), &namespaces, &Default::default())
+        };
+        let subjects = [points(&["create", "create", "delete", "patch"]), points(&["create", "patch"])];
+        let first = in_order(&subjects, Vec::as_slice).into_iter().step_by(2).take(3);
+        let first = first.map(|(_, point)| format!("{} {}", point.kind.name(), point.step["fault"]["verb"]));
+        assert_eq!(Vec::from_iter(first), [r#"refused "delete""#, r#"lost "delete""#, r#"crash "delete""#]);
     }
 
     #[test]

@@ -1,13 +1,15 @@
 //! A scenario that is being explored, and the variants that are made of it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::comparison::{Comparison, Side, in_turn, is_check, settle, without_check};
 use super::end_state::EndState;
 use super::points::{Kind, Point};
-use crate::run::{Job, TestResult};
+use super::reference::Reference;
+use crate::run::Job;
 use crate::scenario::{Action, Scenario, Snapshot};
 use crate::yaml::InputError;
 
@@ -15,11 +17,8 @@ pub(super) struct Subject {
     pub(super) job: Job,
     /// Each with its position in the scenario's own file.
     pub(super) steps: Vec<(usize, Value)>,
-    /// Holds a copy of the scenario's snapshots, and that of its end state.
-    pub(super) snapshot_dir: PathBuf,
-    pub(super) end: EndState,
-    /// The first clean run.
-    pub(super) clean: TestResult,
+    /// From the first clean runs.
+    pub(super) reference: Arc<Reference>,
     pub(super) points: Vec<Point>,
 }
 
@@ -79,9 +78,6 @@ impl Subject {
                     .and(Side::Both, [restart, json!({"unchanged": "*", "since": name, "keep": "metadata.uid"})]);
             }
         }
-        // A controller that never sees an object rightly creates nothing for it outside the cluster.
-        let is_merged = point.is_some_and(|point| point.last.is_some());
-        let end = end.steps().into_iter().filter(|step| !is_merged || step["expect"]["calls"].is_null());
-        comparison.and(Side::Both, end.chain(checks.iter().cloned()))
+        comparison.and(Side::Both, end.steps().into_iter().chain(checks.iter().cloned()))
     }
 }

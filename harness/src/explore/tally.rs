@@ -65,6 +65,10 @@ impl Tally {
         !self.findings.is_empty()
     }
 
+    pub(super) fn finding_with(&mut self, symptom: &String) -> Option<&mut Finding> {
+        self.findings.iter_mut().find(|known| known.symptoms.contains(symptom))
+    }
+
     pub(crate) fn exit(&self) -> Exit {
         match self {
             _ if self.has_findings() || self.failing > 0 => Exit::Failed,

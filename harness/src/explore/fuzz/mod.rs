@@ -196,19 +196,18 @@ impl Explorer<'_> {
             }
             None => {}
         }
-        let mut end = base.end.clone();
-        end.ignore_order(&job.scenario, [reference, trial]);
+        let end = base.end.clone().without_stamps(&job.scenario, &[reference, trial]);
         let mut differences = end.differences(&job.scenario, reference, trial);
         let symptom =
             |differences: &std::collections::BTreeSet<String>| Vec::from_iter(differences.iter().cloned()).join(", ");
         if differences.is_empty() {
             return Ok(false);
         }
-        if !self.tally.findings.iter().any(|known| known.symptoms.contains(&symptom(&differences))) {
+        if self.tally.finding_with(&symptom(&differences)).is_none() {
             // This `spec` may have random fields of its own.
             let again = self.run(vec![self.plain_job(&suspect.comparison, Side::Reference)?]).await;
-            let Some(mut end) = self.end_state(job, [reference, &again[0]]) else { return Ok(false) };
-            end.ignore_order(&job.scenario, [reference, trial]);
+            let Some(end) = self.end_state(job, [reference, &again[0]]) else { return Ok(false) };
+            let end = end.without_stamps(&job.scenario, &[reference, trial]);
             differences = end.differences(&job.scenario, reference, trial);
             suspect.comparison = suspect
                 .comparison
