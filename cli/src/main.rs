@@ -13,6 +13,7 @@ mod manual_tests;
 mod repro;
 mod run;
 mod schema;
+mod search;
 mod up;
 mod upgrade;
 
