@@ -65,7 +65,8 @@ pub(super) struct Point {
 impl Point {
     /// What tells it from the scenario's other points, as part of a file's name.
     pub(super) fn label(&self, steps: &[(usize, Value)]) -> String {
-        format!("{}-{}", self.kind.name(), self.number.unwrap_or(steps[self.before].0 + 1))
+        let part = if self.kind == Kind::Stale && self.step["fault"]["kind"] != "*" { "-one-kind" } else { "" };
+        format!("{}-{}{part}", self.kind.name(), self.number.unwrap_or(steps[self.before].0 + 1))
     }
 
     /// Its kind, and the request that it strikes without the object's name.
@@ -180,6 +181,13 @@ fn of_steps(actions: &[&Action]) -> Vec<Point> {
         let fault = |verb: &str, kind: Kind| json!({"fault": {"verb": verb, "kind": "*"}, "respond": kind.respond()});
         points.push(point(Kind::Missed, fault("watch", Kind::Missed), "missed events of"));
         points.push(point(Kind::Stale, fault("list", Kind::Stale), "a restart with the stale view of"));
+        // Each informer may reach another API server. A write to an old object conflicts, which can hide what the
+        // controller would do to the present one.
+        if let Some(kind) = written_kind(actions[before]) {
+            let mut step = fault("list", Kind::Stale);
+            step["fault"]["kind"] = kind.into();
+            points.push(point(Kind::Stale, step, "a restart with one stale kind, that of"));
+        }
         let Some((next, next_written)) = writes.get(turn + 1).map(|(next, names)| (*next, names)) else { continue };
         let are_checks = actions[before + 1..next]
             .iter()
@@ -192,6 +200,17 @@ fn of_steps(actions: &[&Action]) -> Vec<Point> {
         }
     }
     points
+}
+
+/// Of several objects that of the last, as the others are likely its parts.
+fn written_kind(action: &Action) -> Option<String> {
+    let Action::Write(write) = action else { return None };
+    match &write.operation {
+        Operation::Apply { objects, .. } | Operation::Create { objects, .. } => {
+            objects.last().map(|manifest| manifest.object.qualified_kind())
+        }
+        Operation::Patch { selector, .. } | Operation::Delete { selector, .. } => Some(selector.kind.clone()),
+    }
 }
 
 fn names(operation: &Operation) -> impl Iterator<Item = &str> {
@@ -247,6 +266,16 @@ fn cause(actions: &[&Action], during: usize) -> usize {
 mod tests {
     use super::*;
     use crate::run::TestResult;
+
+    #[test]
+    fn a_restart_finds_every_kind_stale_or_only_the_one_that_was_written() {
+        let scenario =
+            crate::scenario::load_text("s.yaml".as_ref(), "s", "steps: [{delete: box/a}]").unwrap().remove(0);
+        let points = of_steps(&[&scenario.steps[0].outline().action]);
+        let stale = points.iter().filter(|point| point.kind == Kind::Stale);
+        let shown = stale.map(|point| format!("{} {}", point.label(&[(0, Value::Null)]), point.step["fault"]["kind"]));
+        assert_eq!(Vec::from_iter(shown), [r#"stale-1 "*""#, r#"stale-1-one-kind "box""#]);
+    }
 
     #[test]
     fn a_write_is_known_by_what_it_is_and_armed_before_its_cause() {
