@@ -1,5 +1,7 @@
 //! Environments of their own: how they start, die and end.
 
+#![cfg_attr(not(target_os = "linux"), allow(unused, reason = "some of the tests read /proc"))]
+
 use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;

@@ -59,6 +59,7 @@ pub(crate) trait Cluster: Send + Sync {
 
     /// The servers that run as child processes, by name.
     #[cfg(test)]
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "its tests read /proc"))]
     fn pids(&self) -> Vec<(&'static str, u32)>;
 
     /// Kills the servers: they have nothing to save.

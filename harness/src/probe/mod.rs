@@ -46,5 +46,6 @@ pub(crate) enum NoEvidence {
     #[error("this system does not show what a process waits for")]
     System,
     #[error("the process that talks to the API server is not one that towtank can see")]
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux gives evidence"))]
     Elsewhere,
 }

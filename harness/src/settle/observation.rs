@@ -104,6 +104,7 @@ pub(crate) struct Ages {
     /// Since the controller was given work after it was last quiet.
     pub(crate) work: Duration,
     /// Since its last request or event.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux gives evidence"))]
     pub(crate) silence: Duration,
 }
 

@@ -5,6 +5,7 @@ use std::fmt;
 use crate::api::Key;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux gives evidence"))]
 pub(crate) enum Reason {
     /// A request to the API server, as text.
     Request(String),

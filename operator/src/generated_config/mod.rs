@@ -3,6 +3,7 @@
 mod build;
 mod hash;
 #[cfg(test)]
+#[cfg(unix)]
 mod kustomize_test;
 
 use std::sync::Arc;

@@ -62,6 +62,7 @@ impl Process {
     }
 
     #[cfg(test)]
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "its tests read /proc"))]
     pub(crate) fn has_exited(&self) -> bool {
         self.child.status.borrow().is_some()
     }
