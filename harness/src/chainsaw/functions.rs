@@ -10,6 +10,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::expression::{Answers, Lookup};
+use crate::matcher::number;
 use crate::probe::series_of;
 
 type Outcome = Result<Value, Box<dyn std::error::Error>>;
@@ -52,10 +53,6 @@ impl Arguments<'_> {
         let namespace = optional(3)?.filter(|namespace| !namespace.is_empty());
         self.ask(Lookup::Objects { api_version, kind, namespace, name: optional(4)? })
     }
-}
-
-fn number(value: f64) -> Value {
-    if value.fract() == 0.0 && value.abs() < 1e15 { (value as i64).into() } else { value.into() }
 }
 
 /// Its names, the least and the most arguments, and what it does.

@@ -8,7 +8,7 @@ use super::Failure;
 use super::reader::Reader;
 use crate::controller::{Controllers, LogMark};
 use crate::ledger::call_title;
-use crate::matcher::{Schema, suggestion};
+use crate::matcher::{Schema, number, suggestion};
 use crate::probe::{Series, series_of};
 use crate::scenario::{BODY_TEXT, Calls, LogPattern, Output, OutputKind, POD_EXEC, POD_LOG, fields_of};
 
@@ -164,15 +164,6 @@ fn sum<'a>(
         })
     };
     Ok(all.iter().filter(has_labels).map(|series| series.value).reduce(|sum, value| sum + value))
-}
-
-/// JSON has no infinity, so that is text, as it is in the metrics.
-fn number(value: f64) -> Value {
-    match value {
-        _ if value.fract() == 0.0 && value.abs() < 1e15 => (value as i64).into(),
-        _ if value.is_finite() => value.into(),
-        _ => value.to_string().into(),
-    }
 }
 
 /// The fields that a check can name.

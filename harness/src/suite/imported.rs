@@ -7,7 +7,7 @@ use crate::import::{self, UNSUPPORTED};
 use crate::report::count;
 use crate::scenario::{Scenario, Standing};
 use crate::target::Target;
-use crate::yaml::InputError;
+use crate::yaml::{InputError, display_path};
 
 /// The folders and files that these filters or test names are the paths of.
 pub(super) fn paths<'a>(names: impl Iterator<Item = &'a String>) -> Vec<PathBuf> {
@@ -15,16 +15,25 @@ pub(super) fn paths<'a>(names: impl Iterator<Item = &'a String>) -> Vec<PathBuf>
     paths.filter(|path| path.exists()).map(Path::to_owned).collect()
 }
 
-/// Each test comes once, also if the paths overlap.
-pub(super) fn tests(paths: &[PathBuf], target: &Target, notes: &mut Vec<String>) -> Result<Vec<Scenario>, InputError> {
-    let (mut tests, mut names, mut new_notes) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
-    for path in paths {
-        let found = import::tests_under(path, target, &mut new_notes)?;
-        tests.extend(found.into_iter().filter(|test| names.insert(test.name.clone())));
-    }
+pub(super) fn tests(path: &Path, target: &Target, notes: &mut Vec<String>) -> Result<Vec<Scenario>, InputError> {
+    let mut new_notes = BTreeSet::new();
+    let tests = import::tests_under(path, target, &mut new_notes)?;
     new_notes.retain(|note| !tests.is_empty() && !notes.contains(note));
     notes.extend(new_notes);
     Ok(tests)
+}
+
+/// Each name comes once: paths may overlap, and a converted test takes the place of its folder.
+pub(super) fn add(scenarios: &mut Vec<Scenario>, tests: Vec<Scenario>, notes: &mut Vec<String>) {
+    for test in tests {
+        match scenarios.iter().find(|known| known.name == test.name) {
+            None => scenarios.push(test),
+            Some(known) if known.file == test.file => {}
+            Some(known) => {
+                notes.push(format!("{} takes the place of the folder {}", display_path(&known.file), test.name));
+            }
+        }
+    }
 }
 
 pub(super) fn checks_something(test: &Scenario) -> bool {

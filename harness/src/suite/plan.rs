@@ -13,7 +13,7 @@ use crate::run::Job;
 use crate::scenario::{self, Action, Scenario, Standing, time};
 use crate::snapshot::Mode;
 use crate::target::{Target, service_outline};
-use crate::yaml::{InputError, MAX_DURATION, display_path};
+use crate::yaml::{InputError, MAX_DURATION};
 
 pub(crate) struct Plan {
     pub(crate) dir: PathBuf,
@@ -57,19 +57,10 @@ impl Plan {
         for path in &paths {
             // A filter that also names scenarios may be meant for those alone, and a folder of numbered manifests is no test.
             let has_namesakes = scenarios.iter().any(matcher(&path.to_string_lossy()));
-            let found = imported::tests(std::slice::from_ref(path), &target, &mut notes);
+            let found = imported::tests(path, &target, &mut notes);
             let found = found.or_else(|error| if has_namesakes { Ok(Vec::new()) } else { Err(vec![error]) })?;
-            if has_namesakes && !found.iter().any(imported::checks_something) {
-                continue;
-            }
-            for test in found {
-                match scenarios.iter().find(|known| known.name == test.name) {
-                    None => scenarios.push(test),
-                    Some(known) if known.file == test.file => {}
-                    Some(known) => {
-                        notes.push(format!("{} takes the place of the folder {}", display_path(&known.file), test.name))
-                    }
-                }
+            if !has_namesakes || found.iter().any(imported::checks_something) {
+                imported::add(&mut scenarios, found, &mut notes);
             }
         }
         if let Some(error) = no_files.filter(|_| scenarios.is_empty()) {

@@ -2,33 +2,22 @@
 
 use std::io;
 use std::process::{Command, Output};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use super::retries::Retries;
 use crate::cluster::run_to_end;
 use crate::controller::command;
 use crate::ledger::Budget;
+use crate::run::Failure;
 use crate::run::reader::Reader;
-use crate::run::{Cause, Failure};
 use crate::scenario::Exec;
 
-pub(super) const RETRY_PAUSE: Duration = Duration::from_millis(100);
-
 pub(in crate::run) async fn run(reader: &mut Reader, exec: &Exec, budget: &mut Budget) -> Result<(), Failure> {
-    let mut last = None;
-    loop {
-        let miss = match attempt(reader, exec, budget).await {
-            Err(miss) if exec.retry && miss.cause == Cause::Check => miss,
-            outcome => return outcome,
-        };
-        // An attempt that was cut short says less than the one before it.
-        let miss = last.take().filter(|_| miss.waited_seconds.is_some()).unwrap_or(miss);
-        if budget.left() <= RETRY_PAUSE {
-            return Err(miss.after(budget.total));
-        }
-        tokio::time::sleep(RETRY_PAUSE).await;
-        reader.scope.spend(budget, RETRY_PAUSE);
-        last = Some(miss);
+    let mut retries = Retries::new(exec.retry);
+    while let Err(miss) = attempt(reader, exec, budget).await {
+        retries.after(miss, reader, budget).await?;
     }
+    Ok(())
 }
 
 /// `None` if it was killed when the time was over.

@@ -9,6 +9,7 @@ pub(super) mod exec;
 pub(super) mod expect;
 pub(super) mod fault;
 mod patch;
+mod retries;
 pub(super) mod settle;
 pub(super) mod simulate;
 pub(super) mod snapshot;

@@ -34,11 +34,13 @@ pub(super) fn jobs(request: &Request, target: &Target) -> Result<Vec<Job>, Reque
     let path_names = request.tests.iter().map(|test| test.name.split_once("::").map_or(&*test.name, |(path, _)| path));
     let (wanted, mut files): (HashSet<_>, _) = (path_names.collect(), scenario::discover(&dir).unwrap_or_default());
     files.retain(|(path_name, _)| wanted.contains(path_name.as_str()));
-    let mut loaded = scenario::load_files(&files).into_iter().collect::<Result<Vec<_>, _>>()?;
-    let known: HashSet<_> = loaded.iter().flatten().map(|scenario| scenario.name.clone()).collect();
-    let paths = imported::paths(request.tests.iter().map(|test| &test.name).filter(|name| !known.contains(*name)));
-    loaded.push(imported::tests(&paths, target, &mut Vec::new())?);
-    let by_name: HashMap<_, _> = loaded.iter().flatten().map(|scenario| (&scenario.name, scenario)).collect();
+    let loaded = scenario::load_files(&files).into_iter().collect::<Result<Vec<_>, _>>()?;
+    let mut loaded = Vec::from_iter(loaded.into_iter().flatten());
+    let known: HashSet<_> = loaded.iter().map(|scenario| scenario.name.clone()).collect();
+    for path in imported::paths(request.tests.iter().map(|test| &test.name).filter(|name| !known.contains(*name))) {
+        imported::add(&mut loaded, imported::tests(&path, target, &mut Vec::new())?, &mut Vec::new());
+    }
+    let by_name: HashMap<_, _> = loaded.iter().map(|scenario| (&scenario.name, scenario)).collect();
     let mut jobs = Vec::new();
     for test in &request.tests {
         let gone = || RequestError::NoSuchTest(test.name.clone());

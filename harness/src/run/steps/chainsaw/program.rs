@@ -9,9 +9,10 @@ use serde_json::Value;
 use super::{State, evaluate};
 use crate::chainsaw::{Dialect, Program, Scope, expanded};
 use crate::ledger::Budget;
+use crate::run::Failure;
 use crate::run::reader::Reader;
-use crate::run::steps::exec::{RETRY_PAUSE, quote, run_program};
-use crate::run::{Cause, Failure};
+use crate::run::steps::exec::{quote, run_program};
+use crate::run::steps::retries::Retries;
 use crate::{caller, controller};
 
 pub(super) async fn run(
@@ -22,20 +23,11 @@ pub(super) async fn run(
 ) -> Result<(), Failure> {
     // Its time is its own.
     reader.settle_after_writes(&mut Budget::new(budget.total)).await?;
-    let mut last = None;
-    loop {
-        let miss = match attempt(reader, state, program, budget).await {
-            Err(miss) if program.retry && miss.cause == Cause::Check => miss,
-            outcome => return outcome,
-        };
-        if budget.left() <= RETRY_PAUSE {
-            // An attempt that was cut short says less than the one before it.
-            return Err(last.unwrap_or(miss).after(budget.total));
-        }
-        tokio::time::sleep(RETRY_PAUSE).await;
-        reader.scope.spend(budget, RETRY_PAUSE);
-        last = Some(miss);
+    let mut retries = Retries::new(program.retry);
+    while let Err(miss) = attempt(reader, state, program, budget).await {
+        retries.after(miss, reader, budget).await?;
     }
+    Ok(())
 }
 
 async fn attempt(
@@ -46,7 +38,9 @@ async fn attempt(
 ) -> Result<(), Failure> {
     let mut scope = state.scope(reader, program.compiler, &program.bindings).await?;
     let command = command(reader, state, program, &scope).await?;
-    let (error, stdout, stderr) = match run_program(reader, command, budget).await? {
+    let outcome = run_program(reader, command, budget).await?;
+    let is_cut_short = outcome.is_none();
+    let (error, stdout, stderr) = match outcome {
         None => (Some("signal: killed, as its time was over".to_owned()), Vec::new(), Vec::new()),
         Some(Err(error)) => (Some(format!("it could not be run: {error}")), Vec::new(), Vec::new()),
         Some(Ok(output)) => {
@@ -61,7 +55,10 @@ async fn attempt(
         [("stdout", stdout.into()), ("stderr", stderr.into()), ("error", error.clone().into())]
             .map(|(name, value)| (name.to_owned(), value)),
     );
-    let failure = |what: &str| Failure::check(format!("`{}` {what}{}", program.entrypoint, state.printed));
+    let failure = |what: &str| {
+        let failure = Failure::check(format!("`{}` {what}{}", program.entrypoint, state.printed));
+        if is_cut_short { failure.after(budget.total) } else { failure }
+    };
     match (&program.check, error) {
         (None, Some(error)) => return Err(failure(&format!("ended with {error}"))),
         (None, None) => {}
