@@ -132,6 +132,17 @@ pub(crate) struct Program {
     pub(crate) retry: bool,
 }
 
+impl Operation {
+    /// Whether it runs a program that could disturb another test, or let one decide its verdict.
+    /// Suites give every test a `catch` that only shows objects and logs, once the test has failed.
+    pub(crate) fn needs_cluster_to_itself(&self) -> bool {
+        let Task::Command(program) = &self.task else { return false };
+        let only_reads = program.entrypoint == "kubectl"
+            && program.args.first().is_some_and(|verb| matches!(&**verb, "get" | "describe" | "logs"));
+        !(only_reads && self.when == When::Catch)
+    }
+}
+
 impl Change {
     pub(crate) fn is_templated(&self) -> bool {
         self.dialect == Dialect::Chainsaw && self.template != Some(false)
@@ -218,5 +229,19 @@ impl Task {
             reads |= evaluator.compile_all(value, is_tree)?;
         }
         Ok(reads)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case("kubectl, args: [describe, pods]", ", when: catch", false)]
+    #[case("kubectl, args: [describe, pods]", "", true)]
+    #[case("kubectl, args: [get, pods]", ", when: finally", true)]
+    #[case("kubectl, args: [delete, nodes]", ", when: catch", true)]
+    #[case("./collect, args: [get]", ", when: catch", true)]
+    fn only_a_look_after_a_failure_can_share_the_cluster(#[case] line: &str, #[case] when: &str, #[case] serial: bool) {
+        let text = format!("steps: [{{chainsaw: {{command: {{entrypoint: {line}}}}}{when}}}]");
+        assert_eq!(crate::scenario::load_text("a.yaml".as_ref(), "a", text).unwrap()[0].serial, serial);
     }
 }

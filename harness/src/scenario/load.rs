@@ -137,7 +137,10 @@ fn load(
         services: json!(OUTLINE_VAR),
     };
     let steps = steps(file, row, outline, fixtures)?;
-    let runs_program = steps.iter().any(|step| step.outline().action.runs_program());
+    let runs_program = steps.iter().any(|step| match &step.outline().action {
+        Action::Chainsaw(operation) => operation.needs_cluster_to_itself(),
+        action => action.runs_program(),
+    });
     let settings = header.optional("settings", Field::named)?.unwrap_or_default().into_iter();
     let settings =
         settings.map(|setting| Ok((setting.name.to_owned(), (setting.any_text()?, setting.location.clone()))));
