@@ -48,6 +48,13 @@ fn use_of_container(script: &str, has_made_a_job: bool) -> Option<String> {
         .or_else(|| {
             find(r"(?m)^[^#\n]*--raw\b.*/(proxy)\b").map(|_| "a request through the API server's proxy".to_owned())
         })
+        .or_else(|| {
+            // A port of this machine is an Ingress's or a NodePort of a kind cluster.
+            let local = r"(?m)^[^#\n]*\b(curl|wget)\b[^|;&\n]*(?:\blocalhost|\b127\.0\.0\.1|\.svc)\b";
+            find(local)
+                .or_else(|| find(r"(?m)^[^#\n]*(--raw)[= ]\W?https?://"))
+                .map(|by| format!("a request with `{by}`"))
+        })
         .or_else(|| find(r"(?i)--for[= ](condition=complete)").filter(|_| has_made_a_job).map(|_| SUCCESS.to_owned()))
 }
 
@@ -58,6 +65,10 @@ mod tests {
     #[case("kubectl -n $NAMESPACE \\\n exec a -- true", true)]
     #[case("kubectl get --raw /api/v1/namespaces/a/pods/b:80/proxy/metrics", true)]
     #[case("kubectl wait job/a --for=condition=Complete", true)]
+    #[case("for i in 1 2; do curl --resolve a.test:80:127.0.0.1 http://a.test && break; done", true)]
+    #[case("wget -qO- http://a.$NAMESPACE.svc:80", true)]
+    #[case("kubectl get --raw https://$SERVICE:8443/metrics", true)]
+    #[case("curl -sL https://a.test/a.yaml | sed s/a/localhost/", false)]
     #[case("kubectl -n a get configmap logs", false)]
     #[case("# kubectl logs a\nkubectl get --raw /healthz", false)]
     fn a_script_that_needs_a_container(#[case] script: &str, #[case] needs: bool) {
