@@ -94,6 +94,44 @@ fn kuttl_tests_run_from_their_configuration() {
 }
 
 #[test]
+fn the_checks_of_a_kuttl_step_must_hold_at_the_same_time() {
+    let suite = TempSuite::empty();
+    suite.write("kuttl-test.yaml", &kuttl("TestSuite", "testDirs: [e2e], timeout: 8"));
+    // In a session of its own, it outlives the step.
+    let later = r#"setsid -w sh -c "(sleep 2; kubectl -n $NAMESPACE delete configmap a-2 b) &" >/dev/null 2>&1"#;
+    let files = [
+        ("00-maps.yaml", ["a-1", "a-2", "b"].map(|name| map(name, "")).join("\n---\n")),
+        ("01-later.yaml", kuttl("TestStep", &format!("timeout: 1, commands: [script: '{later}']"))),
+        ("01-assert.yaml", map("a-ONE", "")),
+        ("01-errors.yaml", map("b", "")),
+    ];
+    pair(&suite, "together", &files);
+    only_the_broken_fail(suite.run(&[]).says("a TestStep's `timeout` has no effect, as in kuttl"), 2);
+}
+
+#[test]
+fn a_check_without_a_name_sees_what_every_namespace_has() {
+    let suite = TempSuite::empty();
+    let account = |verb: &str, metadata: &str| {
+        format!("{verb}: {{timeout: 3s, resource: {{apiVersion: v1, kind: ServiceAccount, metadata: {metadata}}}}}")
+    };
+    let made = account("assert", "{name: default}");
+    chainsaw(&suite, "error", &[&made, &account("error", "{(name == 'default' && `ONE` == `2`): true}")]);
+    let listed = r#"assert: {timeout: 1s, resource: {"(length(x_k8s_list($client, 'v1', 'ServiceAccount', $namespace).items))": ONE}}"#;
+    chainsaw(&suite, "list", &[&made, listed]);
+    only_the_broken_fail(&suite.run(&["e2e"]), 4);
+}
+
+#[test]
+fn imported_tests_run_on_a_warm_cluster() {
+    let suite = kuttl_suite();
+    suite.towtank(&["up", "--idle", "1m"]).exits(0);
+    let run = suite.run(&["e2e", "e2e/merge-holds"]);
+    suite.towtank(&["down"]).exits(0);
+    only_the_broken_fail(run.says("using the warm cluster"), 6);
+}
+
+#[test]
 fn chainsaw_tests_run_with_bindings_trees_and_outputs() {
     let suite = TempSuite::specimen();
     let config = "timeouts: {assert: 300ms, error: 300ms, apply: 300ms, exec: 1m}, namespace: {template: {metadata: {labels: {a: (to_string(`1`))}}}}";

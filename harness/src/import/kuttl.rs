@@ -107,7 +107,7 @@ pub(super) fn test_in(folder: &Path, config: &Config, notes: &mut BTreeSet<Strin
             draft.push(&step, &Location::start_of(&first, String::new()), None);
         }
         let seconds = config.seconds.unwrap_or(DEFAULT_SECONDS);
-        steps.values().try_for_each(|files| Step { draft, folder, seconds }.lower(files)).map(|()| true)
+        steps.values().try_for_each(|files| Step { draft, folder, seconds, notes }.lower(files)).map(|()| true)
     }))
 }
 
@@ -115,6 +115,7 @@ struct Step<'a> {
     draft: &'a mut Draft,
     folder: &'a Path,
     seconds: i64,
+    notes: &'a mut BTreeSet<String>,
 }
 
 impl Step<'_> {
@@ -154,8 +155,12 @@ impl Step<'_> {
         let assert = own.get("assert").map(|one| Fields::of(Field::new("TestAssert", one), known, "")).transpose()?;
         let patience = assert.map(seconds).transpose()?.flatten().unwrap_or(self.seconds);
         if let Some(step) = own.get("apply") {
-            let known = "apiVersion kind metadata index unitTest apply assert error delete commands kubeconfigLoading";
+            let known =
+                "apiVersion kind metadata index unitTest apply assert error delete commands kubeconfigLoading timeout";
             let step = Fields::of(Field::new("TestStep", step), known, "kubeconfig context")?;
+            self.notes.extend(step.get("timeout").map(|timeout| {
+                format!("{}: a TestStep's `timeout` has no effect, as in kuttl", display_path(timeout.location.file()))
+            }));
             step.list("delete")?.into_iter().try_for_each(|reference| self.delete(reference, patience))?;
             step.list("commands")?.into_iter().try_for_each(|command| self.command(command, None))?;
             for verb in ["apply", "assert", "error"] {
@@ -164,6 +169,8 @@ impl Step<'_> {
                 }
             }
         }
+        let first_check =
+            ["assert", "error"].iter().find_map(|verb| Some(by_verb.get(verb)?.first()?.location.clone()));
         for verb in ["apply", "assert", "error"] {
             for object in by_verb.remove(verb).unwrap_or_default() {
                 if ["apiVersion", "kind"].iter().any(|key| object.get(key).is_none()) {
@@ -176,6 +183,10 @@ impl Step<'_> {
                 assert.list("commands")?.into_iter().try_for_each(|command| self.command(command, Some(patience)))?;
                 self.expressions(assert, patience)?;
             }
+        }
+        if let Some(location) = first_check {
+            // Where a step ends, its checks must all hold.
+            self.push(json!({"step": {}}), patience, &location);
         }
         Ok(())
     }

@@ -20,6 +20,8 @@ pub(super) struct Query {
     pub(super) opened: u64,
     /// An extension server has the objects, and numbers their versions by itself.
     pub(super) is_aggregated: bool,
+    /// A collection includes what every namespace has, as it does for kuttl and Chainsaw.
+    pub(super) has_defaults: bool,
 }
 
 impl Query {
@@ -44,7 +46,8 @@ impl Query {
         let is_foreign = names.any(|name| name.contains(run) && !name.contains(scenario));
         let is_earlier =
             self.resource.plural == "events" && self.resource.kind == "Event" && object.revision() <= self.opened;
-        !is_earlier && (self.is_single() || !(is_foreign || (object.is_namespace_default() && self.name.is_none())))
+        let is_hidden_default = object.is_namespace_default() && self.name.is_none() && !self.has_defaults;
+        !is_earlier && (self.is_single() || !(is_foreign || is_hidden_default))
     }
 
     /// The objects as the server has them now, and the revision of that moment.

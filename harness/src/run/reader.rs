@@ -129,6 +129,7 @@ impl Reader {
     pub(super) fn query_of(&self, resource: Arc<Resource>, namespace: Option<String>) -> Query {
         Query {
             is_aggregated: self.rig.installer.is_aggregated(&resource),
+            has_defaults: false,
             opened: self.opened,
             resource,
             namespace,

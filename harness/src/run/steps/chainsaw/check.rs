@@ -8,13 +8,48 @@ use crate::chainsaw::{Check, Dialect, Evaluator, ExpressionError, Scope};
 use crate::ledger::Budget;
 use crate::matcher::{Mismatch, is_secret};
 use crate::run::Failure;
+use crate::run::query::Query;
 use crate::run::reader::Reader;
 use crate::run::source::Source;
+
+/// One of kuttl's checks, which has no expressions.
+#[derive(Clone)]
+pub(super) struct Passed {
+    query: Query,
+    tree: Value,
+    is_wanted: bool,
+}
+
+impl Passed {
+    fn judge(&self, objects: &[Value]) -> Result<(), Failure> {
+        let evaluator = Evaluator::new(Default::default());
+        let outcomes = objects.iter().map(|one| evaluator.mismatches(Dialect::Kuttl, &self.tree, one, &Scope::new()));
+        verdict(&self.query.to_string(), self.is_wanted, objects, outcomes.collect())
+    }
+}
+
+/// For kuttl, it is not enough that the checks of a step hold one after the other.
+pub(super) async fn all_at_once(reader: &mut Reader, passed: &[Passed], budget: &mut Budget) -> Result<(), Failure> {
+    if passed.len() < 2 {
+        return Ok(());
+    }
+    let sources = Vec::from_iter(passed.iter().map(|one| Source::Cluster(one.query.clone())));
+    loop {
+        let (read, mut mark) = reader.read_settled(&sources, budget).await?;
+        let Err(mut miss) = passed.iter().zip(&read).try_for_each(|(one, objects)| one.judge(objects)) else {
+            return Ok(());
+        };
+        if !reader.next_chance(false, &mut mark, budget).await {
+            miss.message.insert_str(0, "the step's checks never held at the same time: ");
+            return Err(miss.after(budget.total));
+        }
+    }
+}
 
 /// `is_wanted` is false for an `error`.
 pub(super) async fn run(
     reader: &mut Reader,
-    state: &State,
+    state: &mut State,
     (check, is_wanted): (&Check, bool),
     budget: &mut Budget,
 ) -> Result<(), Failure> {
@@ -23,7 +58,7 @@ pub(super) async fn run(
     let mut sources = Vec::new();
     if check.has_kind() {
         reader.api().await_ready().await?;
-        sources.push(Source::Cluster(state.query(reader, &tree).await?));
+        sources.push(Source::Cluster(Query { has_defaults: true, ..state.query(reader, &tree).await? }));
     }
     let subject = sources.first().map_or("the expression".to_owned(), Source::to_string);
     let judged = async |reader: &Reader, objects: &[Value]| {
@@ -34,7 +69,11 @@ pub(super) async fn run(
     };
     let mut miss = loop {
         let (mut read, mut mark) = reader.read_settled(&sources, budget).await?;
-        let Err(miss) = judged(reader, &read.pop().unwrap_or(vec![Value::Null])).await else { return Ok(()) };
+        let Err(miss) = judged(reader, &read.pop().unwrap_or(vec![Value::Null])).await else {
+            let query = sources.first().and_then(Source::query).filter(|_| check.dialect == Dialect::Kuttl);
+            state.passed.extend(query.map(|query| Passed { query: query.clone(), tree: tree.clone(), is_wanted }));
+            return Ok(());
+        };
         let can_change = check.has_kind() || tree.to_string().contains("x_k8s_");
         if !can_change {
             return Err(miss);

@@ -20,6 +20,8 @@ pub(in crate::run) struct State {
     namespace: String,
     test: Scope,
     step: Scope,
+    /// The checks of kuttl's that have passed in this step.
+    passed: Vec<check::Passed>,
     pub(in crate::run) steps_begun: usize,
     /// The end of what the last program wrote.
     pub(in crate::run) printed: String,
@@ -27,7 +29,14 @@ pub(in crate::run) struct State {
 
 impl State {
     pub(in crate::run) fn new(namespace: String) -> Self {
-        Self { namespace, test: Scope::new(), step: Scope::new(), steps_begun: 0, printed: String::new() }
+        Self {
+            namespace,
+            test: Scope::new(),
+            step: Scope::new(),
+            passed: Vec::new(),
+            steps_begun: 0,
+            printed: String::new(),
+        }
     }
 
     /// All that an operation's expressions can name, with its own bindings.
@@ -63,6 +72,10 @@ pub(in crate::run) async fn run(
     task: &Task,
     budget: &mut Budget,
 ) -> Result<(), Failure> {
+    if task.check().is_none() && !matches!(task, Task::Step(_)) {
+        // It may change what they saw.
+        state.passed.clear();
+    }
     match task {
         Task::Test(start) => {
             enter_namespace(writer, state, start, budget).await?;
@@ -70,6 +83,7 @@ pub(in crate::run) async fn run(
             state.test.remove("step");
         }
         Task::Step(start) => {
+            check::all_at_once(writer.reader, &std::mem::take(&mut state.passed), budget).await?;
             (state.step, state.steps_begun) = (Scope::new(), state.steps_begun + 1);
             state.step = state.scope(writer.reader, start.compiler, &start.bindings).await?;
         }
@@ -139,7 +153,7 @@ async fn look_up(reader: &Reader, lookup: &Lookup) -> Result<Value, Failure> {
         Lookup::Objects { api_version, kind, namespace, name } => {
             let resource = reader.api().resource_of(&json!({"apiVersion": api_version, "kind": kind})).await?;
             let namespace = namespace.clone().filter(|_| resource.namespaced);
-            let query = Query { name: name.clone(), ..reader.followed(resource, namespace).await? };
+            let query = Query { name: name.clone(), has_defaults: true, ..reader.followed(resource, namespace).await? };
             let mut objects = query.read(reader.api()).await?.0;
             if name.is_some() { objects.pop().into() } else { json!({"items": objects}) }
         }
