@@ -158,8 +158,10 @@ fn chainsaw_tests_run_with_bindings_trees_and_outputs() {
         &[&first, &write("patch", &map("a", "data: {b: c}")), &write("assert", &map("a", "(length(data) - `1`): ONE"))],
     );
     let refused =
-        format!("create: {{resource: {}, expect: [{{check: {{($error != null): true}}}}]}}", map("'a-ONE'", ""));
-    chainsaw(&suite, "expect", &[&write("create", &map("a-1", "")), &refused]);
+        |object: String| format!("create: {{resource: {object}, expect: [check: {{($error != null): true}}]}}");
+    chainsaw(&suite, "expect", &[&write("create", &map("a-2", "")), &refused(map("a-ONE", "data: {a: 1}"))]);
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a, ports: [containerPort: (`ONE` - `1`)]}]}}";
+    chainsaw(&suite, "accepted", &[&refused(pod.into())]);
     chainsaw(&suite, "refused", &[&write("create", &map("a-2", "")), &write("create", &map("a-ONE", ""))]);
     let delete = "delete: {ref: {apiVersion: v1, kind: ConfigMap, name: a-ONE}}";
     chainsaw(&suite, "delete", &[&write("create", &map("a-1", "")), delete, &write("error", &map("a-1", ""))]);
@@ -182,7 +184,7 @@ fn chainsaw_tests_run_with_bindings_trees_and_outputs() {
     let files = [("a.yaml", map("a", "data: {a: ($size)}")), ("wanted.yaml", map("a", "data: {a: 'ONE'}"))];
     pair(&suite, "use", &[[("chainsaw-test.yaml", test), ("shared.yaml", shared.into())], files].concat());
     let run = suite.run(&["e2e"]);
-    only_the_broken_fail(&run, 26);
+    only_the_broken_fail(&run, 28);
     assert!(run.failure("e2e/error-broken").contains("ConfigMap/w matches, and should not"), "{run}");
     run.says("it held before the controller had its turn, so Chainsaw may pass it");
 }

@@ -36,6 +36,14 @@ impl Arguments<'_> {
         self.0.get(at).and_then(Value::as_str).ok_or(CallError::Argument(at + 1, "a string"))
     }
 
+    /// What a pattern is matched against may also be a number or a boolean.
+    fn subject(&self, at: usize) -> Result<String, CallError> {
+        match &self.0[at] {
+            value @ (Value::Number(_) | Value::Bool(_)) => Ok(value.to_string()),
+            _ => self.text(at).map(str::to_owned),
+        }
+    }
+
     fn arithmetic(&self, work: fn(f64, f64) -> f64) -> Outcome {
         let [one, other] = [0, 1].map(|at| self.0[at].as_f64().ok_or(CallError::Argument(at + 1, "a number")));
         Ok(number(Some(work(one?, other?)).filter(|result| result.is_finite()).ok_or(CallError::NotFinite)?))
@@ -79,18 +87,22 @@ const FUNCTIONS: &[Row] = &[
     }),
     ("lower to_lower", 1, 1, |a| Ok(a.text(0)?.to_lowercase().into())),
     ("upper to_upper", 1, 1, |a| Ok(a.text(0)?.to_uppercase().into())),
-    ("regex_match", 2, 2, |a| Ok(Regex::new(a.text(0)?)?.is_match(a.text(1)?).into())),
-    ("regex_replace_all", 3, 3, |a| Ok(Regex::new(a.text(0)?)?.replace_all(a.text(1)?, a.text(2)?).into())),
+    ("regex_match", 2, 2, |a| Ok(Regex::new(a.text(0)?)?.is_match(&a.subject(1)?).into())),
+    ("regex_replace_all", 3, 3, |a| Ok(Regex::new(a.text(0)?)?.replace_all(&a.subject(1)?, a.subject(2)?).into())),
     ("replace_all", 3, 3, |a| Ok(a.text(0)?.replace(a.text(1)?, a.text(2)?).into())),
     ("semver_compare", 2, 2, semver_compare),
-    ("split", 2, 2, |a| Ok(a.text(0)?.split(a.text(1)?).collect())),
+    ("split", 2, 2, |a| {
+        // Go gives no empty parts at the ends when it splits into characters.
+        let separator = a.text(1)?;
+        Ok(a.text(0)?.split(separator).filter(|part| !separator.is_empty() || !part.is_empty()).collect())
+    }),
     ("to_boolean", 1, 1, |a| Ok(a.text(0)?.to_lowercase().parse::<bool>()?.into())),
     ("trim", 2, 2, |a| Ok(a.text(0)?.trim_matches(&Vec::from_iter(a.text(1)?.chars())[..]).into())),
     ("trim_prefix", 2, 2, |a| Ok(a.text(0)?.strip_prefix(a.text(1)?).unwrap_or(a.text(0)?).into())),
     ("trim_space", 1, 1, |a| Ok(a.text(0)?.trim().into())),
     ("wildcard pattern_match", 2, 2, |a| {
         let pattern = regex::escape(a.text(0)?).replace(r"\*", ".*").replace(r"\?", ".");
-        Ok(Regex::new(&format!("(?s)^{pattern}$"))?.is_match(a.text(1)?).into())
+        Ok(Regex::new(&format!("(?s)^{pattern}$"))?.is_match(&a.subject(1)?).into())
     }),
     ("x_k8s_exists", 5, 5, |a| Ok((!a.objects()?.is_null()).into())),
     ("x_k8s_get", 5, 5, |a| Ok(Some(a.objects()?).filter(|one| !one.is_null()).ok_or(CallError::NotFound)?)),
@@ -105,13 +117,32 @@ const FUNCTIONS: &[Row] = &[
 fn semver_compare(arguments: &Arguments) -> Outcome {
     let version = semver::Version::parse(arguments.text(0)?.trim_start_matches('v'))?;
     let mut holds = false;
-    for range in arguments.text(1)?.split("||") {
-        // A version alone is that version, and not Cargo's caret.
-        let exact = |bound: &str| format!("{}{bound}", if bound.starts_with(char::is_numeric) { "=" } else { "" });
-        holds |= semver::VersionReq::parse(&Vec::from_iter(range.split_whitespace().map(exact)).join(","))?
-            .matches(&version);
+    let ranges = Regex::new(r"([<>=!])\s+")?.replace_all(arguments.text(1)?, "$1");
+    for range in ranges.split("||") {
+        let mut all_hold = true;
+        for bound in range.split_whitespace() {
+            all_hold &= is_within(&version, bound)?;
+        }
+        holds |= all_hold && !range.trim().is_empty();
     }
     Ok(holds.into())
+}
+
+/// Unlike in Cargo, a version alone is that version, and a pre-release is compared like any other.
+fn is_within(version: &semver::Version, bound: &str) -> Result<bool, semver::Error> {
+    let (operator, limit) = bound.split_at(bound.find(char::is_numeric).unwrap_or(0));
+    let order = semver::Version::parse(limit).map(|limit| version.cmp_precedence(&limit));
+    Ok(match (operator, order) {
+        ("" | "=" | "==", Ok(order)) => order.is_eq(),
+        ("!" | "!=", Ok(order)) => order.is_ne(),
+        ("<", Ok(order)) => order.is_lt(),
+        ("<=", Ok(order)) => order.is_le(),
+        (">", Ok(order)) => order.is_gt(),
+        (">=", Ok(order)) => order.is_ge(),
+        // As in `1.x`.
+        ("", _) => semver::VersionReq::parse(&format!("={bound}"))?.matches(version),
+        _ => semver::VersionReq::parse(bound)?.matches(version),
+    })
 }
 
 fn metrics_decode(arguments: &Arguments) -> Outcome {

@@ -77,7 +77,7 @@ async fn send(
     object: &Value,
 ) -> Result<Reply, Failure> {
     let mut live = None;
-    if verb != Verb::Create && !object.name().is_empty() {
+    if !object.name().is_empty() {
         live = writer.reader.api().call_if_found(Call::get(subject.path(None)?)).await?;
     }
     let call = match (verb, live) {
@@ -86,6 +86,8 @@ async fn send(
             object["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
             Call::put(subject.path(None)?, &object)
         }
+        // An `expect` of a refusal must not be met by this.
+        (Verb::Create, Some(_)) => return Err(Failure::check(format!("{} exists already", subject.title))),
         (_, Some(_)) => Call::merge(subject.path(change.subresource.as_deref())?, object),
         (Verb::Apply | Verb::Create, None) => {
             Call::post(subject.resource.path(Some(&subject.key.namespace), None), object)
