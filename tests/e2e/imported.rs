@@ -123,6 +123,19 @@ fn a_check_without_a_name_sees_what_every_namespace_has() {
 }
 
 #[test]
+fn workloads_are_simulated_in_the_default_namespace() {
+    let suite = TempSuite::with_target(&serde_json::json!({"cluster": {"workloads": "simulated"}}));
+    let deployment = "apiVersion: apps/v1, kind: Deployment, metadata: {name: a, namespace: default}";
+    let template = "{metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}";
+    let apply = format!(
+        "apply: {{resource: {{{deployment}, spec: {{selector: {{matchLabels: {{a: b}}}}, template: {template}}}}}}}"
+    );
+    let check = format!("assert: {{timeout: 3s, resource: {{{deployment}, status: {{readyReplicas: ONE}}}}}}");
+    chainsaw(&suite, "ready", &[&apply, &check]);
+    only_the_broken_fail(&suite.run(&["e2e"]), 2);
+}
+
+#[test]
 fn imported_tests_run_on_a_warm_cluster() {
     let suite = kuttl_suite();
     suite.towtank(&["up", "--idle", "1m"]).exits(0);

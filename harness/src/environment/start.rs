@@ -220,8 +220,7 @@ impl Rig {
                 self.installer.claim_namespace(name).await?;
             }
             if self.cluster.is_throwaway() && !target.cluster.agent {
-                let in_default = target.namespace.as_ref().is_some_and(|(name, _)| name == "default");
-                let kubelet = Kubelet { simulates: target.cluster.simulated_workloads, in_default };
+                let kubelet = Kubelet { simulates: target.cluster.simulated_workloads };
                 workloads::start(&self.api, &self.ledger, kubelet).await?;
             }
             let census = async { if to_keep { self.take_census().await } else { Ok(()) } };

@@ -47,15 +47,12 @@ const BACK_OFF: Duration = Duration::from_millis(100);
 pub(crate) struct Kubelet {
     /// If not, it only confirms that a deleted Pod has stopped, without which a bound one never goes.
     pub(crate) simulates: bool,
-    /// The scenarios run in `default`.
-    pub(crate) in_default: bool,
 }
 
 impl Kubelet {
     /// Kubernetes' own namespaces are left alone.
     fn runs(self, object: &Value) -> bool {
-        let is_ours = |namespace: &str| !namespace.starts_with("kube-") && (namespace != "default" || self.in_default);
-        self.simulates && object.namespace().is_some_and(is_ours)
+        self.simulates && object.namespace().is_some_and(|namespace| !namespace.starts_with("kube-"))
     }
 }
 
