@@ -162,6 +162,16 @@ fn a_webhook_at_a_path_that_the_controller_does_not_serve() {
 }
 
 #[test]
+fn a_webhook_that_is_never_called_need_not_answer() {
+    let mut target = specimen_target();
+    target["install"].as_array_mut().unwrap().push("more.yaml".into());
+    let suite = TempSuite::with_target(&target);
+    let more = include_str!("../specimen/config/webhooks.yaml").replace("{name: specimen}", "{name: more}");
+    suite.write("more.yaml", &more.replace("/default", "/next").replace("apiVersions: [v1]", "apiVersions: [v9]"));
+    suite.steps("a", &["settle: {}"]).run(&[]).exits(0).says("the webhook default.specimen.test is never called");
+}
+
+#[test]
 fn a_right_that_the_controller_needs_at_start() {
     let mut target = specimen_target();
     target["controller"]["serviceAccount"] = "default/nobody".into();

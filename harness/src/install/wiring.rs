@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{ApiService, Installer, RUN_LABEL, is_crd};
-use crate::api::Object;
+use crate::api::{Kinds, Object};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(crate) enum WiringError {
@@ -49,14 +49,22 @@ impl Installer {
             spec["insecureSkipTLSVerify"] = false.into();
         }
         let mut paths = Vec::new();
+        let (kinds, hooks) = (self.api.known_kinds(), object["webhooks"].items().to_vec());
         for config in client_configs(object).into_iter().filter(|config| config["service"].is_object()) {
+            let sharers = || hooks.iter().filter(|hook| hook["clientConfig"] == *config);
+            let unused = sharers().next().filter(|_| sharers().all(|hook| is_never_called(hook, &kinds)));
             // On a cluster that is not ours, the operator may be deployed behind the Service.
             if self.throwaway || !self.services.is_empty() {
                 let controller = server_of(&config["service"], &self.services)?;
                 let path = config["service"]["path"].as_str().unwrap_or_default().to_owned();
                 *config =
                     json!({"url": self.route.url(controller, &path, validating), "caBundle": self.route.ca_bundle});
-                paths.push((controller, path));
+                match unused.and_then(|hook| hook["name"].as_str()) {
+                    Some(name) => self.books().notes.push(format!(
+                        "the webhook {name} is never called: the cluster serves none of the versions in its rules"
+                    )),
+                    None => paths.push((controller, path)),
+                }
             }
         }
         Ok(paths)
@@ -88,6 +96,27 @@ impl Installer {
     }
 }
 
+/// Whether its rules name only kinds that the cluster has, in versions that it has not. Such a webhook need not answer.
+fn is_never_called(webhook: &Value, kinds: &Kinds) -> bool {
+    let is_idle = |rule: &Value| {
+        let has = |list: &str, name: &str| rule[list].items().iter().any(|one| one == name || one == "*");
+        let versions = |group: &Value, resource: &Value| {
+            let plural = resource.as_str().and_then(|name| name.split('/').next());
+            let served = kinds.all().iter().filter(|one| *group == one.group && plural == Some(&one.plural));
+            Vec::from_iter(served.map(|one| &one.version))
+        };
+        let pairs = rule["apiGroups"]
+            .items()
+            .iter()
+            .flat_map(|group| rule["resources"].items().iter().map(move |one| (group, one)));
+        pairs
+            .map(|(group, resource)| versions(group, resource))
+            .all(|served| !served.is_empty() && !served.iter().any(|version| has("apiVersions", version)))
+    };
+    let rules = webhook["rules"].items();
+    !rules.is_empty() && rules.iter().all(is_idle)
+}
+
 /// Where a webhook configuration or a CRD says how to reach its webhooks.
 pub(crate) fn client_configs(object: &mut Value) -> Vec<&mut Value> {
     if is_crd(object) {
@@ -106,6 +135,27 @@ fn webhooks(configuration: &mut Value) -> impl Iterator<Item = &mut Value> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[rstest::rstest]
+    #[case("a.test", "v2", "boxes", true)]
+    #[case("a.test", "v2", "boxes/status", true)]
+    #[case("a.test", "v1", "boxes", false)]
+    #[case("a.test", "*", "boxes", false)]
+    #[case("a.test", "v2", "*", false)]
+    #[case("*", "v2", "boxes", false)]
+    #[case("a.test", "v2", "crates", false)]
+    fn a_webhook_for_a_version_that_is_not_served(
+        #[case] group: &str,
+        #[case] version: &str,
+        #[case] resource: &str,
+        #[case] is_idle: bool,
+    ) {
+        let versions = json!([{"name": "v1", "served": true}]);
+        let crd =
+            json!({"spec": {"group": "a.test", "names": {"kind": "Box", "plural": "boxes"}, "versions": versions}});
+        let webhook = json!({"rules": [{"apiGroups": [group], "apiVersions": [version], "resources": [resource]}]});
+        assert_eq!(is_never_called(&webhook, &Kinds::of_crds([crd].iter())), is_idle);
+    }
 
     #[rstest::rstest]
     #[case(&[], Err(WiringError::NoController))]
