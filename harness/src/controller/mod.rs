@@ -192,7 +192,7 @@ impl Controller {
             None => self.launch_command(&build, &values, &token)?,
         };
         let process = Arc::new(process);
-        self.tracker.attach(process.probe(self.tap.credential.address, &self.own.spec.exemptions));
+        self.tracker.attach(process.probe(self.tap.credential.address, &self.own.spec.exemptions), settings);
         let latest = &mut *self.latest();
         (latest.settings, latest.process, latest.running) = (settings.clone(), Some(Arc::clone(&process)), false);
         latest.starts += 1;

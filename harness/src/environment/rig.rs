@@ -131,7 +131,7 @@ impl Rig {
         };
         let start = async {
             controllers.start(settings).await?;
-            scope.caused();
+            scope.controller_started();
             scope.settle(&mut Budget::new(patience)).await.map_err(unfit)
         };
         let started = tokio::select! {

@@ -111,6 +111,11 @@ impl Scope {
         state.observe(Observation::CausedUnseen);
     }
 
+    /// Says that a controller has become ready. All of its work so far has passed the tap.
+    pub(crate) fn controller_started(&self) {
+        self.ledger.state().caused(self.id);
+    }
+
     pub(crate) fn is_alone(&self) -> bool {
         self.ledger.state().scopes.alone == Some(self.id)
     }

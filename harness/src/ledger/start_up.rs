@@ -1,12 +1,21 @@
 //! Which watches a controller opens as it starts. Between two of them it may sleep, and so look settled.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+type Settings = BTreeMap<String, String>;
 
 /// Kinds are the ids of resources.
 #[derive(Default)]
 pub(super) struct StartUp {
     /// It is expected to watch one of these.
     custom: BTreeSet<String>,
+    /// Those of the latest process. A setting may turn a watch off.
+    settings: Settings,
+    known: BTreeMap<Settings, Known>,
+}
+
+#[derive(Default)]
+struct Known {
     /// It is expected to watch each of these, as an earlier process did.
     earlier: BTreeSet<String>,
     /// It watches these only once it needs them.
@@ -18,16 +27,27 @@ impl StartUp {
         Self { custom, ..Self::default() }
     }
 
+    pub(super) fn starts_with(&mut self, settings: &Settings) {
+        self.settings.clone_from(settings);
+    }
+
+    fn known(&mut self) -> &mut Known {
+        self.known.entry(self.settings.clone()).or_default()
+    }
+
     pub(super) fn has_watched<'a>(&mut self, kinds: impl Iterator<Item = &'a String>) {
-        self.earlier.extend(kinds.filter(|kind| !self.lazy.contains(*kind)).cloned());
+        let Known { earlier, lazy } = self.known();
+        earlier.extend(kinds.filter(|kind| !lazy.contains(*kind)).cloned());
     }
 
     pub(super) fn is_complete(&self, open: &BTreeSet<String>) -> bool {
-        self.earlier.is_subset(open) && (self.custom.is_empty() || !self.custom.is_disjoint(open))
+        self.known.get(&self.settings).is_none_or(|known| known.earlier.is_subset(open))
+            && (self.custom.is_empty() || !self.custom.is_disjoint(open))
     }
 
     pub(super) fn give_up(&mut self, open: &BTreeSet<String>) {
-        self.lazy.extend(self.earlier.extract_if(.., |kind| !open.contains(kind)));
+        let Known { earlier, lazy } = self.known();
+        lazy.extend(earlier.extract_if(.., |kind| !open.contains(kind)));
         self.custom.retain(|kind| open.contains(kind));
     }
 }
@@ -52,5 +72,15 @@ mod tests {
         start_up.give_up(&kinds(open));
         start_up.has_watched(kinds(earlier).iter());
         assert!(start_up.is_complete(&kinds(open)), "no watch is waited for in vain twice");
+    }
+
+    #[test]
+    fn an_earlier_process_counts_only_with_the_same_settings() {
+        let mut start_up = StartUp::default();
+        start_up.has_watched(kinds("as bs").iter());
+        start_up.starts_with(&[("bs".to_owned(), "off".to_owned())].into());
+        assert!(start_up.is_complete(&kinds("as")));
+        start_up.starts_with(&Settings::new());
+        assert!(!start_up.is_complete(&kinds("as")));
     }
 }

@@ -1,6 +1,6 @@
 //! One controller's own access to the ledger.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use tokio::sync::watch;
@@ -26,7 +26,7 @@ pub(super) struct Status {
     pub(super) is_restarting: bool,
     /// It has asked for a list of any age.
     pub(super) takes_old_lists: bool,
-    /// What its last process watched, and so the next will list first.
+    /// What its earlier processes watched in all namespaces, and so the next will list first.
     pub(super) watched_before: Vec<super::selection::Selection>,
     start_up: StartUp,
     /// Why its last start gave no evidence.
@@ -105,7 +105,8 @@ impl Tracker {
         self.instruments().metrics.get()
     }
 
-    pub(crate) fn attach(&self, probe: Probe) {
+    pub(crate) fn attach(&self, probe: Probe, settings: &BTreeMap<String, String>) {
+        self.ledger.state().controllers[self.id].start_up.starts_with(settings);
         *self.instruments().probe() = Some(probe);
     }
 
@@ -121,9 +122,10 @@ impl Tracker {
         let mut state = self.ledger.state();
         let watched: Vec<_> = state.watches.of(self.id).map(|(selection, _)| selection.clone()).collect();
         state.controllers[self.id].start_up.has_watched(watched.iter().map(|one| &one.target.resource));
-        if !watched.is_empty() {
-            state.controllers[self.id].watched_before = watched;
-        }
+        // A process that is killed as it starts has opened only some of them.
+        let before = &mut state.controllers[self.id].watched_before;
+        before.retain(|selection| !watched.contains(selection));
+        before.extend(watched.into_iter().filter(|selection| selection.target.namespace.is_empty()));
         state.watches.forget(self.id);
         state.scopes.records.values_mut().for_each(|scope| scope.faults.controller_stopped());
         state.controllers[self.id].attendance = Attendance::NotDue;

@@ -38,7 +38,7 @@ pub(in crate::run) async fn run(
                 .start(&controllers.settings())
                 .await
                 .map_err(|error| Failure::new(Cause::ControllerExit, error))?;
-            reader.scope.caused();
+            reader.scope.controller_started();
             Ok(())
         }
     }
@@ -60,7 +60,7 @@ pub(in crate::run) async fn switch(
     reader.anchor_now().await?;
     reader.wrote(None);
     controllers.start(&controllers.settings()).await.map_err(|error| Failure::new(Cause::ControllerExit, error))?;
-    reader.scope.caused();
+    reader.scope.controller_started();
     Ok(())
 }
 
