@@ -1,4 +1,4 @@
-"""Times towtank against S, the time that envtest's steps take to create one custom object. Linux only."""
+"""Times towtank against its peers, and against S: the time that envtest's steps take to create one custom object."""
 
 import argparse
 import sys
@@ -10,7 +10,8 @@ from pathlib import Path
 from statistics import median
 
 from measure import Sample
-from workloads import ROWS, Workloads
+from rows import ROWS
+from workloads import Workloads
 
 Samples = dict[str, list[Sample]]
 SECONDS, MEMORY = attrgetter("seconds"), attrgetter("megabytes")
@@ -37,13 +38,15 @@ class Goal:
 
 
 GOALS = [
-    Goal("one scenario, cold, in S", "one", "S", 0.6),
-    Goal("the shipped suite, cold, in S", "suite", "S", 2),
-    Goal("200 small scenarios, cold, in S", "small-200", "S", 2),
+    Goal("30 behaviours, cold, over envtest", "thirty", "thirty-envtest", 1 / 4),
+    Goal("30 behaviours, warm, over Chainsaw", "thirty-warm", "thirty-chainsaw", 1 / 2),
+    Goal("one scenario, cold, in S", "one", "S", 0.35),
+    Goal("the shipped suite, cold, in S", "suite", "S", 2.5),
+    Goal("200 small scenarios, cold, in S", "small-200", "S", 1),
     Goal("time per scenario, 2,000 over 200", "small-2000", "small-200", 1.2, Sample.seconds_after_start, 0.1),
     Goal("harness memory for 2,000, in MB", "small-2000", None, 150, MEMORY),
-    Goal("one scenario, warm, in S", "warm", "S", 0.1),
-    Goal("the same with no `build`, in S", "warm-prebuilt", "S", 0.1),
+    Goal("one scenario, warm, in S", "warm", "S", 0.07),
+    Goal("the same with no `build`, in S", "warm-prebuilt", "S", 0.07),
     Goal("time, 5,000 objects over 500", "large-5000", "large-500", 12, Sample.seconds_after_start),
     Goal("memory, 5,000 objects over 500", "large-5000", "large-500", 12, MEMORY),
     Goal("a point on the reference operator, in s", "point", None, 0.1),

@@ -4,7 +4,8 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +32,17 @@ steps:
 ONE = "multi-group-scale-down/deletion::background"
 
 
+def edited(source: Path, changes: list[tuple[str, str]], copy: Path) -> Path:
+    """Writes a copy in which each regular expression is replaced."""
+    text = source.read_text()
+    for pattern, replacement in changes:
+        text, found = re.subn(pattern, replacement.replace("\\", r"\\"), text)
+        if found != 1:
+            raise SystemExit(f"{source} no longer has exactly one `{pattern}`")
+    copy.write_text(text)
+    return copy
+
+
 class Workloads:
     def __init__(self, scratch: Path, release: bool) -> None:
         self.scratch = scratch
@@ -49,20 +61,13 @@ class Workloads:
 
     def write_target(self, name: str, build: str) -> Path:
         """The shipped target, with this `build` line."""
-        text = (ROOT / "towtank.yaml").read_text()
         changes = [
             (r"  build: .*\n", build),
             (r"- operator/config\b", f"- {json.dumps(str(ROOT / 'operator/config'))}"),
         ]
         if not build:
             changes.append((r"\$\{\{ build.executable \}\}", json.dumps(self.operator)))
-        for pattern, replacement in changes:
-            text, found = re.subn(pattern, replacement.replace("\\", r"\\"), text)
-            if found != 1:
-                raise SystemExit(f"towtank.yaml no longer has exactly one `{pattern}`")
-        path = self.scratch / f"{name}.yaml"
-        path.write_text(text)
-        return path
+        return edited(ROOT / "towtank.yaml", changes, self.scratch / f"{name}.yaml")
 
     def run(self, command: list[str], folder: Path = ROOT, target: Path | None = None) -> Sample:
         kept = {name: value for name, value in os.environ.items() if not name.startswith("TOWTANK_")}
@@ -85,14 +90,22 @@ class Workloads:
     def one(self, target: Path | None = None) -> Sample:
         return self.run([self.towtank, "run", ONE], target=target)
 
-    def warm(self, target: Path) -> Sample:
-        self.run([self.towtank, "up"], target=target)
+    @contextmanager
+    def up(self, target: Path) -> Iterator[str]:
+        """Gives the output of `towtank up`."""
         try:
-            # The first run still competes with the control plane's start.
-            self.one(target)
-            sample = self.one(target)
+            yield self.run([self.towtank, "up"], target=target).output
         finally:
             self.run([self.towtank, "down"], target=target)
+
+    def warm(self, target: Path) -> Sample:
+        return self.on_warm_cluster(lambda: self.one(target), target)
+
+    def on_warm_cluster(self, run: Callable[[], Sample], target: Path) -> Sample:
+        with self.up(target):
+            # The first run still competes with the control plane's start.
+            run()
+            sample = run()
         if "using the warm cluster" not in sample.output or "afresh" in sample.output:
             raise SystemExit(f"the run was not warm:\n{sample.output}")
         # The work is done in another process.
@@ -130,24 +143,3 @@ class Workloads:
         command = ["cargo", *runner, *self.flags, "--test", "scenarios"]
         self.once(runner[0], lambda: self.run([*command, "--no-run"]))
         return Sample(self.run(command).seconds)
-
-
-ROWS: dict[str, Callable[[Workloads], Sample]] = {
-    "S": lambda work: Sample(stock.first_custom_object(work.programs)),
-    "floor": lambda work: Sample(stock.first_served_request(work.programs)),
-    "one": lambda work: work.one(),
-    "suite": lambda work: work.run([work.towtank, "run"]),
-    "small-200": lambda work: work.small(200),
-    "small-2000": lambda work: work.small(2000),
-    "warm": lambda work: work.warm(work.target),
-    "warm-prebuilt": lambda work: work.warm(work.prebuilt_target),
-    "large-500": lambda work: work.large(500),
-    "large-5000": lambda work: work.large(5000),
-    "point": lambda work: work.search(["explore", "--budget", "400"]),
-    "point-kubebuilder": lambda work: work.search(["explore", "--budget", "100"], "kubebuilder"),
-    "input": lambda work: work.search(["fuzz", "--budget", "100", "--seed", "1"]),
-    "input-kubebuilder": lambda work: work.search(["fuzz", "--budget", "30", "--seed", "1"], "kubebuilder"),
-    "cargo-test": lambda work: work.under_cargo(["test"]),
-    "nextest": lambda work: work.under_cargo(["nextest", "run"]),
-    "check": lambda work: Sample(work.run([work.towtank, "check"]).seconds),
-}
