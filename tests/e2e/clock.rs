@@ -31,6 +31,15 @@ fn a_check_looks_ahead_but_not_past_a_request() {
 }
 
 #[test]
+fn a_new_watch_or_lease_starts_the_look_ahead_again() {
+    let (suite, habits) =
+        (on_the_clock(json!([SPECIMEN, "watches"])), ["watches-between-sleeps", "leads-between-sleeps"]);
+    habits.iter().for_each(|habit| repeated(&suite, habit, &[&source(habit, 4000), ABSENT]));
+    let run = suite.run(&["--jobs", "1"]);
+    habits.iter().for_each(|habit| assert_failures(&run, habit, EXISTS));
+}
+
+#[test]
 fn advance_and_for_move_the_clock() {
     // The script outlives its own timers, and is no longer the operator's process.
     let suite = on_the_clock(json!(["sh", "-c", "\"$0\" watches; exit", SPECIMEN]));

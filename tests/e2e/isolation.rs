@@ -92,6 +92,17 @@ fn shuffled_repeats_show_one_that_rests_on_the_controllers_cache() {
 }
 
 #[test]
+fn the_controller_finds_no_events_of_finished_scenarios() {
+    let suite = suite_with("watches", json!({}));
+    // It first asks for Events in the second scenario.
+    for round in 1..=2 {
+        suite.steps(&format!("{round}a"), &[&source("warns", 0), "expect: events, any: {type: Warning}"]);
+        suite.steps(&format!("{round}b"), &[&source("finds-events", 0), ABSENT]);
+    }
+    suite.run(&["--jobs", "1"]).exits(0).says("4 passed");
+}
+
+#[test]
 fn an_earlier_scenarios_timer_does_not_fire_in_one_that_could_see_it() {
     let suite = suite_with("watches", json!({}));
     suite.steps("1-schedules", &[&source("publishes-later", 2500), RESULT]);

@@ -151,6 +151,20 @@ impl Controller {
                 let client = self.client.clone();
                 tokio::spawn(sleep(length).then(async move |()| outside::publish(&client).await));
             }
+            "finds-events" if outside::sees_other_events(&self.client, &namespace).await? => {}
+            "finds-events" => return Ok(()),
+            "watches-between-sleeps" => {
+                sleep(length).await;
+                let secrets = Api::<Secret>::namespaced(self.client.clone(), &namespace);
+                let _watch = secrets.watch(&Default::default(), "0").await?;
+                sleep(length).await;
+            }
+            "leads-between-sleeps" => {
+                sleep(length).await;
+                let lease = Lease { metadata: named("leader"), ..Lease::default() };
+                Api::namespaced(self.client.clone(), &namespace).create(&Default::default(), &lease).await?;
+                sleep(length).await;
+            }
             "schedules" => {
                 tokio::spawn(sleep(length).then(async move |()| maps.create(&Default::default(), &result).await));
                 return Ok(());

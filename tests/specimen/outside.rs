@@ -42,6 +42,11 @@ pub async fn has_neighbour(client: &Client, namespace: &str) -> Result<bool> {
     Ok(sources.iter().any(|source| source.namespace().as_deref() != Some(namespace)))
 }
 
+pub async fn sees_other_events(client: &Client, namespace: &str) -> Result<bool> {
+    let events = Api::<Event>::all(client.clone()).list(&ListParams::default().fields("type=Warning")).await?;
+    Ok(events.iter().any(|event| event.namespace().is_some_and(|other| other != namespace && other != "default")))
+}
+
 /// Keeps a ConfigMap in every namespace, and makes it again when it is deleted.
 pub async fn fill_namespaces(client: Client) -> Result {
     let fill = |namespace: String| {

@@ -4,6 +4,7 @@
 //! are listed before a change whose reach cannot be seen: a program, a deletion, a workload.
 
 mod difference;
+mod events;
 mod listing;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,6 +15,8 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 
 pub(crate) use difference::{Difference, content, is_made_by_control_plane};
+use events::OldEvents;
+pub(crate) use events::delete_events;
 pub(crate) use listing::{METADATA, WHOLE, every_object};
 
 use crate::api::{Api, ApiError, Call, Key, Object, Resource};
@@ -36,6 +39,7 @@ pub(crate) struct Baseline {
     is_throwaway: bool,
     /// Workload controllers pass a change on to other objects.
     pub(crate) has_workloads: AtomicBool,
+    pub(crate) old_events: OldEvents,
     lists_namespaces: AtomicBool,
     layers: Mutex<Layers>,
     /// How often a controller has reached beyond the scenario that it worked for, and how it last did.
@@ -102,7 +106,8 @@ impl Baseline {
     /// The name of each scenario's namespaces starts with `prefix` and a number.
     pub(crate) fn new(api: Api, prefix: &str, is_throwaway: bool) -> Self {
         let (has_workloads, lists_namespaces, layers, strays) = Default::default();
-        Self { api, prefix: prefix.to_owned(), is_throwaway, has_workloads, lists_namespaces, layers, strays }
+        let (old_events, prefix) = (OldEvents::new(api.clone()), prefix.to_owned());
+        Self { api, prefix, is_throwaway, has_workloads, old_events, lists_namespaces, layers, strays }
     }
 
     /// The scenario that the object is in or named after. That one cleans it up.

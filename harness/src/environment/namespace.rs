@@ -49,6 +49,7 @@ impl Rig {
             namespace["spec"] = json!({"finalizers": []});
             let reply = self.api.send(Call::put(format!("{path}/finalize"), namespace)).await?;
             let is_gone = reply.code == 404 || (reply.accepted() && namespace.finalizers().next().is_none());
+            self.ledger.baseline.old_events.namespace_deleted(name).await?;
             Ok::<_, ApiError>(if is_gone { Vec::new() } else { vec![namespace.take()] })
         };
         match poll(patience, || async { attempt().await.map(|held| held.is_empty().then_some(())) }).await? {

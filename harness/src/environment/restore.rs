@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use futures::future::try_join_all;
 use serde_json::{Value, json};
 
 use super::namespace::Contents;
 use super::{Rig, StartError};
 use crate::api::{ApiError, Call, MANAGER, Object, poll};
-use crate::baseline::{Difference, METADATA, Since};
+use crate::baseline::{Difference, METADATA, Since, delete_events};
 use crate::install::{InstallError, Proof, is_crd};
 use crate::ledger::{Budget, ScopeOptions};
 
@@ -196,7 +195,6 @@ impl Rig {
     pub(super) async fn delete_events(&self, mut namespaces: BTreeSet<&str>) -> Result<(), ApiError> {
         let fixed = self.blueprint.target.namespace.as_ref().map(|(name, _)| name.as_str());
         namespaces.retain(|name| self.cluster.is_throwaway() || Some(*name) == fixed);
-        let clear = |name| self.api.call(Call::delete(format!("/api/v1/namespaces/{name}/events"), &json!({})));
-        try_join_all(namespaces.into_iter().map(clear)).await.map(drop)
+        delete_events(&self.api, namespaces.into_iter().map(str::to_owned).collect()).await
     }
 }

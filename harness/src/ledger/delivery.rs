@@ -30,10 +30,11 @@ impl Tracker {
         let (id, owner) = (state.next_id(), state.scopes.owner_of(&target));
         state.publish(owner, &Event::WatchOpened(&selection));
         let is_of_collection = selection.is_of_collection();
-        if state.watches.open(id, self.id, selection, from, Arc::clone(&release))
-            && !state.scopes.is_background(&target)
-        {
-            state.observe(Observation::Activity(owner));
+        if state.watches.open(id, self.id, selection, from, Arc::clone(&release)) {
+            state.observe(Observation::Surprised);
+            if !state.scopes.is_background(&target) {
+                state.observe(Observation::Activity(owner));
+            }
         }
         if replays && !state.scopes.is_background(&target) {
             state.watches.owe_initial(id, state.scopes.records.values().flat_map(|scope| &scope.objects.live));

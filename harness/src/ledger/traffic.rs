@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::event::Answer;
 use super::loops::HABIT;
-use super::request::is_background;
+use super::request::{LEASES, is_background};
 use super::selection::Selection;
 use super::{Event, InFlight, Permission, Request, State, Tracker, Trouble};
 use crate::api::{Key, Object};
@@ -148,6 +148,10 @@ impl Tracker {
         if request.is_write() && (200..300).contains(&status) {
             if status == 201 {
                 state.note_creation(&answer);
+                // A new leader starts its work.
+                if request.key.resource == LEASES {
+                    state.observe(Observation::Surprised);
+                }
             }
             answer.revision = state.note_write(request, body);
         }

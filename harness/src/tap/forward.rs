@@ -58,6 +58,10 @@ impl Proxy {
         {
             self.tracker.ledger.baseline.controller_lists_namespaces();
         }
+        if matches!(*verb, "list" | "watch") && exchange.request.is_event() {
+            let swept = self.tracker.ledger.baseline.old_events.before_controller_reads().await;
+            swept.map_err(|error| self.cannot_carry(&exchange.request, &error))?;
+        }
         if exchange.request.verb == "watch" {
             return self.watch(exchange).await;
         }
