@@ -79,8 +79,8 @@ fn simulated_workloads_come_up_before_a_scenario_settles() {
         &at_once("deployment/app", "{status: {unavailableReplicas: 1}}"),
     ];
     add(&suite, "broken-pod", &steps);
-    let elsewhere = at_once("{kind: pod, name: app, namespace: kube-system}", "{status: {phase: Pending}}");
-    add(&suite, "not-ours", &[&[apply_pod("namespace: kube-system", "")], &elsewhere]);
+    let elsewhere = at_once("{kind: pod, name: app, namespace: default}", "{status: {phase: Pending}}");
+    add(&suite, "not-ours", &[&[apply_pod("namespace: default", "")], &elsewhere]);
 
     let run = suite.run(&[]);
     run.exits(0).says("8 passed");

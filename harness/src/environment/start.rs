@@ -220,7 +220,9 @@ impl Rig {
                 self.installer.claim_namespace(name).await?;
             }
             if self.cluster.is_throwaway() && !target.cluster.agent {
-                let kubelet = Kubelet { simulates: target.cluster.simulated_workloads };
+                let in_default = target.namespace.as_ref().is_some_and(|(name, _)| name == "default");
+                let kubelet =
+                    Kubelet { simulates: target.cluster.simulated_workloads, in_default, ..Kubelet::default() };
                 workloads::start(&self.api, &self.ledger, kubelet).await?;
             }
             let census = async { if to_keep { self.take_census().await } else { Ok(()) } };

@@ -137,6 +137,14 @@ impl Ledger {
         self.state().scopes.kubelet = Some(kubelet);
     }
 
+    pub(crate) fn kubelet(&self) -> Option<Kubelet> {
+        self.state().scopes.kubelet
+    }
+
+    pub(crate) fn simulate_for_imported_test(&self, is_running: bool) {
+        self.state().scopes.kubelet.iter_mut().for_each(|kubelet| kubelet.for_imported_test = is_running);
+    }
+
     /// What a scenario has asked of a Pod.
     pub(crate) fn pod_state(&self, pod: &serde_json::Value) -> Option<PodState> {
         self.state().scopes.records.values_mut().find_map(|scope| scope.pod_rules.apply(pod))

@@ -83,6 +83,8 @@ async fn run_once(rig: &Arc<Rig>, job: &Job, alone: bool, round: &mut Round) -> 
     if alone && let Err(error) = rig.renew_controllers().await {
         return TestResult::new(scenario, Some(error.into()));
     }
+    let is_imported = scenario.steps.iter().any(|step| step.outline().action.chainsaw().is_some());
+    rig.ledger.simulate_for_imported_test(alone && is_imported);
     let timeouts = scenario.steps.iter().filter_map(|step| step.outline().timeout);
     let options = SessionOptions {
         aliases: scenario.namespaces.clone(),

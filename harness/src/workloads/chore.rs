@@ -72,12 +72,12 @@ mod tests {
         #[case] states: &[Option<PodState>],
         #[case] expected: &[Chore],
     ) {
-        let kubelet = Kubelet { simulates: true };
+        let kubelet = Kubelet { simulates: true, ..Kubelet::default() };
         let owners = Vec::from_iter(is_of_job.then(|| json!({"apiVersion": "batch/v1", "kind": "Job"})));
         let mut pod = json!({"metadata": {"namespace": "a", "ownerReferences": owners}, "status": {"phase": "Pending"},
             "spec": {"restartPolicy": restarts, "containers": [{"name": "c"}]}});
         assert_eq!(Chore::of(&pod, kubelet, None), Some(Bind));
-        assert_eq!(Chore::of(&pod, Kubelet { simulates: false }, None), None);
+        assert_eq!(Chore::of(&pod, Kubelet { simulates: false, ..kubelet }, None), None);
         pod["spec"]["nodeName"] = "n".into();
         let mut chores = Vec::new();
         for state in states {

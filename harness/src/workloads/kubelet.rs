@@ -17,15 +17,14 @@ const FIRST_ADDRESS: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 1);
 pub(super) struct Keeper {
     api: Api,
     ledger: Weak<Ledger>,
-    kubelet: Kubelet,
     pods: Arc<Resource>,
     next_address: AtomicU32,
 }
 
 impl Keeper {
-    pub(super) fn new(api: &Api, ledger: &Arc<Ledger>, kubelet: Kubelet, pods: &Arc<Resource>) -> Self {
+    pub(super) fn new(api: &Api, ledger: &Arc<Ledger>, pods: &Arc<Resource>) -> Self {
         let (api, ledger, pods) = (api.clone(), Arc::downgrade(ledger), Arc::clone(pods));
-        Self { api, ledger, kubelet, pods, next_address: FIRST_ADDRESS.to_bits().into() }
+        Self { api, ledger, pods, next_address: FIRST_ADDRESS.to_bits().into() }
     }
 
     fn address_of(&self, pod: &Value) -> String {
@@ -39,12 +38,14 @@ impl Keeper {
 
 impl StandIn for Keeper {
     fn field_selector(&self) -> &'static str {
-        if self.kubelet.simulates { "" } else { "spec.nodeName!=" }
+        if Kubelet::of(&self.ledger).simulates { "" } else { "spec.nodeName!=" }
     }
 
     async fn answer(&self, pod: &Value, is_deleted: bool) -> Result<Option<Call>, ApiError> {
         let state = self.ledger.upgrade().and_then(|ledger| ledger.pod_state(pod));
-        let Some(chore) = Chore::of(pod, self.kubelet, state).filter(|_| !is_deleted) else { return Ok(None) };
+        let Some(chore) = Chore::of(pod, Kubelet::of(&self.ledger), state).filter(|_| !is_deleted) else {
+            return Ok(None);
+        };
         let path = self.pods.path(pod.namespace(), Some(pod.name()));
         Ok(Some(match chore {
             Chore::Remove => Call::delete(path, &json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}})),

@@ -43,16 +43,26 @@ const KINDS: [&str; 11] = [
 /// The pause before all objects are looked at again, after a request failed.
 const BACK_OFF: Duration = Duration::from_millis(100);
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Kubelet {
     /// If not, it only confirms that a deleted Pod has stopped, without which a bound one never goes.
     pub(crate) simulates: bool,
+    /// The scenarios run in `default`.
+    pub(crate) in_default: bool,
+    /// A test of kuttl or Chainsaw is running alone. It was written for a cluster on which Pods run in `default` too.
+    pub(crate) for_imported_test: bool,
 }
 
 impl Kubelet {
+    fn of(run: &Weak<Ledger>) -> Self {
+        run.upgrade().and_then(|ledger| ledger.kubelet()).unwrap_or_default()
+    }
+
     /// Kubernetes' own namespaces are left alone.
     fn runs(self, object: &Value) -> bool {
-        self.simulates && object.namespace().is_some_and(|namespace| !namespace.starts_with("kube-"))
+        let has_default = self.in_default || self.for_imported_test;
+        let is_ours = |namespace: &str| !namespace.starts_with("kube-") && (namespace != "default" || has_default);
+        self.simulates && object.namespace().is_some_and(is_ours)
     }
 }
 
@@ -60,7 +70,7 @@ impl Kubelet {
 pub(crate) async fn start(api: &Api, ledger: &Arc<Ledger>, kubelet: Kubelet) -> Result<(), ApiError> {
     ledger.await_kubelet(kubelet);
     let pods = api.resource_named("pods.").await?;
-    let keeper = kubelet::Keeper::new(api, ledger, kubelet, &pods);
+    let keeper = kubelet::Keeper::new(api, ledger, &pods);
     tokio::spawn(serve(api.clone(), Arc::downgrade(ledger), pods, keeper));
     if kubelet.simulates {
         ledger.baseline.has_workloads.store(true, Ordering::Relaxed);
@@ -69,7 +79,8 @@ pub(crate) async fn start(api: &Api, ledger: &Arc<Ledger>, kubelet: Kubelet) -> 
         }
         api.call(Call::post("/api/v1/nodes", &placement::node())).await?;
         let claims = api.resource_named("persistentvolumeclaims.").await?;
-        tokio::spawn(serve(api.clone(), Arc::downgrade(ledger), claims, volumes::Provisioner(api.clone(), kubelet)));
+        let provisioner = volumes::Provisioner(api.clone(), Arc::downgrade(ledger));
+        tokio::spawn(serve(api.clone(), Arc::downgrade(ledger), claims, provisioner));
     }
     Ok(())
 }

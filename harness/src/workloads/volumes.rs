@@ -1,9 +1,12 @@
 //! Gives each claim a volume, which Kubernetes' own controller then binds.
 
+use std::sync::Weak;
+
 use serde_json::{Value, json};
 
 use super::{Kubelet, StandIn, VOLUME_PREFIX};
 use crate::api::{Api, ApiError, Call, Object};
+use crate::ledger::Ledger;
 use crate::matcher::Quantity;
 
 const VOLUMES: &str = "/api/v1/persistentvolumes";
@@ -11,7 +14,7 @@ const CLASSES: &str = "/apis/storage.k8s.io/v1/storageclasses";
 const PROVISIONER: &str = "volume.kubernetes.io/storage-provisioner";
 const DRIVER: &str = "simulated.towtank.test";
 
-pub(super) struct Provisioner(pub(super) Api, pub(super) Kubelet);
+pub(super) struct Provisioner(pub(super) Api, pub(super) Weak<Ledger>);
 
 /// A claim with an empty class, a selector or a volume's name asks for a volume that someone else makes.
 pub(super) fn is_to_be_bound(claim: &Value) -> bool {
@@ -46,7 +49,7 @@ impl StandIn for Provisioner {
         if is_deleted {
             return Ok(Some(Call::delete(format!("{VOLUMES}/{name}"), &json!({}))));
         }
-        if !self.1.runs(claim)
+        if !Kubelet::of(&self.1).runs(claim)
             || !is_to_be_bound(claim)
             || self.0.call(Call::get(VOLUMES)).await?["items"].items().iter().any(|one| serves(one, claim))
         {
