@@ -6,9 +6,9 @@ use tokio::sync::Notify;
 
 use super::selection::Selection;
 use super::watches::Closer;
-use super::{Event, Hold, Request, Tracker};
+use super::{Event, Hold, InFlight, Request, Tracker};
 use crate::api::Key;
-use crate::settle::Observation;
+use crate::settle::{Actor, Observation, Reason};
 
 pub(crate) struct Delivery {
     tracker: Tracker,
@@ -19,6 +19,19 @@ pub(crate) struct Delivery {
 }
 
 impl Tracker {
+    /// Opening a watch is work, unless it renews one or was refused before. The result must live until the watch is subscribed.
+    pub(crate) fn begin_watch(&self, request: &Request) -> Option<InFlight> {
+        let (state, selection) = (&mut *self.ledger.state(), Selection::of(request));
+        let is_known = state.controllers[self.id].unopened_watches.contains(&selection)
+            || state.watches.of(self.id).any(|(known, _)| *known == selection);
+        if is_known || state.scopes.is_background(&request.key) {
+            return None;
+        }
+        state.controllers[self.id].unopened_watches.push(selection);
+        let (owner, what) = (state.scopes.owner_of(&request.key), Reason::Request(request.to_string()));
+        Some(InFlight::begin(&self.ledger, state, owner, Actor::Controller, what))
+    }
+
     /// Registers a watch that starts after revision `from`, and first sends the objects that exist if it `replays`.
     pub(crate) fn subscribe(&self, request: &Request, from: u64, replays: bool) -> Delivery {
         let (selection, target, release) = (Selection::of(request), request.key.clone(), Arc::<Notify>::default());
@@ -29,6 +42,7 @@ impl Tracker {
         let state = &mut *self.ledger.state();
         let (id, owner) = (state.next_id(), state.scopes.owner_of(&target));
         state.publish(owner, &Event::WatchOpened(&selection));
+        state.controllers[self.id].unopened_watches.retain(|asked| *asked != selection);
         let is_of_collection = selection.is_of_collection();
         if state.watches.open(id, self.id, selection, from, Arc::clone(&release)) {
             state.observe(Observation::Surprised);

@@ -61,6 +61,11 @@ impl Request {
         is_background(&self.key)
     }
 
+    /// Unlike a renewal, this makes a new leader, which then starts its work.
+    pub(super) fn takes_lease(&self) -> bool {
+        self.verb == "create" && self.key.resource == LEASES
+    }
+
     pub(crate) fn is_event(&self) -> bool {
         background_kind(&self.key) == Some("events")
     }

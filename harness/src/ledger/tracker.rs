@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use tokio::sync::watch;
 
 use super::attendance::Attendance;
+use super::selection::Selection;
 use super::start_up::StartUp;
 use super::{ControllerId, Ignored, Ledger, VirtualClock};
 use crate::api::Key;
@@ -27,7 +28,9 @@ pub(super) struct Status {
     /// It has asked for a list of any age.
     pub(super) takes_old_lists: bool,
     /// What its earlier processes watched in all namespaces, and so the next will list first.
-    pub(super) watched_before: Vec<super::selection::Selection>,
+    pub(super) watched_before: Vec<Selection>,
+    /// The watches that it has asked for and not got.
+    pub(super) unopened_watches: Vec<Selection>,
     start_up: StartUp,
     /// Why its last start gave no evidence.
     limitation: Option<NoEvidence>,
@@ -127,6 +130,7 @@ impl Tracker {
         before.retain(|selection| !watched.contains(selection));
         before.extend(watched.into_iter().filter(|selection| selection.target.namespace.is_empty()));
         state.watches.forget(self.id);
+        state.controllers[self.id].unopened_watches.clear();
         state.scopes.records.values_mut().for_each(|scope| scope.faults.controller_stopped());
         state.controllers[self.id].attendance = Attendance::NotDue;
         state.observe(Observation::Activity(Owner::Nobody));

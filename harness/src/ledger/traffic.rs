@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::event::Answer;
 use super::loops::HABIT;
-use super::request::{LEASES, is_background};
+use super::request::is_background;
 use super::selection::Selection;
 use super::{Event, InFlight, Permission, Request, State, Tracker, Trouble};
 use crate::api::{Key, Object};
@@ -116,7 +116,7 @@ impl Tracker {
         if repetitions.is_none() && !has_faults {
             state.observe(Observation::Resumed);
         }
-        let is_awaited = is_first_sight || (!is_ignored && !state.scopes.is_background(key));
+        let is_awaited = is_first_sight || (!is_ignored && (request.takes_lease() || !state.scopes.is_background(key)));
         let in_flight = is_awaited.then(|| InFlight::begin(&self.ledger, state, owner, Actor::Controller, what));
         match repetitions {
             None => state.progressed(owner),
@@ -148,8 +148,7 @@ impl Tracker {
         if request.is_write() && (200..300).contains(&status) {
             if status == 201 {
                 state.note_creation(&answer);
-                // A new leader starts its work.
-                if request.key.resource == LEASES {
+                if request.takes_lease() {
                     state.observe(Observation::Surprised);
                 }
             }

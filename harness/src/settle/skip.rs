@@ -42,6 +42,8 @@ pub(super) struct Skipper {
     since_progress: Duration,
     /// Nothing but real time shows that the latest work has reached the controller.
     awaits_window: bool,
+    /// The latest step may have fired a timer. Only a further step shows that the controller has finished with that.
+    may_have_fired: bool,
 }
 
 struct Advance {
@@ -66,7 +68,16 @@ impl Advance {
 impl Skipper {
     pub(super) fn new(settings: Skipping) -> Self {
         let none = Duration::ZERO;
-        Self { settings, advance: None, left: none, allowance: none, since_progress: none, awaits_window: false }
+        let (awaits_window, may_have_fired) = (false, false);
+        Self {
+            settings,
+            advance: None,
+            left: none,
+            allowance: none,
+            since_progress: none,
+            awaits_window,
+            may_have_fired,
+        }
     }
 
     pub(super) fn observe(&mut self, observation: &Observation) {
@@ -109,7 +120,7 @@ impl Skipper {
 
     /// Whether no timer is left that has to fire before a check is believed.
     pub(super) fn is_done(&self) -> bool {
-        self.advance.is_none() && self.left.is_zero()
+        self.advance.is_none() && self.left.is_zero() && !self.may_have_fired
     }
 
     /// Whether the look-ahead is longer than any window that a throttled controller needs.
@@ -128,7 +139,7 @@ impl Skipper {
                 let step = if advance.shorter > 0 { shortened } else { full };
                 (timer.max(step).min(advance.left), Purpose::Advance(advance.scenario))
             }
-            None if !self.left.is_zero() => {
+            None if !self.left.is_zero() || self.may_have_fired => {
                 let step = if self.since_progress < FIRST_LOOK { LEAST_STEP } else { self.since_progress };
                 (timer.max(step).min(self.left), Purpose::LookAhead)
             }
@@ -139,6 +150,7 @@ impl Skipper {
 
     fn skipped(&mut self, time: Duration) {
         (self.since_progress, self.awaits_window) = (self.since_progress + time, false);
+        self.may_have_fired = self.advance.is_none() && !self.left.is_zero();
         match &mut self.advance {
             Some(advance) if advance.left.is_zero() => self.end_advance(),
             Some(advance) => {
@@ -179,9 +191,9 @@ mod tests {
     }
 
     #[rstest::rstest]
-    #[case::full_of_timers(ms(25), &[25, 25, 25, 25, 100, 200, 400, 800, 1600, 2800])]
-    #[case::few_timers(ms(2500), &[2500, 2500, 1000])]
-    #[case::no_timer(Duration::MAX, &[6000])]
+    #[case::full_of_timers(ms(25), &[25, 25, 25, 25, 100, 200, 400, 800, 1600, 2800, 0])]
+    #[case::few_timers(ms(2500), &[2500, 2500, 1000, 0])]
+    #[case::no_timer(Duration::MAX, &[6000, 0])]
     fn the_steps_of_a_look_ahead(#[case] timer: Duration, #[case] expected: &[u64]) {
         assert_eq!(steps(&mut after_a_write(false), timer, false), Vec::from_iter(expected.iter().copied().map(ms)));
     }
@@ -189,7 +201,7 @@ mod tests {
     #[test]
     fn progress_looks_further_but_not_for_ever() {
         let mut skipper = after_a_write(false);
-        assert_eq!(steps(&mut skipper, ms(1000), true), [ms(1000); 36]);
+        assert_eq!(steps(&mut skipper, ms(1000), true), [&[ms(1000); 36][..], &[ms(0)]].concat());
         assert!(skipper.is_done() && skipper.next(ms(1), ms(150)).is_none());
     }
 
@@ -239,7 +251,7 @@ mod tests {
         let (mut skipper, purpose) = (after_a_write(true), |skip: Option<Skip>| skip.map(|skip| skip.purpose));
         assert_eq!(purpose(skipper.next(DAY, ms(150))), None);
         assert_eq!(purpose(skipper.next(DAY, ms(0))), Some(Purpose::LookAhead));
-        skipper.skipped(ms(6000));
+        [ms(6000), ms(0)].into_iter().for_each(|time| skipper.skipped(time));
         assert_eq!(skipper.next(DAY, ms(150)), Some(Skip { time: ms(150), purpose: Purpose::Window }));
     }
 }

@@ -123,7 +123,7 @@ impl Proxy {
     }
 
     async fn watch(&self, exchange: Exchange) -> Answer {
-        let query = Query::of(&exchange.head.uri);
+        let (query, _opening) = (Query::of(&exchange.head.uri), self.tracker.begin_watch(&exchange.request));
         // Such a client falls back to a plain list, so it needs that right too.
         let list = query.is_on("sendInitialEvents").then(|| Request { verb: "list", ..exchange.request.clone() });
         let (listing, decision) = list.as_ref().map_or((None, Decision::Forward), |list| self.tracker.begin(list));

@@ -172,6 +172,8 @@ fn with_a_virtual_clock_it_settles_only_after_the_look_ahead_and_then_sooner_tha
         assert_eq!(bench.settler.tick(bench.now, sample, |_| None), []);
     }
     bench.observe(Observation::Activity(Owner::Scenario(1)));
-    bench.observe(Observation::Skipped(bench.settler.next_skip(Duration::MAX).unwrap().time));
+    while let Some(skip) = bench.settler.next_skip(Duration::MAX).filter(|_| bench.settler.has_to_skip()) {
+        bench.observe(Observation::Skipped(skip.time));
+    }
     assert_eq!(bench.run(None, 0), (Verdict::Settled, 1030));
 }
