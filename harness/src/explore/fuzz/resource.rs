@@ -70,8 +70,7 @@ impl<'a> Resource<'a> {
 
     /// Without the checks of the end state.
     pub(super) fn comparison(&self, rule: Rule, spec: &Value) -> Comparison {
-        let mut selector = json!({"kind": self.object.qualified_kind(), "name": self.object.name()});
-        self.object.namespace().into_iter().for_each(|namespace| selector["namespace"] = namespace.into());
+        let selector = selector_of(&self.object);
         let (mut changed, original) = (self.object.clone(), &self.object["spec"]);
         changed["spec"] = spec.clone();
         let (first, changed) = (json!({"apply": self.object}), json!({"apply": changed}));
@@ -90,6 +89,15 @@ impl<'a> Resource<'a> {
     }
 }
 
+/// It names the object's version, as the preferred one may have other fields.
+fn selector_of(object: &Value) -> Value {
+    let version = object.api_version().rsplit('/').next().unwrap_or_default();
+    let mut selector =
+        json!({"kind": format!("{}.{version}.{}", object.kind(), object.group()), "name": object.name()});
+    object.namespace().into_iter().for_each(|namespace| selector["namespace"] = namespace.into());
+    selector
+}
+
 /// The merge patch that turns one value into the other.
 fn merge_patch(from: &Value, to: &Value) -> Value {
     let Some((old, new)) = from.as_object().zip(to.as_object()) else { return to.clone() };
@@ -100,6 +108,12 @@ fn merge_patch(from: &Value, to: &Value) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_change_is_made_in_the_version_that_the_scenario_writes() {
+        let object = json!({"apiVersion": "a.test/v1", "kind": "Box", "metadata": {"name": "b"}});
+        assert_eq!(selector_of(&object), json!({"kind": "Box.v1.a.test", "name": "b"}));
+    }
 
     #[test]
     fn an_update_names_only_what_changes() {
