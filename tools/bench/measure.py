@@ -57,8 +57,8 @@ class Sampler(threading.Thread):
             self.megabytes = int(peak[1]) * 1024 / 1e6
 
 
-def measure(command: list[str], folder: Path, variables: dict[str, str]) -> Sample:
-    """A command that fails has no time: it ends the benchmark."""
+def measure(command: list[str], folder: Path, variables: dict[str, str], codes: tuple[int, ...] = (0,)) -> Sample:
+    """A command that exits with none of the `codes` has no time: it ends the benchmark."""
     with tempfile.TemporaryFile("w+") as output:
         start = time.monotonic()
         process = subprocess.Popen(command, cwd=folder, env=variables, stdout=output, stderr=output)
@@ -71,7 +71,7 @@ def measure(command: list[str], folder: Path, variables: dict[str, str]) -> Samp
         sampler.join()
         output.seek(0)
         text = output.read()
-    if process.returncode != 0:
+    if process.returncode not in codes:
         raise SystemExit(f"{text[-4000:]}\n`{' '.join(command)}` ended with {process.returncode}")
     ticks: Counter[str] = Counter()
     for name, used in sampler.used.values():

@@ -69,10 +69,12 @@ class Workloads:
             changes.append((r"\$\{\{ build.executable \}\}", json.dumps(self.operator)))
         return edited(ROOT / "towtank.yaml", changes, self.scratch / f"{name}.yaml")
 
-    def run(self, command: list[str], folder: Path = ROOT, target: Path | None = None) -> Sample:
+    def run(
+        self, command: list[str], folder: Path = ROOT, target: Path | None = None, codes: tuple[int, ...] = (0,)
+    ) -> Sample:
         kept = {name: value for name, value in os.environ.items() if not name.startswith("TOWTANK_")}
         cache = {name: value for name, value in os.environ.items() if name == "TOWTANK_CACHE_DIR"}
-        return measure(command, folder, kept | cache | {"TOWTANK_TARGET": str(target or self.target)})
+        return measure(command, folder, kept | cache | {"TOWTANK_TARGET": str(target or self.target)}, codes)
 
     def once(self, name: str, prepare: Callable[[], object]) -> None:
         if name not in self.prepared:
@@ -133,7 +135,8 @@ class Workloads:
         """The time for one point or input, without the start and the clean runs."""
         suite = ROOT / "examples" / example if example else ROOT
         command = [self.towtank, *arguments, "--out", str(self.scratch / "findings")]
-        sample = self.run(command, suite, suite / "towtank.yaml" if example else None)
+        # The example leaves an archive behind on purpose, which is a finding.
+        sample = self.run(command, suite, suite / "towtank.yaml", (0, 1)) if example else self.run(command)
         rate = re.search(r"a second, or ([\d.]+) without", sample.output)
         if not rate:
             raise SystemExit(f"the search does not say how fast it was:\n{sample.output}")
