@@ -44,8 +44,8 @@ impl Query {
         let claimed_from = object["spec"]["claimRef"]["namespace"].as_str();
         let mut names = [Some(object.name()), object.namespace(), claimed_from].into_iter().flatten();
         let is_foreign = names.any(|name| name.contains(run) && !name.contains(scenario));
-        let is_earlier =
-            self.resource.plural == "events" && self.resource.kind == "Event" && object.revision() <= self.opened;
+        let is_event = self.resource.plural == "events" && self.resource.kind == "Event";
+        let is_earlier = is_event && (object.revision() <= self.opened || is_of_start_up(object));
         let is_hidden_default = object.is_namespace_default() && self.name.is_none() && !self.has_defaults;
         !is_earlier && (self.is_single() || !(is_foreign || is_hidden_default))
     }
@@ -113,5 +113,23 @@ pub(super) fn found(objects: &[Value]) -> String {
         "found none".to_owned()
     } else {
         format!("found {}: {}{more}", objects.len(), names.join(", "))
+    }
+}
+
+/// A starting API server may warn that its own Service has no address yet, and on a busy machine does so late.
+fn is_of_start_up(event: &Value) -> bool {
+    let about = event.get("involvedObject").unwrap_or(&event["regarding"]);
+    about["kind"] == "Service" && about["namespace"] == "default" && about["name"] == "kubernetes"
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case("involvedObject: {kind: Service, namespace: default, name: kubernetes}", true)]
+    #[case("regarding: {kind: Service, namespace: default, name: kubernetes}", true)]
+    #[case("involvedObject: {kind: Service, namespace: shop, name: kubernetes}", false)]
+    #[case("involvedObject: {kind: Pod, namespace: default, name: kubernetes}", false)]
+    fn which_events_are_of_the_servers_start(#[case] event: &str, #[case] is: bool) {
+        assert_eq!(super::is_of_start_up(&serde_yaml::from_str(event).unwrap()), is);
     }
 }
