@@ -7,7 +7,7 @@ use super::{Outcome, Selection, Setup, block_on, show_notes};
 use crate::explore::{Budget, Explorer, Findings, Search, Tally};
 use crate::install::Bundle;
 use crate::report::{Exit, Rerun, Terminal, say};
-use crate::suite::{Executor, Interrupt, Limits, Plan, check_switch};
+use crate::suite::{Executor, Interrupt, Limits, Plan, Pool, check_switch};
 use crate::target::Target;
 use crate::yaml::{InputError, display_path};
 
@@ -74,10 +74,10 @@ async fn execute(setup: &Setup, selection: &Selection, options: &ExploreOptions,
     let (terminal, interrupt) = (Terminal::new(0, None), Interrupt::listen());
     // A controller that exits on a fault is a finding, however often it does.
     let limits = Limits { revivals: usize::MAX, ..Limits::jobs(options.jobs) };
-    let mut executor = Executor::new(Arc::clone(&blueprint), limits, terminal.emit(), interrupt.clone());
+    let mut pool = Pool::new(Executor::new(Arc::clone(&blueprint), limits, terminal.emit(), interrupt.clone()));
     let explorer = Explorer {
         plan: &plan,
-        executor: &mut executor,
+        pool: &mut pool,
         terminal: &terminal,
         interrupt: &interrupt,
         findings: &findings,
@@ -99,7 +99,7 @@ async fn execute(setup: &Setup, selection: &Selection, options: &ExploreOptions,
             explorer.upgrade(&std::path::absolute(from).unwrap_or(from.to_owned()), &blueprint.bundle).await
         }
     };
-    let all_removed = executor.stop().await.all_removed;
+    let all_removed = pool.stop().await;
     terminal.close();
     let tally = explored.map_err(|error| vec![error])?;
     say(format!("\n{}", tally.lines(start.elapsed().as_secs_f64()).join("\n")));

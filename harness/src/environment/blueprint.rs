@@ -8,6 +8,9 @@ use crate::controller;
 use crate::install::Bundle;
 use crate::target::Target;
 
+/// What `${{ build.executable }}` stands for, for each controller.
+pub(crate) type Executables = Vec<Option<PathBuf>>;
+
 /// Everything that is read from files before a server starts.
 pub(crate) struct Blueprint {
     pub(crate) target: Target,
@@ -16,7 +19,7 @@ pub(crate) struct Blueprint {
 
 impl Blueprint {
     /// Runs each controller's `build`, one at a time. Gives its executable, if cargo made exactly one.
-    pub(crate) async fn build(self: Arc<Self>) -> Result<Vec<Option<PathBuf>>, StartError> {
+    pub(crate) async fn build(self: Arc<Self>) -> Result<Executables, StartError> {
         let mut executables = Vec::new();
         for spec in &self.target.controllers {
             executables.push(match &spec.build {

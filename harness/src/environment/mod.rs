@@ -11,7 +11,7 @@ mod schemas;
 mod start;
 mod switch;
 
-pub(crate) use blueprint::Blueprint;
+pub(crate) use blueprint::{Blueprint, Executables};
 pub(crate) use census::Worn;
 pub(crate) use namespace::Contents;
 pub(crate) use restore::is_container;

@@ -1,7 +1,6 @@
 //! Brings up an environment, each part as early as it can be.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,7 +10,7 @@ use tokio::task::JoinSet;
 
 use super::controllers::Wiring;
 use super::restore::RestoreError;
-use super::{Blueprint, Rig};
+use super::{Blueprint, Executables, Rig};
 use crate::api::{Api, ApiError, Call};
 use crate::cluster::{self, Authority, ClusterError, Started, WorkDir};
 use crate::controller::{ControllerError, Controllers, Settings};
@@ -61,7 +60,7 @@ pub(crate) enum StartError {
     Interrupted,
 }
 
-type Build = JoinSet<Result<Vec<Option<PathBuf>>, StartError>>;
+type Build = JoinSet<Result<Executables, StartError>>;
 
 impl Rig {
     /// Whether it fails or is interrupted, nothing of it is left.
@@ -71,7 +70,18 @@ impl Rig {
         progress: &Progress,
         interrupt: impl Future<Output = ()>,
     ) -> Result<Arc<Self>, StartError> {
-        Self::bring_up(blueprint, settings, progress, interrupt, false).await
+        Self::bring_up(blueprint, Arc::clone(blueprint).build(), settings, progress, interrupt, false).await
+    }
+
+    /// Does not build the controllers again, as that would replace the files of those that are running.
+    pub(crate) async fn start_built(
+        blueprint: &Arc<Blueprint>,
+        executables: Executables,
+        settings: &Settings,
+        progress: &Progress,
+        interrupt: impl Future<Output = ()>,
+    ) -> Result<Arc<Self>, StartError> {
+        Self::bring_up(blueprint, std::future::ready(Ok(executables)), settings, progress, interrupt, false).await
     }
 
     /// Also notes what the cluster holds before the controller first runs, for `return_to_census`.
@@ -81,11 +91,12 @@ impl Rig {
         progress: &Progress,
         interrupt: impl Future<Output = ()>,
     ) -> Result<Arc<Self>, StartError> {
-        Self::bring_up(blueprint, settings, progress, interrupt, true).await
+        Self::bring_up(blueprint, Arc::clone(blueprint).build(), settings, progress, interrupt, true).await
     }
 
     async fn bring_up(
         blueprint: &Arc<Blueprint>,
+        executables: impl Future<Output = Result<Executables, StartError>> + Send + 'static,
         settings: &Settings,
         progress: &Progress,
         interrupt: impl Future<Output = ()>,
@@ -94,7 +105,7 @@ impl Rig {
         cluster::install_crypto_provider();
         let mut interrupt = std::pin::pin!(interrupt);
         let mut build = Build::new();
-        build.spawn(Arc::clone(blueprint).build());
+        build.spawn(executables);
         let (rig, wiring) = tokio::select! {
             launched = Self::launch(blueprint, progress) => launched?,
             () = &mut interrupt => return Err(StartError::Interrupted),

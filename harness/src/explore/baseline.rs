@@ -37,7 +37,7 @@ impl Explorer<'_> {
                 subjects.extend(self.record(discovered).await?);
             }
         }
-        if self.executor.rig().is_some_and(|rig| !rig.ledger.takes_old_lists()) {
+        if self.pool.rig().is_some_and(|rig| !rig.ledger.takes_old_lists()) {
             self.terminal.say("no stale points: the controller's lists ask for the latest version");
             subjects.iter_mut().for_each(|subject| subject.points.retain(|point| point.kind != Kind::Stale));
         }

@@ -32,12 +32,15 @@ pub(crate) use tally::{Search, Tally};
 use crate::report::{Rerun, Terminal, count};
 use crate::run::{Job, Status, TestResult};
 use crate::snapshot::Mode;
-use crate::suite::{Executor, Interrupt, Plan};
+use crate::suite::{Finished, Interrupt, Plan, Pool};
 use crate::yaml::InputError;
+
+/// A shorter search does not repay the start of further clusters.
+const RUNS_FOR_MORE_CLUSTERS: usize = 32;
 
 pub(crate) struct Explorer<'a> {
     pub(crate) plan: &'a Plan,
-    pub(crate) executor: &'a mut Executor,
+    pub(crate) pool: &'a mut Pool,
     pub(crate) terminal: &'a Arc<Terminal>,
     pub(crate) interrupt: &'a Interrupt,
     pub(crate) findings: &'a Findings,
@@ -61,11 +64,12 @@ impl Explorer<'_> {
         let mut trials = sample::in_order(&subjects, |subject| &subject.points);
         let total = trials.len();
         trials.truncate(most);
+        self.add_clusters(trials.len()).await;
         let start = Instant::now();
         // Rounds bound the memory, and short ones give every kind of fault its share of a time limit.
         let (round, limit) = match budget {
             Some(Budget::Time(limit)) => (self.jobs * 2, Some(limit)),
-            _ => (self.jobs * 32, None),
+            _ => (self.jobs * 16, None),
         };
         let mut begun = 0;
         for round in trials.chunks(round) {
@@ -91,27 +95,37 @@ impl Explorer<'_> {
         self.terminal.say(format!("skipped {} of {test}: {why}", count(trials, self.tally.search.noun())));
     }
 
-    async fn run(&mut self, jobs: Vec<Job>) -> Vec<TestResult> {
-        if self.company.is_harmful() { self.run_apart(jobs).await } else { self.run_together(jobs).await }
-    }
-
-    /// One at a time, so that what the controller does for one cannot show in another.
-    async fn run_apart(&mut self, jobs: Vec<Job>) -> Vec<TestResult> {
-        let mut runs = Vec::new();
-        for job in jobs {
-            runs.extend(self.run_together(vec![job]).await);
+    async fn add_clusters(&mut self, runs: usize) {
+        if runs >= RUNS_FOR_MORE_CLUSTERS
+            && let clusters @ 2.. = self.pool.grow(self.jobs).await
+        {
+            self.terminal.say(format!("searching on {clusters} clusters"));
         }
-        runs
     }
 
-    async fn run_together(&mut self, jobs: Vec<Job>) -> Vec<TestResult> {
-        self.terminal.expect_more(jobs.len());
-        let runs = self.executor.run(jobs).await;
-        for failure in runs.iter().filter(|run| run.status == Status::Error).flat_map(|run| &run.failure) {
+    async fn run(&mut self, jobs: Vec<Job>) -> Vec<TestResult> {
+        if self.company.is_harmful() {
+            return self.run_apart(jobs).await;
+        }
+        self.run_batches(vec![jobs]).await.into_iter().flat_map(|batch| batch.results).collect()
+    }
+
+    /// So that what the controller does for one cannot show in another.
+    async fn run_apart(&mut self, jobs: Vec<Job>) -> Vec<TestResult> {
+        let batches = jobs.into_iter().map(|job| vec![job]).collect();
+        self.run_batches(batches).await.into_iter().flat_map(|batch| batch.results).collect()
+    }
+
+    /// Runs of different batches never meet.
+    async fn run_batches(&mut self, batches: Vec<Vec<Job>>) -> Vec<Finished> {
+        self.terminal.expect_more(batches.iter().map(Vec::len).sum());
+        let finished = self.pool.run(batches).await;
+        let errors = finished.iter().flat_map(|batch| &batch.results).filter(|run| run.status == Status::Error);
+        for failure in errors.flat_map(|run| &run.failure) {
             if self.tally.error_messages.insert(failure.message.clone()) {
                 self.terminal.say(format!("error: {}", failure.message));
             }
         }
-        runs
+        finished
     }
 }

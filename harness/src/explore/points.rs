@@ -9,7 +9,7 @@ use crate::api::Object;
 use crate::run::Activity;
 use crate::scenario::{Action, Operation, POD_LOG, Scenario};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
     Refused,
     Conflict,

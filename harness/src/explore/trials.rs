@@ -1,7 +1,7 @@
 //! Runs fault points, and has each that fails confirmed.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -11,7 +11,7 @@ use super::confirm::{Suspect, cause};
 use super::points::Kind;
 use super::sample::Trial;
 use crate::report::count;
-use crate::run::{Cause, Job, Status, TestResult};
+use crate::run::{Cause, Job, TestResult};
 use crate::snapshot::Mode;
 use crate::yaml::InputError;
 
@@ -27,31 +27,41 @@ struct Failed<'a> {
     had_company: bool,
 }
 
+/// What came of some points of one kind.
+#[derive(Default)]
+struct Tried<'a> {
+    points: usize,
+    took: Duration,
+    failed: Vec<Failed<'a>>,
+}
+
+/// Each has one kind of point: the restart or the relist that one point causes would heal another kind's bug.
+fn batches<'a>(trials: &[Trial<'a>]) -> Vec<Vec<Trial<'a>>> {
+    let mut batches = BTreeMap::<_, Vec<_>>::new();
+    for trial @ (_, point) in trials {
+        // A watch lags for all scenarios, so two that lag at once would hide each other.
+        let lagging = point.step["fault"]["kind"].as_str().filter(|_| point.kind == Kind::Late);
+        batches.entry((point.kind, lagging)).or_default().push(*trial);
+    }
+    batches.into_values().collect()
+}
+
 impl Explorer<'_> {
-    /// One kind at a time: the restart or the relist that one point causes would heal another kind's bug.
     pub(super) async fn try_points(&mut self, trials: &[Trial<'_>]) -> Result<(), InputError> {
-        for kind in Kind::ALL {
-            // A watch lags for all scenarios, so two that lag at once would hide each other.
-            let mut batches = BTreeMap::<_, Vec<_>>::new();
-            for trial @ (_, point) in trials.iter().filter(|(_, point)| point.kind == kind) {
-                batches
-                    .entry(point.step["fault"]["kind"].as_str().filter(|_| kind == Kind::Late))
-                    .or_default()
-                    .push(*trial);
+        let batches =
+            if self.company.is_harmful() { trials.chunks(1).map(Vec::from).collect() } else { batches(trials) };
+        let mut kinds = BTreeMap::<_, Tried>::new();
+        for (kind, batch) in self.try_batches(batches).await? {
+            let all = kinds.entry(kind).or_default();
+            (all.points, all.took) = (all.points + batch.points, all.took + batch.took);
+            all.failed.extend(batch.failed);
+        }
+        for (kind, Tried { points, took, failed }) in kinds {
+            if self.interrupt.has_come() {
+                break;
             }
-            let (start, size, mut failed) = (Instant::now(), batches.values().map(Vec::len).sum(), Vec::new());
-            for batch in batches.into_values().filter(|_| !self.interrupt.has_come()).collect::<Vec<_>>() {
-                failed.extend(self.try_together(batch).await?);
-            }
-            if size == 0 || self.interrupt.has_come() {
-                continue;
-            }
-            let (seconds, number) = (start.elapsed().as_secs_f64(), failed.len());
-            self.terminal.say(format!(
-                "{}: {} in {seconds:.1}s, {number} to confirm",
-                kind.name(),
-                count(size, "point")
-            ));
+            let (name, points, seconds) = (kind.name(), count(points, "point"), took.as_secs_f64());
+            self.terminal.say(format!("{name}: {points} in {seconds:.1}s, {} to confirm", failed.len()));
             for failed in failed {
                 self.look_into(failed).await?;
             }
@@ -59,48 +69,73 @@ impl Explorer<'_> {
         Ok(())
     }
 
-    async fn try_together<'a>(&mut self, batch: Vec<Trial<'a>>) -> Result<Vec<Failed<'a>>, InputError> {
+    async fn try_batches<'a>(&mut self, batches: Vec<Vec<Trial<'a>>>) -> Result<Vec<(Kind, Tried<'a>)>, InputError> {
         let (mut jobs, mut recordings) = (Vec::new(), Vec::new());
-        for trial @ (subject, point) in batch.iter().copied() {
-            let reference = self.reference(subject);
-            // Without the scenario's own snapshots, that of the end state numbers its names otherwise.
-            let folder = if point.last.is_some() { self.new_folder() } else { reference.snapshot_dir.clone() };
-            let comparison = subject.comparison(Some(point), &reference.end_for(trial), &[]);
-            recordings
-                .extend(point.last.map(|_| comparison.job(Side::Reference, &folder, Mode::Complete)).transpose()?);
-            let job = comparison.job(Side::Trial, &folder, Mode::Strict)?;
-            let timeout = self.plan.target.skipping().map_or(job.timeout, |_| job.timeout.min(FIRST_TIMEOUT));
-            jobs.push(Job { timeout, ..job });
+        for batch in &batches {
+            let pairs = batch.iter().map(|trial| self.jobs_of(*trial)).collect::<Result<(Vec<_>, Vec<_>), _>>()?;
+            recordings.extend(pairs.0.into_iter().flatten());
+            jobs.push(pairs.1);
         }
-        let sharing = jobs.iter().filter(|job| !job.serial).count();
-        let had_company = sharing > 1 && !self.company.is_harmful();
-        self.company.note_together(if had_company { sharing } else { 0 });
-        let (mut recorded, mut failed) = (self.run(recordings).await.into_iter(), Vec::new());
-        for (trial @ (subject, point), run) in batch.into_iter().zip(self.run(jobs).await) {
-            let reference = self.reference(subject);
-            let end = reference.end_for(trial);
-            let lacks_reference = recorded.next().is_some_and(|one| one.status != Status::Passed);
-            // A run that stopped early is not in its end state.
-            let checks =
-                if run.failure.is_none() { end.absence_steps(&subject.job.scenario, &run) } else { Vec::new() };
-            let (title, failing_step) =
-                (point.title(&subject.steps), run.failure.as_ref().and_then(|one| one.step.as_ref()));
-            // Its writes needed the controller, as a deletion does that has a finalizer.
-            let is_blocked = point.last.zip(failing_step).is_some_and(|(last, step)| step.number <= last + 2);
-            match cause(&run) {
-                None if checks.is_empty() => self.tally.tried += 1,
-                Some(Cause::Environment) => self.tally.errors += 1,
-                Some(Cause::UnfiredFault) => self.tally.not_reached += 1,
-                _ if is_blocked || lacks_reference => self.tally.not_reached += 1,
-                Some(Cause::UnansweredCall) => {
-                    self.tally.errors += 1;
-                    let why = run.failure.map(|failure| failure.message).unwrap_or_default();
-                    self.terminal.say(format!("{}, {title}: no verdict, as {why}", run.name));
-                }
-                _ => failed.push(Failed { trial, run, checks, had_company }),
+        let sharing = |jobs: &Vec<Job>| jobs.iter().filter(|job| !job.serial).count();
+        let companies: Vec<_> = jobs.iter().map(sharing).map(|size| if size > 1 { size } else { 0 }).collect();
+        self.company.note_together(companies.iter().sum());
+        let (mut recorded, mut tried) = (self.run(recordings).await.into_iter(), Vec::new());
+        for ((batch, finished), company) in batches.into_iter().zip(self.run_batches(jobs).await).zip(companies) {
+            let (kind, points, mut failed) = (batch[0].1.kind, batch.len(), Vec::new());
+            for (trial @ (_, point), run) in batch.into_iter().zip(finished.results) {
+                let lacks_reference = point.last.and_then(|_| recorded.next()).is_some_and(|one| one.failure.is_some());
+                failed.extend(self.assess(trial, run, lacks_reference).map(|(run, checks)| Failed {
+                    trial,
+                    run,
+                    checks,
+                    had_company: company > 0,
+                }));
             }
+            tried.push((kind, Tried { points, took: finished.took, failed }));
         }
-        Ok(failed)
+        Ok(tried)
+    }
+
+    /// The run that records the point's own end state, if it has one, and the run with the fault.
+    fn jobs_of(&mut self, trial @ (subject, point): Trial) -> Result<(Option<Job>, Job), InputError> {
+        let reference = self.reference(subject);
+        // Without the scenario's own snapshots, that of the end state numbers its names otherwise.
+        let folder = if point.last.is_some() { self.new_folder() } else { reference.snapshot_dir.clone() };
+        let comparison = subject.comparison(Some(point), &reference.end_for(trial), &[]);
+        let recording = point.last.map(|_| comparison.job(Side::Reference, &folder, Mode::Complete)).transpose()?;
+        let job = comparison.job(Side::Trial, &folder, Mode::Strict)?;
+        let timeout = self.plan.target.skipping().map_or(job.timeout, |_| job.timeout.min(FIRST_TIMEOUT));
+        Ok((recording, Job { timeout, ..job }))
+    }
+
+    /// Counts a point that needs no second look. Of any other, gives the run and the checks for [`Failed`].
+    fn assess(
+        &mut self,
+        trial @ (subject, point): Trial,
+        run: TestResult,
+        lacks_reference: bool,
+    ) -> Option<(TestResult, Vec<Value>)> {
+        let reference = self.reference(subject);
+        let end = reference.end_for(trial);
+        // A run that stopped early is not in its end state.
+        let checks = if run.failure.is_none() { end.absence_steps(&subject.job.scenario, &run) } else { Vec::new() };
+        let (title, failing_step) =
+            (point.title(&subject.steps), run.failure.as_ref().and_then(|one| one.step.as_ref()));
+        // Its writes needed the controller, as a deletion does that has a finalizer.
+        let is_blocked = point.last.zip(failing_step).is_some_and(|(last, step)| step.number <= last + 2);
+        match cause(&run) {
+            None if checks.is_empty() => self.tally.tried += 1,
+            Some(Cause::Environment) => self.tally.errors += 1,
+            Some(Cause::UnfiredFault) => self.tally.not_reached += 1,
+            _ if is_blocked || lacks_reference => self.tally.not_reached += 1,
+            Some(Cause::UnansweredCall) => {
+                self.tally.errors += 1;
+                let why = run.failure.map(|failure| failure.message).unwrap_or_default();
+                self.terminal.say(format!("{}, {title}: no verdict, as {why}", run.name));
+            }
+            _ => return Some((run, checks)),
+        }
+        None
     }
 
     /// A failure beside others proves nothing, so unless it is like a finding, the point is first tried alone.
@@ -111,7 +146,9 @@ impl Explorer<'_> {
             return self.confirm(suspect).await;
         }
         let (tried, was_known) = (self.tally.tried, self.company.is_harmful());
-        if let Some(alone) = self.try_together(vec![failed.trial]).await?.pop() {
+        if let Some(alone) =
+            self.try_batches(vec![vec![failed.trial]]).await?.pop().and_then(|(_, mut tried)| tried.failed.pop())
+        {
             let Some(suspect) = self.suspect(&alone) else { return Ok(()) };
             return self.confirm(suspect).await;
         }

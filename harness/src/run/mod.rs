@@ -90,7 +90,7 @@ async fn run_once(rig: &Arc<Rig>, job: &Job, alone: bool, round: &mut Round) -> 
         aliases: scenario.namespaces.clone(),
         case: scenario.case.clone(),
         alone,
-        has_own_client: scenario.steps.iter().any(|step| step.outline().action.runs_program()),
+        has_own_client: scenario.runs_program(),
         allowed_finalizers: scenario.allowed_finalizers.clone(),
         unwatched: scenario.unwatched,
         clock_step: scenario.clock_step,

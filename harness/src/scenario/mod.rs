@@ -97,6 +97,10 @@ impl Scenario {
         dir
     }
 
+    pub(crate) fn runs_program(&self) -> bool {
+        self.steps.iter().any(|step| step.outline().action.runs_program())
+    }
+
     /// Copies the snapshots that its steps name, where they exist.
     pub(crate) fn copy_snapshots(&self, from: &Path, to: &Path) -> std::io::Result<()> {
         for step in &self.steps {

@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 use super::queue::{Batch, Queued, is_alone, take};
 use super::{Bundles, Interrupt};
 use crate::controller::{Controllers, Settings};
-use crate::environment::{Blueprint, Fatal, Progress, Rig, StartError, Update};
+use crate::environment::{Blueprint, Executables, Fatal, Progress, Rig, StartError, Update};
 use crate::ledger::Permission;
 use crate::report::{Emit, Event, Summary};
 use crate::run::{self, Cause, Failure, Job, Status, TestResult};
@@ -39,6 +39,8 @@ pub(crate) struct Executor {
     emit: Emit,
     interrupt: Interrupt,
     rig: Option<Arc<Rig>>,
+    /// Set once another environment uses the same build.
+    built: Option<Executables>,
     /// Why no more tests can run.
     broken: Option<NotRun>,
     permissions: BTreeSet<(usize, Permission)>,
@@ -73,6 +75,7 @@ impl Executor {
             emit,
             interrupt,
             rig: None,
+            built: None,
             broken: None,
             permissions: BTreeSet::new(),
             leftovers: Vec::new(),
@@ -94,6 +97,19 @@ impl Executor {
     /// The environment, if it is up.
     pub(crate) fn rig(&self) -> Option<&Arc<Rig>> {
         self.rig.as_ref()
+    }
+
+    /// An executor with an environment of its own, which has started while this one's controllers were running.
+    pub(super) async fn start_another(&mut self) -> Option<Self> {
+        let settings = self.blueprint.target.settings.clone();
+        let rig = self.ready_rig(&settings).await.ok()?;
+        self.built = Some(rig.controllers()?.executables().map(|path| path.map(Into::into)).collect());
+        let (blueprint, emit) = (Arc::clone(&self.blueprint), Arc::clone(&self.emit));
+        let mut other =
+            Self { built: self.built.clone(), ..Self::new(blueprint, self.limits, emit, self.interrupt.clone()) };
+        let started = other.start_rig(&settings, &(Arc::new(drop) as Progress)).await;
+        other.rig = Some(started.inspect_err(|error| tracing::debug!(%error, "no further environment")).ok()?);
+        Some(other)
     }
 
     /// Runs the jobs, and gives their results in the same order. The environment stays up for more.
@@ -275,7 +291,7 @@ impl Executor {
         }
         let (emit, start) = (Arc::clone(&self.emit), Instant::now());
         let progress: Progress = Arc::new(move |update| emit(Event::Update(update)));
-        match Rig::start(&self.blueprint, settings, &progress, self.interrupt.wait()).await {
+        match self.start_rig(settings, &progress).await {
             Ok(rig) => {
                 (self.emit)(Event::Ready {
                     backend: rig.cluster.backend(),
@@ -285,6 +301,13 @@ impl Executor {
                 Ok(Arc::clone(self.rig.insert(rig)))
             }
             Err(error) => Err(self.broken.insert(error.into()).clone()),
+        }
+    }
+
+    async fn start_rig(&self, settings: &Settings, progress: &Progress) -> Result<Arc<Rig>, StartError> {
+        match self.built.clone() {
+            Some(built) => Rig::start_built(&self.blueprint, built, settings, progress, self.interrupt.wait()).await,
+            None => Rig::start(&self.blueprint, settings, progress, self.interrupt.wait()).await,
         }
     }
 

@@ -66,6 +66,7 @@ impl Explorer<'_> {
         self.tally.unvisited = resources.len().saturating_sub(wanted);
         resources.truncate(wanted);
         let bases = self.bases(resources).await?;
+        self.add_clusters(if bases.is_empty() { 0 } else { most.saturating_mul(RUNS) }).await;
         let start = Instant::now();
         let lanes = bases.iter().zip(seed..).map(|(base, seed)| -> Box<dyn Iterator<Item = _>> {
             let Resource { schema, object, .. } = &base.resource;
