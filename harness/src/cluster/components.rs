@@ -21,7 +21,7 @@ pub(super) fn api_server(spec: &ClusterSpec) -> Vec<String> {
         flags.push("--disable-admission-plugins=ServiceAccount".to_owned());
     }
     // No controller would take its `not-ready` taint off a Node again.
-    if spec.simulated_workloads && !spec.agent {
+    if spec.simulated_workloads {
         add(&mut flags, "--disable-admission-plugins=TaintNodesByCondition");
     }
     flags.extend(feature_gates(spec));

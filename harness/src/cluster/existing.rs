@@ -91,21 +91,12 @@ impl Cluster for Existing {
         Backend::Existing
     }
 
-    fn is_throwaway(&self) -> bool {
-        false
-    }
-
     fn kinds_changed(&self) -> BoxFuture<'_, Result<(), ClusterError>> {
         future::ok(()).boxed()
     }
 
     fn died(&self) -> BoxFuture<'_, ClusterError> {
         future::pending().boxed()
-    }
-
-    #[cfg(test)]
-    fn pids(&self) -> Vec<(&'static str, u32)> {
-        Vec::new()
     }
 
     fn stop(&self) -> BoxFuture<'_, ()> {

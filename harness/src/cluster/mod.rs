@@ -49,7 +49,9 @@ pub(crate) trait Cluster: Send + Sync {
     fn backend(&self) -> Backend;
 
     /// Whether the cluster ends with the run, so that what is left in it does not matter.
-    fn is_throwaway(&self) -> bool;
+    fn is_throwaway(&self) -> bool {
+        self.backend() != Backend::Existing
+    }
 
     /// Has garbage collection take up the kinds now in discovery. It may not have begun yet on return.
     fn kinds_changed(&self) -> BoxFuture<'_, Result<(), ClusterError>>;
@@ -60,7 +62,9 @@ pub(crate) trait Cluster: Send + Sync {
     /// The servers that run as child processes, by name.
     #[cfg(test)]
     #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "its tests read /proc"))]
-    fn pids(&self) -> Vec<(&'static str, u32)>;
+    fn pids(&self) -> Vec<(&'static str, u32)> {
+        Vec::new()
+    }
 
     /// Kills the servers: they have nothing to save.
     fn stop(&self) -> BoxFuture<'_, ()>;

@@ -89,10 +89,6 @@ impl Cluster for K3s {
         Backend::K3s
     }
 
-    fn is_throwaway(&self) -> bool {
-        true
-    }
-
     /// k3s cannot restart its controller manager alone, which finds new kinds within 30 seconds.
     fn kinds_changed(&self) -> BoxFuture<'_, Result<(), ClusterError>> {
         future::ok(()).boxed()
@@ -100,11 +96,6 @@ impl Cluster for K3s {
 
     fn died(&self) -> BoxFuture<'_, ClusterError> {
         self.supervisor.died().boxed()
-    }
-
-    #[cfg(test)]
-    fn pids(&self) -> Vec<(&'static str, u32)> {
-        Vec::new()
     }
 
     fn stop(&self) -> BoxFuture<'_, ()> {

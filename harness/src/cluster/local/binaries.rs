@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-pub(super) use super::package::{API_SERVER, CONTROLLER_MANAGER, ETCD};
 use super::{
     cache,
-    package::{self, KUBECTL, Package, Server},
+    package::{self, API_SERVER, CONTROLLER_MANAGER, ETCD, KUBECTL, Package, Server},
 };
 use crate::{
     cluster::{

@@ -139,10 +139,6 @@ impl Cluster for Local {
         Backend::Local
     }
 
-    fn is_throwaway(&self) -> bool {
-        true
-    }
-
     fn kinds_changed(&self) -> BoxFuture<'_, Result<(), ClusterError>> {
         self.restart_manager().boxed()
     }
@@ -166,7 +162,7 @@ impl Cluster for Local {
 
     #[cfg(test)]
     fn pids(&self) -> Vec<(&'static str, u32)> {
-        use self::binaries::{API_SERVER, CONTROLLER_MANAGER, ETCD};
+        use self::package::{API_SERVER, CONTROLLER_MANAGER, ETCD};
         let manager = self.manager.borrow().as_ref().map(|manager| (CONTROLLER_MANAGER, manager.process.id()));
         [(ETCD, self.etcd.id()), (API_SERVER, self.api_server.process.id())].into_iter().chain(manager).collect()
     }

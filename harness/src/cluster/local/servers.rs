@@ -7,13 +7,13 @@ use std::{
 };
 
 use super::{
-    binaries::{API_SERVER, CONTROLLER_MANAGER, ETCD},
     etcd_address::EtcdAddress,
+    package::{API_SERVER, CONTROLLER_MANAGER, ETCD},
 };
 use crate::{
     cluster::{
-        Authority, ClusterError, KeyPair, Process, components, error::Cause, free_port, kubeconfig, process::LOG_LINES,
-        random_token, readiness, write_kubeconfig, write_private,
+        Authority, ClusterError, KeyPair, Process, components, error::Cause, free_port, kubeconfig, random_token,
+        readiness, write_kubeconfig, write_private,
     },
     target::ClusterSpec,
 };
@@ -99,7 +99,7 @@ struct NoSocket;
 /// An API server that finds no socket backs off for a second.
 pub(super) async fn wait_for_etcd(etcd: &Process, address: EtcdAddress, dir: &Path) -> Result<(), ClusterError> {
     let listening = || std::future::ready(address.is_open(dir).then_some(()).ok_or(NoSocket));
-    wait(ETCD, etcd, Duration::from_millis(2), listening).await
+    wait(etcd, Duration::from_millis(2), listening).await
 }
 
 /// How the API server uses etcd.
@@ -151,9 +151,9 @@ impl ApiServer {
         let client = kubeconfig::client(&config)?;
         let poll = Duration::from_millis(10);
         for path in READINESS_PATHS {
-            wait(API_SERVER, &process, poll, || kubeconfig::get(&client, path)).await?;
+            wait(&process, poll, || kubeconfig::get(&client, path)).await?;
         }
-        let version = wait(API_SERVER, &process, poll, || client.apiserver_version()).await?.git_version;
+        let version = wait(&process, poll, || client.apiserver_version()).await?.git_version;
         Ok(Self { process, port, kubeconfig, config, version })
     }
 }
@@ -231,7 +231,6 @@ fn spawn(name: &str, command: Command, dir: &Path) -> Result<Process, ClusterErr
 
 /// Repeats `probe` until it succeeds or the server exits.
 async fn wait<T, E: Into<Cause>, F: Future<Output = Result<T, E>>>(
-    name: &str,
     process: &Process,
     every: Duration,
     probe: impl Fn() -> F,
@@ -239,6 +238,6 @@ async fn wait<T, E: Into<Cause>, F: Future<Output = Result<T, E>>>(
     tokio::select! {
         biased;
         status = process.exited() => Err(process.death(status)),
-        answer = readiness::poll(every, probe) => answer.map_err(|last| readiness::failure(name, last, process.log_tail(LOG_LINES))),
+        answer = readiness::poll(every, probe) => answer.map_err(|last| process.not_ready(last)),
     }
 }

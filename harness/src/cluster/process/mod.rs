@@ -15,7 +15,7 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-use super::{ClusterError, os};
+use super::{ClusterError, error::Cause, os, readiness};
 
 /// How much of a log's end is read for its last lines.
 const TAIL_BYTES: u64 = 256 * 1024;
@@ -80,6 +80,10 @@ impl Process {
     /// The error for a server that has exited by itself.
     pub(super) fn death(&self, status: ExitStatus) -> ClusterError {
         ClusterError::Exited { name: self.label.clone(), status: status.to_string(), log: self.log_tail(LOG_LINES) }
+    }
+
+    pub(super) fn not_ready(&self, last: Cause) -> ClusterError {
+        readiness::failure(&self.label, last, self.log_tail(LOG_LINES))
     }
 }
 

@@ -3,7 +3,7 @@ use std::fs;
 use rstest::rstest;
 
 use super::*;
-use crate::cluster::{WorkDir, os::procfs, readiness};
+use crate::cluster::{WorkDir, os::procfs};
 
 fn script(text: &str, dir: &WorkDir) -> Command {
     let mut command = Command::new("sh");
