@@ -31,7 +31,7 @@ pub(crate) use self::{
     kubeconfig::{load_config, write_kubeconfig},
     local::{controller_manager, kubectl},
     os::{FolderGuard, REPLACES_RUNNING_PROGRAMS, foreground, pod_folder, socket, stop_requested},
-    ports::free_port,
+    ports::{forward_to_port, free_port},
     process::{Process, Wait, log_tail, run_to_end},
     version::version_to_repeat,
 };

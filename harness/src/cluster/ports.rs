@@ -1,4 +1,4 @@
-//! Ports for programs that must be told where to listen.
+//! Loopback ports, for programs that must be told where to listen.
 
 use std::{
     collections::{BTreeSet, VecDeque},
@@ -7,6 +7,8 @@ use std::{
     ops::Range,
     sync::{Mutex, PoisonError},
 };
+
+use tokio::net::TcpStream;
 
 use super::certificates::random;
 
@@ -50,6 +52,14 @@ fn claim(port: u16) -> io::Result<UdpSocket> {
     let claim = UdpSocket::bind((Ipv4Addr::LOCALHOST, port - CLAIM_OFFSET))?;
     TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
     Ok(claim)
+}
+
+/// Connects `client` to a loopback port, and copies bytes both ways until both have closed.
+pub(crate) async fn forward_to_port(mut client: TcpStream, port: u16) -> io::Result<()> {
+    let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
+    client.set_nodelay(true)?;
+    server.set_nodelay(true)?;
+    tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
 }
 
 /// Whether the host of a URL is this machine.

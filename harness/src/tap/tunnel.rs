@@ -1,12 +1,13 @@
 //! Passes the API server's connections to an extension server on unopened: that server checks the client's certificate.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
 
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
 use super::serve::Server;
+use crate::cluster::forward_to_port;
 use crate::ledger::TapWork;
 
 /// Listens on a new port of `address`, and gives that port.
@@ -18,15 +19,8 @@ pub(super) fn open(address: IpAddr, server_port: u16, work: TapWork) -> io::Resu
         let mut connections = JoinSet::new();
         while let Ok((client, _)) = listener.accept().await {
             while connections.try_join_next().is_some() {}
-            connections.spawn(work.clone().while_polled(carry(client, server_port)));
+            connections.spawn(work.clone().while_polled(forward_to_port(client, server_port)));
         }
     };
     Ok((port, Server(tokio::spawn(accept))))
-}
-
-async fn carry(mut client: TcpStream, server_port: u16) -> io::Result<()> {
-    let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, server_port)).await?;
-    client.set_nodelay(true)?;
-    server.set_nodelay(true)?;
-    tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
 }

@@ -14,7 +14,7 @@ use tokio::{
 };
 use tokio_rustls::TlsAcceptor;
 
-use crate::cluster::{ClusterError, KeyPair};
+use crate::cluster::{ClusterError, KeyPair, forward_to_port};
 
 /// Closes on drop.
 pub(super) struct HealthProxy {
@@ -52,7 +52,7 @@ async fn serve(listener: TcpListener, tls: TlsAcceptor, api_server_port: u16) {
         };
         while connections.try_join_next().is_some() {}
         if *answered.borrow() {
-            connections.spawn(pass_on(stream, api_server_port));
+            connections.spawn(forward_to_port(stream, api_server_port));
         } else {
             connections.spawn(answer(stream, tls.clone(), answered.clone()));
         }
@@ -73,11 +73,4 @@ async fn answer(stream: TcpStream, tls: TlsAcceptor, answered: watch::Sender<boo
     let mut stream = lines.into_inner();
     stream.write_all(format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n").as_bytes()).await?;
     stream.shutdown().await
-}
-
-async fn pass_on(mut client: TcpStream, port: u16) -> io::Result<()> {
-    let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
-    client.set_nodelay(true)?;
-    server.set_nodelay(true)?;
-    tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
 }
