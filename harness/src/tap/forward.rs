@@ -97,10 +97,9 @@ impl Proxy {
         // Only such a list may be answered from the past.
         let takes_any = request.verb == "list" && query.get("resourceVersion") == "0";
         if let Some(revision) = takes_any.then(|| self.tracker.rewind(&request)).flatten() {
-            // The server takes the first of a repeated parameter.
-            let (path, rest) = (head.uri.path(), head.uri.query().unwrap_or_default());
-            let uri = format!("{path}?resourceVersion={revision}&resourceVersionMatch=Exact&limit=0&{rest}");
-            (head.uri, decision) = (uri.parse().map_err(|_| Cut)?, Decision::Fault(Respond::Stale));
+            let exact = format!("resourceVersion={revision}&resourceVersionMatch=Exact&limit=0");
+            head.uri = parse::with_parameters(&head.uri, &exact).map_err(|_| Cut)?;
+            decision = Decision::Fault(Respond::Stale);
         }
         let response = self.upstream.send_keeping_trust(head, body, caller, &request).await;
         let response = response.map_err(|error| self.cannot_carry(&request, &error))?;
@@ -200,7 +199,7 @@ impl Proxy {
         Ok(None)
     }
 
-    async fn lose_answer(&self, decision: &Decision) -> Result<(), Cut> {
+    pub(super) async fn lose_answer(&self, decision: &Decision) -> Result<(), Cut> {
         lose_answer(std::slice::from_ref(&self.crashes), decision).await
     }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use http::Uri;
 use http::request::Parts;
+use http::uri::InvalidUri;
 use serde::Deserialize;
 
 use super::encoding::{Encoding, Envelope, Metadata};
@@ -26,6 +27,11 @@ impl Query {
     pub(super) fn is_on(&self, name: &str) -> bool {
         self.0.get(name).is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
     }
+}
+
+/// Overrides query parameters by putting them first.
+pub(super) fn with_parameters(uri: &Uri, parameters: &str) -> Result<Uri, InvalidUri> {
+    format!("{}?{parameters}&{}", uri.path(), uri.query().unwrap_or_default()).parse()
 }
 
 pub(super) fn decode(segment: &str) -> String {
@@ -132,6 +138,12 @@ mod tests {
     #[case("POST /api/v1/pods/p/exec", "", b"", false)]
     fn what_is_a_write(#[case] line: &str, #[case] content_type: &str, #[case] content: &[u8], #[case] write: bool) {
         assert_eq!(parsed(line, content_type, content).is_write(), write);
+    }
+
+    #[rstest::rstest]
+    fn a_parameter_is_overridden(#[values("/pods", "/pods?limit=5")] uri: &str) {
+        let uri = with_parameters(&uri.parse().unwrap(), "limit=0").unwrap();
+        assert_eq!((uri.path(), Query::of(&uri).get("limit")), ("/pods", "0"));
     }
 
     const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";

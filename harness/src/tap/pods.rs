@@ -6,8 +6,8 @@ use bytes::Bytes;
 use http::{Response, StatusCode, header};
 use serde_json::{Value, json};
 
-use super::forward::{Exchange, Proxy, lose_answer, passed_on};
-use super::parse::Query;
+use super::forward::{Exchange, Proxy, passed_on};
+use super::parse::{Query, with_parameters};
 use super::remote_command::{Protocol, Streams};
 use super::serve::{Answer, Cut, refusal, whole};
 use crate::api::{Call, Object};
@@ -67,8 +67,7 @@ impl Proxy {
     ) -> Answer {
         // The server checks rights and admission, and then stops at the container, before it looks for a kubelet.
         let (mut trial, query) = (head.clone(), Query::of(&head.uri));
-        let uri = format!("{}?container={NO_CONTAINER}&{}", head.uri.path(), head.uri.query().unwrap_or_default());
-        trial.uri = uri.parse().map_err(|_| Cut)?;
+        trial.uri = with_parameters(&head.uri, &format!("container={NO_CONTAINER}")).map_err(|_| Cut)?;
         let tried = self
             .upstream
             .send(trial, Bytes::new(), caller)
@@ -92,7 +91,7 @@ impl Proxy {
                         let (reply, decision) = proxy.decide(&request, &call, StatusCode::SWITCHING_PROTOCOLS);
                         // A caller that hangs up ends this wait.
                         tokio::time::timeout(reply.delay, session.hung_up()).await.err()?;
-                        lose_answer(std::slice::from_ref(&proxy.crashes), &decision).await.ok()?;
+                        proxy.lose_answer(&decision).await.ok()?;
                         session.finish(&reply).await
                     }));
                     return response;
@@ -114,7 +113,7 @@ impl Proxy {
     async fn log(&self, request: &Request, call: &Value, _in_flight: Option<InFlight>) -> Answer {
         let (reply, decision) = self.decide(request, call, StatusCode::OK);
         tokio::time::sleep(reply.delay).await;
-        lose_answer(std::slice::from_ref(&self.crashes), &decision).await?;
+        self.lose_answer(&decision).await?;
         match reply.status.ok_or(Cut)? {
             ..300 => {
                 Response::builder().header(header::CONTENT_TYPE, "text/plain").body(whole(reply.body)).map_err(|_| Cut)

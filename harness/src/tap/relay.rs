@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{SinkExt, StreamExt};
-use http::{HeaderMap, Response, StatusCode, header};
+use http::{HeaderMap, header};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
 use hyper::upgrade::OnUpgrade;
@@ -16,7 +16,7 @@ use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use tokio_tungstenite::tungstenite::protocol::Role;
 
 use super::encoding::Encoding;
-use super::serve::{Answer, Body, Cut, status, whole};
+use super::serve::{Answer, Body, accept_websocket, status};
 use crate::api::Frames;
 use crate::ledger::{Delivery, Hold, InFlight, TapWork};
 
@@ -118,16 +118,8 @@ impl Handshake {
     }
 
     pub(super) fn answer(self, watch: Watch, work: TapWork) -> Answer {
-        let mut response = Response::builder()
-            .status(StatusCode::SWITCHING_PROTOCOLS)
-            .header(header::CONNECTION, "Upgrade")
-            .header(header::UPGRADE, "websocket")
-            .header(header::SEC_WEBSOCKET_ACCEPT, self.accept);
-        if let Some(protocol) = self.protocol {
-            response = response.header(header::SEC_WEBSOCKET_PROTOCOL, protocol);
-        }
         tokio::spawn(work.while_polled(send_messages(self.upgrade, watch)));
-        response.body(whole("")).map_err(|_| Cut)
+        accept_websocket(&self.accept, self.protocol.as_deref())
     }
 }
 

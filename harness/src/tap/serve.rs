@@ -95,6 +95,19 @@ pub(crate) fn json_response(code: u16, body: &Value) -> Response<Body> {
     response
 }
 
+/// Completes a WebSocket handshake. `accept` is derived from the client's key.
+pub(super) fn accept_websocket(accept: &str, protocol: Option<&str>) -> Answer {
+    let mut response = Response::builder()
+        .status(StatusCode::SWITCHING_PROTOCOLS)
+        .header(header::CONNECTION, "Upgrade")
+        .header(header::UPGRADE, "websocket")
+        .header(header::SEC_WEBSOCKET_ACCEPT, accept);
+    if let Some(protocol) = protocol {
+        response = response.header(header::SEC_WEBSOCKET_PROTOCOL, protocol);
+    }
+    response.body(whole("")).map_err(|_| Cut)
+}
+
 /// A failure as the API server would word it; clients decide by the reason.
 pub(crate) fn status(code: u16, message: &str) -> Value {
     let reason = match code {

@@ -7,7 +7,7 @@ use kube::client::Body;
 use serde_json::Value;
 
 use super::credential::Caller;
-use super::{WebhookRoute, impersonation, trust};
+use super::{WebhookRoute, impersonation, parse, trust};
 use crate::api::{Api, ApiError};
 use crate::ledger::Request;
 
@@ -53,8 +53,7 @@ impl Upstream {
         }
         let json = HeaderValue::from_static("application/json");
         let mut trial = head.clone();
-        let uri = format!("{}?dryRun=All&{}", head.uri.path(), head.uri.query().unwrap_or_default());
-        trial.uri = uri.parse().map_err(ApiError::unreachable)?;
+        trial.uri = parse::with_parameters(&head.uri, "dryRun=All").map_err(ApiError::unreachable)?;
         trial.headers.insert(header::ACCEPT, json.clone());
         let outcome = self.send(trial, body.clone(), caller).await?.into_body().collect_bytes().await;
         let mut object: Value = serde_json::from_slice(&outcome.map_err(ApiError::unreachable)?).unwrap_or_default();

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
 use super::parse::Query;
-use super::serve::{Answer, Cut, status, whole};
+use super::serve::{Answer, Cut, accept_websocket, status, whole};
 use crate::scenario::Reply;
 
 const V4: &str = "v4.channel.k8s.io";
@@ -81,19 +81,16 @@ impl Protocol {
     }
 
     pub(super) fn accept(&self) -> Answer {
-        let response =
-            Response::builder().status(StatusCode::SWITCHING_PROTOCOLS).header(header::CONNECTION, "Upgrade");
-        let response = match self {
-            Self::Spdy => response.header(header::UPGRADE, "SPDY/3.1").header("X-Stream-Protocol-Version", V4),
-            Self::WebSocket { accept, version } => {
-                let response =
-                    response.header(header::UPGRADE, "websocket").header(header::SEC_WEBSOCKET_ACCEPT, accept);
-                version
-                    .iter()
-                    .fold(response, |response, version| response.header(header::SEC_WEBSOCKET_PROTOCOL, *version))
-            }
-        };
-        response.body(whole("")).map_err(|_| Cut)
+        match self {
+            Self::WebSocket { accept, version } => accept_websocket(accept, *version),
+            Self::Spdy => Response::builder()
+                .status(StatusCode::SWITCHING_PROTOCOLS)
+                .header(header::CONNECTION, "Upgrade")
+                .header(header::UPGRADE, "SPDY/3.1")
+                .header("X-Stream-Protocol-Version", V4)
+                .body(whole(""))
+                .map_err(|_| Cut),
+        }
     }
 
     /// Gives the command's input too, if it has any. `None` if the client hangs up.
