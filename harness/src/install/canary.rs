@@ -8,12 +8,10 @@ use std::time::Duration;
 use futures::future::try_join_all;
 use serde_json::{Value, json};
 
-use super::{IN_FORCE, InstallError, Installer};
+use super::{ADMISSION, IN_FORCE, InstallError, Installer, RBAC, new_object};
 use crate::api::{ApiError, Call, Object, poll};
 use crate::tap::CANARY_LABEL;
 
-const ADMISSION: &str = "admissionregistration.k8s.io";
-const RBAC: &str = "rbac.authorization.k8s.io";
 /// A controller manager looks for new kinds every 30 s.
 const COLLECTOR_RESYNC: Duration = Duration::from_secs(90);
 
@@ -83,11 +81,7 @@ impl Installer {
     }
 
     async fn canaries(&self, proof: Proof, name: &str) -> Result<Vec<Value>, ApiError> {
-        let object = |api_version: &str, kind: &str, mut fields: Value| {
-            (fields["apiVersion"], fields["kind"]) = (api_version.into(), kind.into());
-            fields["metadata"]["name"] = name.into();
-            fields
-        };
+        let object = |api_version: &str, kind: &str, fields: Value| new_object(api_version, kind, name, fields);
         let rules = json!([{"apiGroups": ["coordination.k8s.io"], "apiVersions": ["v1"], "resources": ["leases"], "operations": ["CREATE"]}]);
         let selector = json!({"matchLabels": {CANARY_LABEL: name}});
         let constraints = json!({"resourceRules": rules, "objectSelector": selector});

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::yaml::{InputError, Location, Manifest};
 
-/// Each kind with its plural, short names and scope, and the schemas of its `spec` and `status`.
+/// Each kind with its short names and scope, and the schemas of its `spec` and `status`.
 const KINDS: &str = include_str!("cert_manager.yaml");
 
 pub(super) fn crds(location: &Location) -> Result<Vec<Manifest>, InputError> {

@@ -29,6 +29,8 @@ use crate::api::{Api, ApiError, Call, MANAGER, Object};
 use crate::tap::WebhookRoute;
 use crate::yaml::Manifest;
 
+const ADMISSION: &str = "admissionregistration.k8s.io";
+const RBAC: &str = "rbac.authorization.k8s.io";
 /// How long anything may take to come into force, on a busy machine.
 const IN_FORCE: Duration = Duration::from_secs(30);
 /// On every namespace of a run, with the run's prefix as its value.
@@ -102,12 +104,17 @@ impl Installer {
         std::mem::take(&mut self.books().notes)
     }
 
+    /// The value of [`RUN_LABEL`].
+    fn run_id(&self) -> &str {
+        self.prefix.trim_end_matches('-')
+    }
+
     fn own_namespace(&self) -> String {
         format!("{}harness", self.prefix)
     }
 
     pub(crate) async fn create_namespace(&self, name: &str) -> Result<Value, ApiError> {
-        let metadata = json!({"name": name, "labels": {RUN_LABEL: self.prefix.trim_end_matches('-')}});
+        let metadata = json!({"name": name, "labels": {RUN_LABEL: self.run_id()}});
         self.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})).await
     }
 
@@ -186,8 +193,8 @@ impl Installer {
         let stage = |object: &Value| match (object.group(), object.kind()) {
             _ if is_crd(object) => None,
             ("", "Namespace") => Some(0),
-            ("", "ServiceAccount") | ("rbac.authorization.k8s.io", _) => Some(1),
-            ("admissionregistration.k8s.io" | "apiregistration.k8s.io", _) => Some(3),
+            ("", "ServiceAccount") | (RBAC, _) => Some(1),
+            (ADMISSION | "apiregistration.k8s.io", _) => Some(3),
             _ => Some(2),
         };
         self.create_namespace(&self.own_namespace()).await?;
@@ -216,7 +223,7 @@ impl Installer {
         if !self.has_created(&self.api.call(Call::get(&path)).await?) {
             return Err(InstallError::SharedNamespace(name.to_owned()));
         }
-        let labels = json!({RUN_LABEL: self.prefix.trim_end_matches('-')});
+        let labels = json!({RUN_LABEL: self.run_id()});
         Ok(self.api.call(Call::merge(path, &json!({"metadata": {"labels": labels}}))).await.map(drop)?)
     }
 
@@ -238,9 +245,9 @@ impl Installer {
     /// Deletes what was created on a cluster that is not ours, latest first. Gives what it could not.
     pub(crate) async fn uninstall(&self, also: Vec<Value>) -> Vec<String> {
         let mut created = std::mem::take(&mut self.books().created);
-        // Webhooks go first: with the controller gone they would refuse the other deletions.
         created.extend(also);
-        created.sort_by_key(|object| object.group() == "admissionregistration.k8s.io");
+        // Webhooks go first: with the controller gone they would refuse the other deletions.
+        created.sort_by_key(|object| object.group() == ADMISSION);
         let mut left = Vec::new();
         for object in created.iter().rev() {
             if let Err(error) = self.api.remove(object).await {
@@ -255,6 +262,12 @@ impl Installer {
         }
         left
     }
+}
+
+fn new_object(api_version: &str, kind: &str, name: &str, mut fields: Value) -> Value {
+    (fields["apiVersion"], fields["kind"]) = (api_version.into(), kind.into());
+    fields["metadata"]["name"] = name.into();
+    fields
 }
 
 fn is_namesake(one: &Value, other: &Value) -> bool {

@@ -4,11 +4,10 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::is_crd;
+use super::{ADMISSION, RBAC, is_crd, new_object};
 use crate::api::Object;
 use crate::yaml::{InputError, Manifest, read_manifests};
 
-const RBAC: &str = "rbac.authorization.k8s.io";
 const DEFAULT_NAMESPACE: &str = "operators";
 
 /// With `own_namespace` the operator is installed there and for that alone, and otherwise for all namespaces.
@@ -50,12 +49,6 @@ struct Version<'a> {
     namespace: &'a str,
 }
 
-fn object(api_version: &str, kind: &str, name: &str, mut fields: Value) -> Value {
-    (fields["apiVersion"], fields["kind"], fields["metadata"]) =
-        (api_version.into(), kind.into(), json!({"name": name}));
-    fields
-}
-
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
@@ -68,22 +61,22 @@ impl Version<'_> {
             for (index, grant) in install[field].items().iter().enumerate() {
                 let name = format!("{}-{}-{index}", self.name, field.to_lowercase());
                 let account = text(&grant["serviceAccountName"]);
-                objects.extend((account != "default").then(|| object("v1", "ServiceAccount", account, json!({}))));
-                objects.push(object(&format!("{RBAC}/v1"), kind, &name, json!({"rules": grant["rules"]})));
+                objects.extend((account != "default").then(|| new_object("v1", "ServiceAccount", account, json!({}))));
+                objects.push(new_object(&format!("{RBAC}/v1"), kind, &name, json!({"rules": grant["rules"]})));
                 let binding = json!({"roleRef": {"apiGroup": RBAC, "kind": kind, "name": name},
                     "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": self.namespace}]});
-                objects.push(object(&format!("{RBAC}/v1"), &format!("{kind}Binding"), &name, binding));
+                objects.push(new_object(&format!("{RBAC}/v1"), &format!("{kind}Binding"), &name, binding));
             }
         }
         let deployment =
-            |one: &Value| object("apps/v1", "Deployment", text(&one["name"]), json!({"spec": one["spec"]}));
+            |one: &Value| new_object("apps/v1", "Deployment", text(&one["name"]), json!({"spec": one["spec"]}));
         objects.extend(install["deployments"].items().iter().map(deployment));
         objects.extend(self.spec["webhookdefinitions"].items().iter().filter_map(|one| self.webhook(one)));
         objects.extend(self.spec["apiservicedefinitions"]["owned"].items().iter().map(|one| {
             let spec = json!({"group": one["group"], "version": one["version"], "service": self.service(one),
                 "groupPriorityMinimum": 2000, "versionPriority": 15});
             let name = format!("{}.{}", text(&one["version"]), text(&one["group"]));
-            object("apiregistration.k8s.io/v1", "APIService", &name, json!({"spec": spec}))
+            new_object("apiregistration.k8s.io/v1", "APIService", &name, json!({"spec": spec}))
         }));
         objects
     }
@@ -108,7 +101,7 @@ impl Version<'_> {
             webhook[field] = definition[field].clone();
         }
         let name = text(&definition["generateName"]);
-        Some(object("admissionregistration.k8s.io/v1", &kind, name, json!({"webhooks": [webhook]})))
+        Some(new_object(&format!("{ADMISSION}/v1"), &kind, name, json!({"webhooks": [webhook]})))
     }
 
     fn conversion_of(&self, crd: &str) -> Option<Value> {

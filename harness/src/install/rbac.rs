@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::{Bundle, IN_FORCE, InstallError, Installer};
+use super::{Bundle, IN_FORCE, InstallError, Installer, RBAC};
 use crate::api::{ApiError, Call, Object, poll};
 use crate::ledger::Permission;
 use crate::yaml::{Location, Manifest};
 
-const GROUP: &str = "rbac.authorization.k8s.io";
 /// What every account may read.
 const DISCOVERY: [&str; 11] = [
     "/api",
@@ -43,7 +42,7 @@ fn binding<'a>(role: &Value, accounts: impl IntoIterator<Item = &'a (String, Str
     let subject =
         |(namespace, name): &(String, String)| json!({"kind": "ServiceAccount", "namespace": namespace, "name": name});
     json!({"apiVersion": role["apiVersion"], "kind": "ClusterRoleBinding", "metadata": role["metadata"],
-        "roleRef": {"apiGroup": GROUP, "kind": "ClusterRole", "name": role.name()},
+        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": role.name()},
         "subjects": Vec::from_iter(accounts.into_iter().map(subject))})
 }
 
@@ -51,7 +50,7 @@ impl Bundle {
     /// The same manifests, in which the account is bound to this ClusterRole and to no other role.
     pub(crate) fn with_only_role(&self, mut role: Value, account: &(String, String), location: &Location) -> Self {
         let mut bundle = self.clone();
-        for Manifest { object, .. } in bundle.manifests.iter_mut().filter(|one| one.object.group() == GROUP) {
+        for Manifest { object, .. } in bundle.manifests.iter_mut().filter(|one| one.object.group() == RBAC) {
             let home = object.namespace().map(str::to_owned);
             if let Some(subjects) = object.get_mut("subjects").and_then(Value::as_array_mut) {
                 subjects.retain(|subject| !includes(subject, home.as_deref(), account));
@@ -69,7 +68,7 @@ impl Bundle {
 fn bound_roles<'a>(bundle: &'a Bundle, account: &(String, String)) -> BTreeSet<(&'a str, &'a str)> {
     let binds = |binding: &&Value| {
         let is_account = |subject: &Value| includes(subject, binding.namespace(), account);
-        binding.group() == GROUP && binding["subjects"].items().iter().any(is_account)
+        binding.group() == RBAC && binding["subjects"].items().iter().any(is_account)
     };
     let role = |binding: &'a Value| Some((binding["roleRef"].kind(), binding["roleRef"]["name"].as_str()?));
     bundle.objects().filter(binds).filter_map(role).collect()
@@ -83,7 +82,7 @@ impl Installer {
         accounts: &BTreeSet<&(String, String)>,
     ) -> Result<(), InstallError> {
         let metadata = json!({"name": format!("{}discovery", self.prefix)});
-        let api_version = format!("{GROUP}/v1");
+        let api_version = format!("{RBAC}/v1");
         let rules = json!([{"nonResourceURLs": DISCOVERY, "verbs": ["get"]},
             {"apiGroups": ["authorization.k8s.io"], "resources": ["selfsubjectaccessreviews", "selfsubjectrulesreviews"], "verbs": ["create"]}]);
         let role = json!({"apiVersion": api_version, "kind": "ClusterRole", "metadata": metadata, "rules": rules});
@@ -98,7 +97,7 @@ impl Installer {
         };
         let bound: BTreeSet<_> = accounts.iter().flat_map(|account| bound_roles(bundle, account)).collect();
         for (_, name) in bound.into_iter().filter(|(kind, name)| *kind == "ClusterRole" && !shipped(name)) {
-            let path = format!("/apis/{GROUP}/v1/clusterroles/{name}");
+            let path = format!("/apis/{RBAC}/v1/clusterroles/{name}");
             let filled = || async {
                 let role = self.api.call_if_found(Call::get(&path)).await?;
                 Ok::<_, ApiError>(role.filter(|role| !role["rules"].items().is_empty()))
@@ -129,12 +128,11 @@ impl RoleReport {
             true => json!({"nonResourceURLs": [resource], "verbs": verbs}),
             false => json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}),
         });
-        let role = json!({"apiVersion": format!("{GROUP}/v1"), "kind": "ClusterRole",
+        let role = json!({"apiVersion": format!("{RBAC}/v1"), "kind": "ClusterRole",
             "metadata": {"name": account.map_or("controller", |(_, name)| name)}, "rules": Vec::from_iter(rules)});
 
         let bound = account.map(|account| bound_roles(bundle, account)).unwrap_or_default();
-        let roles =
-            bundle.objects().filter(|role| role.group() == GROUP && bound.contains(&(role.kind(), role.name())));
+        let roles = bundle.objects().filter(|role| role.group() == RBAC && bound.contains(&(role.kind(), role.name())));
         let mut unused = BTreeMap::<String, BTreeSet<&str>>::new();
         for rule in roles.flat_map(|role| role["rules"].items()) {
             let each = |field: &'static str| rule[field].items().iter().filter_map(Value::as_str);

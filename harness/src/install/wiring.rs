@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{ApiService, Installer, RUN_LABEL, is_crd};
+use super::{ADMISSION, ApiService, Installer, RUN_LABEL, is_crd};
 use crate::api::{Kinds, Object};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -38,7 +38,7 @@ impl Installer {
 
     /// Rewrites every `service` reference to a URL of the tap, and gives the controller and the path behind each.
     pub(crate) fn wire(&self, object: &mut Value) -> Result<Vec<(usize, String)>, WiringError> {
-        let admission = object.group() == "admissionregistration.k8s.io";
+        let admission = object.group() == ADMISSION;
         if admission && !self.throwaway {
             self.confine(object);
         }
@@ -72,7 +72,7 @@ impl Installer {
 
     /// Limits a webhook configuration or a policy to this run's namespaces.
     fn confine(&self, object: &mut Value) {
-        let run = self.prefix.trim_end_matches('-');
+        let run = self.run_id();
         let confine = |matcher: &mut Value, rules: &str| {
             let Some(matcher) = matcher.as_object_mut() else { return };
             let selector = matcher.entry("namespaceSelector").or_insert(Value::Null);
@@ -121,7 +121,7 @@ fn is_never_called(webhook: &Value, kinds: &Kinds) -> bool {
 pub(crate) fn client_configs(object: &mut Value) -> Vec<&mut Value> {
     if is_crd(object) {
         object.pointer_mut("/spec/conversion/webhook/clientConfig").into_iter().collect()
-    } else if object.group() == "admissionregistration.k8s.io" {
+    } else if object.group() == ADMISSION {
         webhooks(object).filter_map(|webhook| webhook.get_mut("clientConfig")).collect()
     } else {
         Vec::new()
