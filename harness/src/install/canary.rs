@@ -40,7 +40,7 @@ impl Proof {
 
 /// How a canary failed to act.
 #[derive(Debug, thiserror::Error)]
-enum CanaryError {
+pub(crate) enum CanaryError {
     #[error("a {kind} that towtank created to test them still grants nothing")]
     NotGranted { kind: &'static str },
     #[error("the API server does not call an entry that towtank added to test them")]
@@ -75,9 +75,7 @@ impl Installer {
             Proof::MutatingPolicies | Proof::ValidatingPolicies => "admission policies",
             Proof::Roles => "roles",
         };
-        outcome.map_err(|why| {
-            InstallError::NotInForce(format!("the API server did not start to use the installed {what}: {why}"))
-        })
+        outcome.map_err(|why| InstallError::NotInForce { what, why })
     }
 
     async fn canaries(&self, proof: Proof, name: &str) -> Result<Vec<Value>, ApiError> {
@@ -168,7 +166,6 @@ impl Installer {
             || async { Ok::<_, ApiError>(self.api.call_if_found(Call::get(&path)).await?.is_none().then_some(())) };
         let collected = poll(COLLECTOR_RESYNC, gone).await?;
         self.api.remove(&created).await?;
-        let never = "garbage collection does not work in this cluster: an object whose owner is gone was never deleted";
-        collected.ok_or_else(|| InstallError::NotInForce(never.to_owned()))
+        collected.ok_or(InstallError::NoGarbageCollection)
     }
 }

@@ -37,7 +37,7 @@ impl Installer {
             let stored = self.api.call(Call::get(crd_path(late.name()))).await?;
             let unmet = stored["status"]["conditions"].items().iter().filter(|condition| condition["status"] != "True");
             let why: Vec<_> = unmet.filter_map(|condition| condition["message"].as_str()).collect();
-            return Err(InstallError::NotInForce(format!("the CRD {} is not served: {}", late.name(), why.join("; "))));
+            return Err(InstallError::CrdNotServed { name: late.name().to_owned(), why: why.join("; ") });
         }
         try_join_all(crds.iter().map(|crd| self.backdate(crd))).await?;
         Ok(())
@@ -83,7 +83,6 @@ impl Installer {
             let stored = self.api.call_if_found(Call::get(crd_path(crd.name())).metadata_only()).await?;
             Ok::<_, ApiError>((!served && stored.is_none()).then_some(()))
         };
-        let still_there = || InstallError::NotInForce(format!("the CRD {} was deleted but is still there", crd.name()));
-        poll(IN_FORCE, gone).await?.ok_or_else(still_there)
+        poll(IN_FORCE, gone).await?.ok_or_else(|| InstallError::CrdNotRemoved(crd.name().to_owned()))
     }
 }

@@ -40,8 +40,14 @@ pub(crate) const RUN_LABEL: &str = "towtank-run";
 pub(crate) enum InstallError {
     #[error("{location}: {object} could not be installed: {cause}")]
     Manifest { location: String, object: String, cause: String },
-    #[error("{0}")]
-    NotInForce(String),
+    #[error("the API server did not start to use the installed {what}: {why}")]
+    NotInForce { what: &'static str, why: canary::CanaryError },
+    #[error("garbage collection does not work in this cluster: an object whose owner is gone was never deleted")]
+    NoGarbageCollection,
+    #[error("the CRD {name} is not served: {why}")]
+    CrdNotServed { name: String, why: String },
+    #[error("the CRD {0} was deleted but is still there")]
+    CrdNotRemoved(String),
     #[error("the target's `namespace`, {0}, was in the cluster before this run, so no scenario may run in it")]
     SharedNamespace(String),
     #[error(transparent)]
