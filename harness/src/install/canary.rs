@@ -55,9 +55,9 @@ impl Installer {
     }
 
     fn canary_name(&self) -> String {
-        let mut books = self.books();
-        books.canaries += 1;
-        format!("{}{CANARY_LABEL}-{:04}", self.prefix, books.canaries)
+        let mut state = self.state();
+        state.canaries += 1;
+        format!("{}{CANARY_LABEL}-{:04}", self.prefix, state.canaries)
     }
 
     async fn prove_one(&self, proof: Proof) -> Result<(), InstallError> {

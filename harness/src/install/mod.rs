@@ -73,11 +73,11 @@ pub(crate) struct Installer {
     services: Vec<Vec<String>>,
     /// Whether the cluster is ours alone.
     throwaway: bool,
-    books: Mutex<Books>,
+    state: Mutex<State>,
 }
 
 #[derive(Default)]
-struct Books {
+struct State {
     created: Vec<Value>,
     webhook_paths: BTreeSet<(usize, String)>,
     /// The groups that our controllers serve as extension servers.
@@ -94,20 +94,20 @@ impl Installer {
         services: Vec<Vec<String>>,
         throwaway: bool,
     ) -> Self {
-        Self { api, route, prefix: prefix.to_owned(), services, throwaway, books: Mutex::default() }
+        Self { api, route, prefix: prefix.to_owned(), services, throwaway, state: Mutex::default() }
     }
 
-    fn books(&self) -> std::sync::MutexGuard<'_, Books> {
-        self.books.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> std::sync::MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The paths on a controller's webhook port that the API server will call.
     pub(crate) fn webhook_paths(&self, controller: usize) -> BTreeSet<String> {
-        self.books().webhook_paths.iter().filter(|(one, _)| *one == controller).map(|(_, path)| path.clone()).collect()
+        self.state().webhook_paths.iter().filter(|(one, _)| *one == controller).map(|(_, path)| path.clone()).collect()
     }
 
     pub(crate) fn take_notes(&self) -> Vec<String> {
-        std::mem::take(&mut self.books().notes)
+        std::mem::take(&mut self.state().notes)
     }
 
     /// The value of [`RUN_LABEL`].
@@ -132,24 +132,24 @@ impl Installer {
         let created =
             json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": created["metadata"]});
         if !self.throwaway {
-            self.books().created.push(created.clone());
+            self.state().created.push(created.clone());
         }
         Ok(created)
     }
 
     /// Whether the run made this object on a cluster that is not ours.
     pub(crate) fn has_created(&self, object: &Value) -> bool {
-        self.books().created.iter().any(|created| created.uid() == object.uid())
+        self.state().created.iter().any(|created| created.uid() == object.uid())
     }
 
     /// Like `has_created`, also for an object that has since been deleted and put back.
     pub(crate) fn has_created_namesake(&self, object: &Value) -> bool {
-        self.books().created.iter().any(|created| is_namesake(created, object))
+        self.state().created.iter().any(|created| is_namesake(created, object))
     }
 
     /// An object that the run made has been deleted and made again.
     pub(crate) fn note_replacement(&self, object: &Value) {
-        self.books()
+        self.state()
             .created
             .iter_mut()
             .filter(|created| is_namesake(created, object))
@@ -172,11 +172,11 @@ impl Installer {
             Err(error) if error.code() != Some(409) => return Err(fail(error)),
             Err(_) if self.throwaway => drop(self.api.apply(&object).await.map_err(fail)?),
             Err(_) => {
-                self.books().notes.push(format!("{} is already in the cluster and is left as it is", object.title()));
+                self.state().notes.push(format!("{} is already in the cluster and is left as it is", object.title()));
                 return Ok(false);
             }
         }
-        self.books().webhook_paths.extend(paths);
+        self.state().webhook_paths.extend(paths);
         Ok(true)
     }
 
@@ -212,7 +212,7 @@ impl Installer {
             server_of(&api.service, &self.services).map_err(|cause| InstallError::about(manifest, cause))?;
             manifests.retain(|manifest| !api.is_behind(&manifest.object));
             manifests.push(Manifest { object: api.service_leading_to(&self.route.host), location: location.clone() });
-            self.books().aggregated.insert(api.group);
+            self.state().aggregated.insert(api.group);
         }
         for now in 0..=3 {
             self.put_all(manifests.iter().filter(|manifest| stage(&manifest.object) == Some(now))).await?;
@@ -250,7 +250,7 @@ impl Installer {
 
     /// Deletes what was created on a cluster that is not ours, latest first. Gives what it could not.
     pub(crate) async fn uninstall(&self, also: Vec<Value>) -> Vec<String> {
-        let mut created = std::mem::take(&mut self.books().created);
+        let mut created = std::mem::take(&mut self.state().created);
         created.extend(also);
         // Webhooks go first: with the controller gone they would refuse the other deletions.
         created.sort_by_key(|object| object.group() == ADMISSION);

@@ -33,7 +33,7 @@ pub(crate) fn server_of(service: &Value, services: &[Vec<String>]) -> Result<usi
 impl Installer {
     /// Whether one of our controllers is the extension server behind this kind.
     pub(crate) fn is_aggregated(&self, resource: &crate::api::Resource) -> bool {
-        self.books().aggregated.contains(&resource.group)
+        self.state().aggregated.contains(&resource.group)
     }
 
     /// Rewrites every `service` reference to a URL of the tap, and gives the controller and the path behind each.
@@ -60,7 +60,7 @@ impl Installer {
                 *config =
                     json!({"url": self.route.url(controller, &path, validating), "caBundle": self.route.ca_bundle});
                 match unused.and_then(|hook| hook["name"].as_str()) {
-                    Some(name) => self.books().notes.push(format!(
+                    Some(name) => self.state().notes.push(format!(
                         "the webhook {name} is never called: the cluster serves none of the versions in its rules"
                     )),
                     None => paths.push((controller, path)),

@@ -65,7 +65,7 @@ impl Proxy {
         if exchange.request.verb == "watch" {
             return self.watch(exchange).await;
         }
-        // On a task of its own, so that a write is booked even if the controller hangs up.
+        // On a task of its own, so that a write is recorded even if the controller hangs up.
         tokio::spawn(async move { self.exchange(exchange).await }).await.map_err(|_| Cut)?
     }
 
@@ -110,15 +110,15 @@ impl Proxy {
             self.lose_answer(&decision).await?;
             return Ok(stream::pass_on(response, upgrade, in_flight.filter(|_| is_awaited)));
         }
-        let booked = self.book(response, &mut request, &decision).await;
-        match (booked.as_ref().ok().filter(|_| status.is_success()), &stored_in) {
+        let recorded = self.record(response, &mut request, &decision).await;
+        match (recorded.as_ref().ok().filter(|_| status.is_success()), &stored_in) {
             (Some((_, answer)), Some(resource)) => self.after_write(resource, &request, status.as_u16(), answer).await,
             (Some((response, _)), None) if spans_scenarios => {
                 self.tracker.ledger.baseline.controller_listed(&request.key, response.body());
             }
             _ => {}
         }
-        self.lose_answer(&decision).await.and(booked.map(passed_on))
+        self.lose_answer(&decision).await.and(recorded.map(passed_on))
     }
 
     async fn watch(&self, exchange: Exchange) -> Answer {
@@ -135,8 +135,8 @@ impl Proxy {
         let response = self.upstream.send(head, Bytes::new(), caller).await;
         let response = response.map_err(|error| self.cannot_carry(&request, &error))?;
         if !response.status().is_success() {
-            let booked = self.book(response, &mut request, &decision).await;
-            return self.lose_answer(&decision).await.and(booked.map(passed_on));
+            let recorded = self.record(response, &mut request, &decision).await;
+            return self.lose_answer(&decision).await.and(recorded.map(passed_on));
         }
         self.tracker.finish(&request, &Outcome { status: 200, body: &Value::Null, decision: &Decision::Forward });
         if let Some(list) = &list {
@@ -247,12 +247,12 @@ impl Proxy {
     }
 
     /// Reads the whole answer, and gives it with its meaning if it is a write's or a refusal.
-    pub(super) async fn book(
+    pub(super) async fn record(
         &self,
         response: Response<kube::client::Body>,
         request: &mut Request,
         decision: &Decision,
-    ) -> Result<Booked, Cut> {
+    ) -> Result<Recorded, Cut> {
         let (head, body) = response.into_parts();
         let bytes = body.collect_bytes().await.map_err(|error| self.cannot_carry(request, &error))?;
         let decode = || Encoding::of(&head.headers).decode::<Value>(&bytes);
@@ -286,9 +286,9 @@ pub(super) async fn lose_answer(controllers: &[mpsc::UnboundedSender<Crash>], de
     if matches!(decision, Decision::Fault(Respond::Lost | Respond::Crash)) { Err(Cut) } else { Ok(()) }
 }
 
-type Booked = (Response<Bytes>, Value);
+type Recorded = (Response<Bytes>, Value);
 
-pub(super) fn passed_on((response, _): Booked) -> Response<Body> {
+pub(super) fn passed_on((response, _): Recorded) -> Response<Body> {
     let (head, bytes) = response.into_parts();
     respond(head, whole(bytes))
 }

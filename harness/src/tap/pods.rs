@@ -74,7 +74,7 @@ impl Proxy {
             .await
             .map_err(|error| self.cannot_carry(&request, &error))?;
         if tried.status() != StatusCode::BAD_REQUEST {
-            return self.book(tried, &mut request, &Decision::Forward).await.map(passed_on);
+            return self.record(tried, &mut request, &Decision::Forward).await.map(passed_on);
         }
         let protocol = Protocol::of(&head.headers).zip(upgrade);
         let problem = match container(&pod, query.get("container")) {

@@ -11,8 +11,7 @@ use super::WebhookRoute;
 use crate::install::client_configs;
 use crate::ledger::Request;
 
-/// Whether the request could replace a `caBundle`.
-pub(super) fn is_at_stake(request: &Request) -> bool {
+pub(super) fn may_replace_ca(request: &Request) -> bool {
     let resource = request.key.resource.as_str();
     let has_webhooks = resource.ends_with("webhookconfigurations.admissionregistration.k8s.io")
         || resource == "customresourcedefinitions.apiextensions.k8s.io";

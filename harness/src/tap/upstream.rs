@@ -48,7 +48,7 @@ impl Upstream {
         caller: Caller,
         request: &Request,
     ) -> Result<Response<Body>, ApiError> {
-        if !trust::is_at_stake(request) {
+        if !trust::may_replace_ca(request) {
             return self.send(head, body, caller).await;
         }
         let json = HeaderValue::from_static("application/json");

@@ -6,22 +6,22 @@ use std::sync::{Arc, Weak};
 
 use serde_json::{Value, json};
 
-use super::chore::Chore;
-use super::{Kubelet, NODE_ADDRESS, StandIn, placement, status};
+use super::action::Action;
+use super::{Kubelet, NODE_ADDRESS, Reconciler, placement, status};
 use crate::api::{Api, ApiError, Call, Object, Resource};
 use crate::ledger::Ledger;
 
 /// 198.18.0.0/15 is set aside for tests.
 const FIRST_ADDRESS: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 1);
 
-pub(super) struct Keeper {
+pub(super) struct SimulatedKubelet {
     api: Api,
     ledger: Weak<Ledger>,
     pods: Arc<Resource>,
     next_address: AtomicU32,
 }
 
-impl Keeper {
+impl SimulatedKubelet {
     pub(super) fn new(api: &Api, ledger: &Arc<Ledger>, pods: &Arc<Resource>) -> Self {
         let (api, ledger, pods) = (api.clone(), Arc::downgrade(ledger), Arc::clone(pods));
         Self { api, ledger, pods, next_address: FIRST_ADDRESS.to_bits().into() }
@@ -36,28 +36,30 @@ impl Keeper {
     }
 }
 
-impl StandIn for Keeper {
+impl Reconciler for SimulatedKubelet {
     fn field_selector(&self) -> &'static str {
         if Kubelet::of(&self.ledger).simulates { "" } else { "spec.nodeName!=" }
     }
 
-    async fn answer(&self, pod: &Value, is_deleted: bool) -> Result<Option<Call>, ApiError> {
+    async fn next_write(&self, pod: &Value, is_deleted: bool) -> Result<Option<Call>, ApiError> {
         let state = self.ledger.upgrade().and_then(|ledger| ledger.pod_state(pod));
-        let Some(chore) = Chore::of(pod, Kubelet::of(&self.ledger), state).filter(|_| !is_deleted) else {
+        let Some(action) = Action::of(pod, Kubelet::of(&self.ledger), state).filter(|_| !is_deleted) else {
             return Ok(None);
         };
         let path = self.pods.path(pod.namespace(), Some(pod.name()));
-        Ok(Some(match chore {
-            Chore::Remove => Call::delete(path, &json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}})),
-            Chore::Bind => {
+        Ok(Some(match action {
+            Action::Remove => {
+                Call::delete(path, &json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}}))
+            }
+            Action::Bind => {
                 let nodes = self.api.call(Call::get("/api/v1/nodes")).await?;
                 let target = json!({"kind": "Node", "name": placement::choose(pod, nodes["items"].items())});
                 let binding = json!({"metadata": {"name": pod.name(), "uid": pod.uid()}, "target": target});
                 Call::post(format!("{path}/binding"), &binding)
             }
-            chore => {
+            action => {
                 let metadata = json!({"resourceVersion": pod["metadata"]["resourceVersion"]});
-                let status = status::after(pod, chore, &self.address_of(pod));
+                let status = status::after(pod, action, &self.address_of(pod));
                 Call::merge(format!("{path}/status"), &json!({"metadata": metadata, "status": status}))
             }
         }))

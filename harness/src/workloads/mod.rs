@@ -1,6 +1,6 @@
 //! Stands in for what a cluster without nodes lacks: a scheduler, a kubelet and a provisioner of volumes.
 
-mod chore;
+mod action;
 mod kubelet;
 mod pending;
 mod placement;
@@ -70,8 +70,8 @@ impl Kubelet {
 pub(crate) async fn start(api: &Api, ledger: &Arc<Ledger>, kubelet: Kubelet) -> Result<(), ApiError> {
     ledger.await_kubelet(kubelet);
     let pods = api.resource_named("pods.").await?;
-    let keeper = kubelet::Keeper::new(api, ledger, &pods);
-    tokio::spawn(serve(api.clone(), Arc::downgrade(ledger), pods, keeper));
+    let simulated = kubelet::SimulatedKubelet::new(api, ledger, &pods);
+    tokio::spawn(serve(api.clone(), Arc::downgrade(ledger), pods, simulated));
     if kubelet.simulates {
         ledger.baseline.has_workloads.store(true, Ordering::Relaxed);
         for kind in KINDS {
@@ -79,49 +79,53 @@ pub(crate) async fn start(api: &Api, ledger: &Arc<Ledger>, kubelet: Kubelet) -> 
         }
         api.call(Call::post("/api/v1/nodes", &placement::node())).await?;
         let claims = api.resource_named("persistentvolumeclaims.").await?;
-        let provisioner = volumes::Provisioner(api.clone(), Arc::downgrade(ledger));
+        let provisioner = volumes::Provisioner { api: api.clone(), ledger: Arc::downgrade(ledger) };
         tokio::spawn(serve(api.clone(), Arc::downgrade(ledger), claims, provisioner));
     }
     Ok(())
 }
 
 /// A controller of one kind.
-trait StandIn: Send + Sync {
+trait Reconciler: Send + Sync {
     fn field_selector(&self) -> &'static str {
         ""
     }
 
     /// The write that the object needs, if any.
-    fn answer(&self, object: &Value, is_deleted: bool) -> impl Future<Output = Result<Option<Call>, ApiError>> + Send;
+    fn next_write(
+        &self,
+        object: &Value,
+        is_deleted: bool,
+    ) -> impl Future<Output = Result<Option<Call>, ApiError>> + Send;
 }
 
-async fn serve(api: Api, run: Weak<Ledger>, resource: Arc<Resource>, stand_in: impl StandIn) {
+async fn serve(api: Api, run: Weak<Ledger>, resource: Arc<Resource>, reconciler: impl Reconciler) {
     while let Some(mut rules) = run.upgrade().map(|ledger| ledger.pod_rules.subscribe()) {
         // An object that can never be written is named by the scenario that it keeps from settling.
-        if tend_all(&api, &resource, &stand_in, &mut rules).await.is_err() {
+        if reconcile_all(&api, &resource, &reconciler, &mut rules).await.is_err() {
             tokio::time::sleep(BACK_OFF).await;
         }
     }
 }
 
 /// Ends when the rules change, but never inside a write: a Pod whose deletion is cut off stays for good.
-async fn tend_all(
+async fn reconcile_all(
     api: &Api,
     resource: &Resource,
-    stand_in: &impl StandIn,
+    reconciler: &impl Reconciler,
     rules: &mut Receiver<()>,
 ) -> Result<(), ApiError> {
-    let tend = async |object: &Value, is_deleted| {
-        let Some(call) = stand_in.answer(object, is_deleted).await? else { return Ok(()) };
+    let reconcile = async |object: &Value, is_deleted| {
+        let Some(call) = reconciler.next_write(object, is_deleted).await? else { return Ok(()) };
         let reply = api.send(call.query("fieldManager", "kubelet")).await?;
         // The object has changed or gone, and the watch will say so.
         if matches!(reply.code, 404 | 409) { Ok(()) } else { reply.into_result().map(drop) }
     };
-    let all = Call::get(resource.path(None, None)).query("fieldSelector", stand_in.field_selector());
+    let all = Call::get(resource.path(None, None)).query("fieldSelector", reconciler.field_selector());
     let (objects, revision) = api.list(resource, all.clone()).await?;
     // One refusal must not hold up the others.
-    let tended = futures::future::join_all(objects.iter().map(|object| tend(object, false))).await;
-    tended.into_iter().try_for_each(|done| done)?;
+    let outcomes = futures::future::join_all(objects.iter().map(|object| reconcile(object, false))).await;
+    outcomes.into_iter().try_for_each(|done| done)?;
     let mut watch = api.watch(all, revision).await?;
     loop {
         let change = tokio::select! {
@@ -129,7 +133,7 @@ async fn tend_all(
             change = watch.next() => change?,
         };
         let Some(change) = change else { return Ok(()) };
-        tend(&change.object, change.deleted).await?;
+        reconcile(&change.object, change.deleted).await?;
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::chore::{Chore, is_finished};
+use super::action::{Action, is_finished};
 use super::placement::selects;
 use super::{Kubelet, NODE, Rules, holds, number, volumes};
 use crate::api::{Key, Object};
@@ -31,13 +31,15 @@ impl Simulation<'_> {
             let (owned, beside) = (|| pods_of(object, objects), |resource| neighbours(object, resource, objects));
             let simulates = self.kubelet.runs(object);
             match key.resource.as_str() {
-                "pods" => self.chore(object).is_some() || (simulates && is_finished(object) && is_tracked(object)),
+                "pods" => self.action(object).is_some() || (simulates && is_finished(object) && is_tracked(object)),
                 // Outside the scenario's namespaces, its Pods are not among the objects.
                 _ if !simulates || object.is_terminating() || !self.namespaces.contains(&key.namespace) => false,
-                "replicasets.apps" | "deployments.apps" | "statefulsets.apps" => self.is_rolling(object, &owned()),
-                "daemonsets.apps" => self.is_spreading(object, &owned()),
-                "jobs.batch" => self.is_working(object, &owned()),
-                "poddisruptionbudgets.policy" => is_counting(object, &beside("pods")),
+                "replicasets.apps" | "deployments.apps" | "statefulsets.apps" => {
+                    self.rollout_has_work(object, &owned())
+                }
+                "daemonsets.apps" => self.daemon_set_has_work(object, &owned()),
+                "jobs.batch" => self.job_has_work(object, &owned()),
+                "poddisruptionbudgets.policy" => budget_has_work(object, &beside("pods")),
                 "services" => lacks_endpoints(object, &beside("pods"), &beside("endpointslices.discovery.k8s.io")),
                 "resourcequotas" => object["status"]["hard"] != object["spec"]["hard"],
                 "persistentvolumeclaims" => volumes::is_to_be_bound(object),
@@ -47,15 +49,15 @@ impl Simulation<'_> {
         objects.iter().find(|(key, object)| is_pending(key, object)).map(|(key, _)| key)
     }
 
-    fn chore(self, pod: &Value) -> Option<Chore> {
-        Chore::of(pod, self.kubelet, self.rules.state_of(pod))
+    fn action(self, pod: &Value) -> Option<Action> {
+        Action::of(pod, self.kubelet, self.rules.state_of(pod))
     }
 
     /// A gate, a finalizer or a scenario keeps a Pod from being ready or gone, so its workload cannot go on.
     fn is_any_held(self, pods: &[&Value]) -> bool {
         pods.iter().any(|pod| {
             let stuck = if pod.is_terminating() { !is_tracked(pod) } else { !holds(pod, "Ready") && !is_finished(pod) };
-            stuck && self.chore(pod).is_none()
+            stuck && self.action(pod).is_none()
         })
     }
 
@@ -67,7 +69,7 @@ impl Simulation<'_> {
             || self.is_any_held(pods)
     }
 
-    fn is_rolling(self, workload: &Value, pods: &[&Value]) -> bool {
+    fn rollout_has_work(self, workload: &Value, pods: &[&Value]) -> bool {
         let (spec, status) = (&workload["spec"], &workload["status"]);
         if is_behind(workload, "readyReplicas", pods) {
             return true;
@@ -85,7 +87,7 @@ impl Simulation<'_> {
         !is_complete && !self.waits(workload, pods)
     }
 
-    fn is_spreading(self, set: &Value, pods: &[&Value]) -> bool {
+    fn daemon_set_has_work(self, set: &Value, pods: &[&Value]) -> bool {
         let count = |field: &str| number(&set["status"][field]);
         let wanted = count("desiredNumberScheduled");
         let is_updated =
@@ -94,7 +96,7 @@ impl Simulation<'_> {
             || !((is_updated && count("numberAvailable") == wanted) || self.waits(set, pods))
     }
 
-    fn is_working(self, job: &Value, pods: &[&Value]) -> bool {
+    fn job_has_work(self, job: &Value, pods: &[&Value]) -> bool {
         let (spec, failures) = (&job["spec"], number(&job["status"]["failed"]));
         let foreign = spec["managedBy"].as_str().is_some_and(|manager| manager != "kubernetes.io/job-controller");
         // Its next Pod comes 10 s or more after the last has failed.
@@ -139,7 +141,7 @@ fn is_behind(object: &Value, field: &str, pods: &[&Value]) -> bool {
         || !countable.contains(&number(&object["status"][field]))
 }
 
-fn is_counting(budget: &Value, pods: &[&Value]) -> bool {
+fn budget_has_work(budget: &Value, pods: &[&Value]) -> bool {
     let status = &budget["status"];
     let counts =
         |pod: &&Value| selects(&budget["spec"]["selector"], pod) && status["disruptedPods"].get(pod.name()).is_none();

@@ -27,12 +27,12 @@ fn fits(spec: &Value, node: &Value) -> bool {
     let cordon = json!({"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"});
     let mut taints =
         node["spec"]["taints"].items().iter().chain((node["spec"]["unschedulable"] == true).then_some(&cordon));
-    let is_borne = |taint: &Value| {
+    let is_tolerated = |taint: &Value| {
         taint["effect"] == "PreferNoSchedule" || spec["tolerations"].items().iter().any(|one| tolerates(one, taint))
     };
     selects(&json!({"matchLabels": spec["nodeSelector"]}), node)
         && (terms.is_empty() || terms.iter().any(meets))
-        && taints.all(is_borne)
+        && taints.all(is_tolerated)
 }
 
 fn tolerates(toleration: &Value, taint: &Value) -> bool {

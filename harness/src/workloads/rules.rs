@@ -36,7 +36,7 @@ impl Rule {
 impl Rules {
     pub(crate) fn add<'a>(&mut self, rule: Rule, mut pods: impl Iterator<Item = &'a Value>) {
         // A Pod that has ended stays as it is, but its replacement will not.
-        let is_used = pods.any(|pod| rule.covers(pod) && !super::chore::is_finished(pod));
+        let is_used = pods.any(|pod| rule.covers(pod) && !super::action::is_finished(pod));
         self.0.push((rule, is_used));
     }
 
@@ -47,7 +47,7 @@ impl Rules {
     /// Like `state_of`, and counts the rule as used.
     pub(crate) fn apply(&mut self, pod: &Value) -> Option<PodState> {
         let (rule, is_used) = self.0.iter_mut().rfind(|(rule, _)| rule.covers(pod))?;
-        *is_used |= !super::chore::is_finished(pod);
+        *is_used |= !super::action::is_finished(pod);
         Some(rule.state)
     }
 

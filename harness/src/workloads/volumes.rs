@@ -4,7 +4,7 @@ use std::sync::Weak;
 
 use serde_json::{Value, json};
 
-use super::{Kubelet, StandIn, VOLUME_PREFIX};
+use super::{Kubelet, Reconciler, VOLUME_PREFIX};
 use crate::api::{Api, ApiError, Call, Object};
 use crate::ledger::Ledger;
 use crate::matcher::Quantity;
@@ -14,7 +14,10 @@ const CLASSES: &str = "/apis/storage.k8s.io/v1/storageclasses";
 const PROVISIONER: &str = "volume.kubernetes.io/storage-provisioner";
 const DRIVER: &str = "simulated.towtank.test";
 
-pub(super) struct Provisioner(pub(super) Api, pub(super) Weak<Ledger>);
+pub(super) struct Provisioner {
+    pub(super) api: Api,
+    pub(super) ledger: Weak<Ledger>,
+}
 
 /// A claim with an empty class, a selector or a volume's name asks for a volume that someone else makes.
 pub(super) fn is_to_be_bound(claim: &Value) -> bool {
@@ -43,15 +46,15 @@ fn serves(volume: &Value, claim: &Value) -> bool {
         && size(&offered["capacity"]["storage"]) >= size(&asked["resources"]["requests"]["storage"])
 }
 
-impl StandIn for Provisioner {
-    async fn answer(&self, claim: &Value, is_deleted: bool) -> Result<Option<Call>, ApiError> {
+impl Reconciler for Provisioner {
+    async fn next_write(&self, claim: &Value, is_deleted: bool) -> Result<Option<Call>, ApiError> {
         let (name, spec) = (format!("{VOLUME_PREFIX}{}", claim.uid()), &claim["spec"]);
         if is_deleted {
             return Ok(Some(Call::delete(format!("{VOLUMES}/{name}"), &json!({}))));
         }
-        if !Kubelet::of(&self.1).runs(claim)
+        if !Kubelet::of(&self.ledger).runs(claim)
             || !is_to_be_bound(claim)
-            || self.0.call(Call::get(VOLUMES)).await?["items"].items().iter().any(|one| serves(one, claim))
+            || self.api.call(Call::get(VOLUMES)).await?["items"].items().iter().any(|one| serves(one, claim))
         {
             return Ok(None);
         }
@@ -59,7 +62,7 @@ impl StandIn for Provisioner {
         if let Some(class) = spec["storageClassName"].as_str()
             && claim["metadata"]["annotations"][PROVISIONER].is_null()
             && self
-                .0
+                .api
                 .call_if_found(Call::get(format!("{CLASSES}/{class}")))
                 .await?
                 .is_some_and(|class| is_announced(&class))

@@ -6,21 +6,21 @@ use super::{Kubelet, PodState, holds, number};
 use crate::api::Object;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Chore {
+pub(super) enum Action {
     Bind,
     /// Its containers are ready, and `ready` says whether its gates are too.
     Run {
         ready: bool,
     },
     /// Its containers run, and their probes fail.
-    Linger,
+    RunUnready,
     CrashLoop,
     Succeed,
     Fail,
     Remove,
 }
 
-impl Chore {
+impl Action {
     /// Once a Pod runs, its status is left alone unless a `state` is asked for, so that a scenario can patch it.
     pub(super) fn of(pod: &Value, kubelet: Kubelet, state: Option<PodState>) -> Option<Self> {
         let (spec, status) = (&pod["spec"], &pod["status"]);
@@ -40,7 +40,7 @@ impl Chore {
             _ if is_new && spec["nodeName"].is_null() => Some(Self::Bind),
             Some(PodState::Failed) if spec["restartPolicy"] == "Never" => Some(Self::Fail),
             Some(PodState::Failed) => (!is_crashing).then_some(Self::CrashLoop),
-            Some(PodState::Unready) => (is_new || is_up || is_crashing).then_some(Self::Linger),
+            Some(PodState::Unready) => (is_new || is_up || is_crashing).then_some(Self::RunUnready),
             _ if is_new || (state.is_some() && !is_up) => Some(Self::Run { ready }),
             _ if is_of_job && is_up => Some(Self::Succeed),
             _ => (!gates.is_empty() && is_up && ready != holds(pod, "Ready")).then_some(Self::Run { ready }),
@@ -56,36 +56,36 @@ pub(super) fn is_finished(pod: &Value) -> bool {
 mod tests {
     use serde_json::json;
 
-    use super::Chore::*;
+    use super::Action::*;
     use super::*;
 
-    /// Each chore is carried out, until there is none.
+    /// Each action is carried out, until there is none.
     #[rstest::rstest]
     #[case("Always", false, &[None], &[Run { ready: true }])]
     #[case("Never", true, &[None], &[Run { ready: true }, Succeed])]
-    #[case("Never", true, &[Some(PodState::Unready), Some(PodState::Ready)], &[Linger, Run { ready: true }, Succeed])]
+    #[case("Never", true, &[Some(PodState::Unready), Some(PodState::Ready)], &[RunUnready, Run { ready: true }, Succeed])]
     #[case("Never", true, &[Some(PodState::Failed), Some(PodState::Ready)], &[Fail])]
-    #[case("Always", false, &[None, Some(PodState::Failed), Some(PodState::Unready), None], &[Run { ready: true }, CrashLoop, Linger])]
+    #[case("Always", false, &[None, Some(PodState::Failed), Some(PodState::Unready), None], &[Run { ready: true }, CrashLoop, RunUnready])]
     fn a_pod_comes_to_rest(
         #[case] restarts: &str,
         #[case] is_of_job: bool,
         #[case] states: &[Option<PodState>],
-        #[case] expected: &[Chore],
+        #[case] expected: &[Action],
     ) {
         let kubelet = Kubelet { simulates: true, ..Kubelet::default() };
         let owners = Vec::from_iter(is_of_job.then(|| json!({"apiVersion": "batch/v1", "kind": "Job"})));
         let mut pod = json!({"metadata": {"namespace": "a", "ownerReferences": owners}, "status": {"phase": "Pending"},
             "spec": {"restartPolicy": restarts, "containers": [{"name": "c"}]}});
-        assert_eq!(Chore::of(&pod, kubelet, None), Some(Bind));
-        assert_eq!(Chore::of(&pod, Kubelet { simulates: false, ..kubelet }, None), None);
+        assert_eq!(Action::of(&pod, kubelet, None), Some(Bind));
+        assert_eq!(Action::of(&pod, Kubelet { simulates: false, ..kubelet }, None), None);
         pod["spec"]["nodeName"] = "n".into();
-        let mut chores = Vec::new();
+        let mut actions = Vec::new();
         for state in states {
-            while let Some(chore) = Chore::of(&pod, kubelet, *state).filter(|_| chores.len() < 9) {
-                pod["status"] = super::super::status::after(&pod, chore, "198.18.0.1");
-                chores.push(chore);
+            while let Some(action) = Action::of(&pod, kubelet, *state).filter(|_| actions.len() < 9) {
+                pod["status"] = super::super::status::after(&pod, action, "198.18.0.1");
+                actions.push(action);
             }
         }
-        assert_eq!(chores, expected);
+        assert_eq!(actions, expected);
     }
 }
