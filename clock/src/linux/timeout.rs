@@ -70,6 +70,7 @@ impl Call {
         let (first, second) = (self.arguments[0] as i32, self.arguments[1] as i32);
         let until = match self.number {
             libc::SYS_clock_nanosleep => {
+                // A sleep by a CPU-time clock is left alone.
                 Offset::default().of(first)?;
                 (second & libc::TIMER_ABSTIME != 0).then_some(first)
             }

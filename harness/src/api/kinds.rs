@@ -15,9 +15,12 @@ pub(crate) struct Kinds(Vec<Arc<Resource>>);
 #[derive(Default)]
 pub(super) struct Cache(Mutex<Arc<Kinds>>);
 
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
 impl Kinds {
     fn read(documents: &[Value]) -> Self {
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let mut resources = Vec::new();
         for group in documents.iter().flat_map(|document| document["items"].items()) {
             for version in group["versions"].items() {
@@ -43,7 +46,6 @@ impl Kinds {
 
     /// The kinds that a cluster would serve for these CRDs.
     pub(crate) fn of_crds<'a>(crds: impl Iterator<Item = &'a Value>) -> Self {
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let mut resources = Vec::new();
         for spec in crds.map(|crd| &crd["spec"]) {
             let served = spec["versions"].items().iter().filter(|version| version["served"] == true);

@@ -1,6 +1,7 @@
 //! Starts the controller with what a kubelet would give it: the service account folder and the API server's address.
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::Command;
 
 use super::{Controller, ControllerError, command};
@@ -17,7 +18,8 @@ impl Controller {
     /// The command for `program`, without its arguments.
     pub(super) fn in_pod(
         &self,
-        (program, dir): (&str, &std::path::Path),
+        program: &str,
+        dir: &Path,
         values: &LaunchValues,
         token: &str,
     ) -> Result<Command, ControllerError> {

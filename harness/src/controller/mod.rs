@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use std::time::Duration;
 
+use futures::FutureExt;
 use tokio::sync::{mpsc, watch};
 
 pub(crate) use build::{build, command};
@@ -179,8 +180,7 @@ impl Controller {
         tracing::debug!(name = self.own.spec.name, ?settings, "starting the controller");
         self.tap.presence.send_replace(Presence::Starting);
         self.tracker.detach();
-        let failed = ControllerError::launch::<std::io::Error>;
-        let (kubeconfig, token) = self.tap.credential.issue(self.pod()).map_err(failed)?;
+        let (kubeconfig, token) = self.tap.credential.issue(self.pod()).map_err(ControllerError::launch)?;
         let build = self.build();
         let values = LaunchValues {
             settings: build.settings.as_ref().unwrap_or(settings).clone(),
@@ -210,7 +210,7 @@ impl Controller {
             |what: &Path, error: std::io::Error| ControllerError::File { path: what.to_owned(), source: error.into() };
         write_files(&launch, &values.work_dir).map_err(|(path, error)| failed(&path, error))?;
         let (program, arguments) = launch.command.split_first().ok_or(ControllerError::NoCommand)?;
-        let mut command = self.in_pod((program, &build.dir), values, token)?;
+        let mut command = self.in_pod(program, &build.dir, values, token)?;
         // A proxy would lead it past the tap.
         command.env_remove("HTTPS_PROXY").env_remove("https_proxy");
         // What Python prints would reach the log only after the checks.
@@ -262,19 +262,13 @@ impl Controller {
     /// Makes `died` resolve if it has ended by itself.
     fn check_alive(&self) {
         let latest = self.latest();
-        let ended =
-            latest.process.as_ref().filter(|_| latest.running).and_then(
-                |process| match futures::FutureExt::now_or_never(process.exited()) {
-                    Some(status) => Some(process.death(status, LOG_LINES)),
-                    None => self
-                        .tracker
-                        .is_deserted()
-                        .then(|| ControllerError::Deserted { log: process.log_tail(LOG_LINES) }),
-                },
-            );
-        if let Some(error) = ended {
-            self.death.send_replace(Some(error.of(self.own.spec.name.as_deref())));
-        }
+        let Some(process) = latest.process.as_ref().filter(|_| latest.running) else { return };
+        let error = match process.exited().now_or_never() {
+            Some(status) => process.death(status, LOG_LINES),
+            None if self.tracker.is_deserted() => ControllerError::Deserted { log: process.log_tail(LOG_LINES) },
+            None => return,
+        };
+        self.death.send_replace(Some(error.of(self.own.spec.name.as_deref())));
     }
 
     pub(crate) async fn died(&self) -> ControllerError {

@@ -1,7 +1,8 @@
 //! Tells from a connection's counters whether its owner waits for an answer.
 //!
 //! Whoever sent last usually waits. But TLS 1.3 and HTTP/2 servers send on their own before they answer, and HTTP/2
-//! clients acknowledge after the answer, and have several requests open. Where the counters fit both readings, the answer is a doubt, which ends.
+//! clients acknowledge after the answer, and have several requests open. Where the counters fit both waiting and
+//! being idle, the verdict is [`Waits::Perhaps`], which expires after [`DOUBT`].
 
 use std::time::Duration;
 

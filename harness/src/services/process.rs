@@ -59,7 +59,7 @@ pub(super) async fn start(
     let process = spawn(name, spec, &launch, values).map_err(|error| failed(Arc::new(error)))?;
     tokio::select! {
         status = process.exited() => return Err(ServiceError::exited(name, &process, status)),
-        ready = await_ready(&process, spec, (&launch, values), ca_pem) => {
+        ready = await_ready(&process, spec, &launch, values, ca_pem) => {
             ready.map_err(|why| ServiceError::NotReady { name: name.to_owned(), why: why.into(), log: process.log_tail(LOG_LINES) })?;
         }
     }
@@ -84,7 +84,8 @@ fn spawn(name: &str, spec: &ProcessSpec, launch: &Launch, values: &LaunchValues)
 async fn await_ready(
     process: &Process,
     spec: &ProcessSpec,
-    (launch, values): (&Launch, &LaunchValues),
+    launch: &Launch,
+    values: &LaunchValues,
     ca_pem: &str,
 ) -> Result<(), NotReady> {
     let limit = spec.ready_timeout;

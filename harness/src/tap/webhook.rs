@@ -108,7 +108,7 @@ impl Relay {
             Some((self.backends.get(controller.parse::<usize>().ok()?)?, path))
         });
         match routed.filter(|_| !question.request.name.contains(CANARY_LABEL)) {
-            Some((backend, path)) => backend.pass_on((head, body), path, &question, has_hung_up).await,
+            Some((backend, path)) => backend.pass_on(head, body, path, &question, has_hung_up).await,
             None => {
                 let warnings = Vec::from_iter(path.strip_prefix("/canary/"));
                 let response = json!({"uid": question.request.uid, "allowed": true, "warnings": warnings});
@@ -123,7 +123,8 @@ impl Relay {
 impl Backend {
     async fn pass_on(
         &self,
-        (mut head, body): (Parts, Bytes),
+        mut head: Parts,
+        body: Bytes,
         path: &str,
         question: &Question,
         has_hung_up: impl Fn() -> bool,
