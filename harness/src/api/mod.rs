@@ -156,6 +156,19 @@ fn warning_text(header: &[u8]) -> String {
     quoted.unwrap_or_else(|| header.into_owned())
 }
 
+fn read_list(resource: &Resource, mut list: Value) -> Result<(Vec<Value>, u64), ApiError> {
+    // The API server passes on whatever an extension server answers.
+    if !list.is_object() {
+        return Err(ApiError::unreachable(format!("its list of {} is not a JSON object", resource.id())));
+    }
+    let mut items = if let Value::Array(items) = list["items"].take() { items } else { Vec::new() };
+    for item in items.iter_mut().filter_map(Value::as_object_mut) {
+        item.insert("apiVersion".into(), resource.api_version().into());
+        item.insert("kind".into(), resource.kind.clone().into());
+    }
+    Ok((items, list.revision()))
+}
+
 /// The admin's connection, and the kinds that the server has.
 #[derive(Clone)]
 pub(crate) struct Api {
@@ -219,13 +232,7 @@ impl Api {
 
     /// The items of a list call, each with its type, and the revision they were read at.
     pub(crate) async fn list(&self, resource: &Resource, call: Call) -> Result<(Vec<Value>, u64), ApiError> {
-        let mut list = self.call(call).await?;
-        let mut items = if let Value::Array(items) = list["items"].take() { items } else { Vec::new() };
-        for item in items.iter_mut().filter_map(Value::as_object_mut) {
-            item.insert("apiVersion".into(), resource.api_version().into());
-            item.insert("kind".into(), resource.kind.clone().into());
-        }
-        Ok((items, list.revision()))
+        read_list(resource, self.call(call).await?)
     }
 
     /// A forced server-side apply of an object of any kind.
@@ -274,6 +281,17 @@ mod tests {
     fn what_is_retried(#[case] status: u16, #[case] header: Option<&str>, #[case] seconds: Option<u64>) {
         let headers = header.map(|value| (http::header::RETRY_AFTER, value.parse().unwrap())).into_iter().collect();
         assert_eq!(super::retry_after(status.try_into().unwrap(), &headers).map(|delay| delay.as_secs()), seconds);
+    }
+
+    #[rstest::rstest]
+    #[case(r#"{"items": [{}]}"#, Some(1))]
+    #[case(r#"{"items": null}"#, Some(0))]
+    #[case(r#""plain text""#, None)]
+    #[case("[{}]", None)]
+    #[case("null", None)]
+    fn a_list_has_to_be_an_object(#[case] body: &str, #[case] count: Option<usize>) {
+        let list = super::read_list(&super::Resource::default(), serde_json::from_str(body).unwrap());
+        assert_eq!(list.ok().map(|(items, _)| items.len()), count);
     }
 
     #[test]
