@@ -8,12 +8,10 @@ use std::time::Duration;
 use futures::future::try_join_all;
 use serde_json::{Value, json};
 
-use super::{IN_FORCE, InstallError, Installer};
+use super::{ADMISSION, IN_FORCE, InstallError, Installer, RBAC, new_object};
 use crate::api::{ApiError, Call, Object, poll};
 use crate::tap::CANARY_LABEL;
 
-const ADMISSION: &str = "admissionregistration.k8s.io";
-const RBAC: &str = "rbac.authorization.k8s.io";
 /// A controller manager looks for new kinds every 30 s.
 const COLLECTOR_RESYNC: Duration = Duration::from_secs(90);
 
@@ -42,7 +40,7 @@ impl Proof {
 
 /// How a canary failed to act.
 #[derive(Debug, thiserror::Error)]
-enum CanaryError {
+pub(crate) enum CanaryError {
     #[error("a {kind} that towtank created to test them still grants nothing")]
     NotGranted { kind: &'static str },
     #[error("the API server does not call an entry that towtank added to test them")]
@@ -57,9 +55,9 @@ impl Installer {
     }
 
     fn canary_name(&self) -> String {
-        let mut books = self.books();
-        books.canaries += 1;
-        format!("{}{CANARY_LABEL}-{:04}", self.prefix, books.canaries)
+        let mut state = self.state();
+        state.canaries += 1;
+        format!("{}{CANARY_LABEL}-{:04}", self.prefix, state.canaries)
     }
 
     async fn prove_one(&self, proof: Proof) -> Result<(), InstallError> {
@@ -77,17 +75,11 @@ impl Installer {
             Proof::MutatingPolicies | Proof::ValidatingPolicies => "admission policies",
             Proof::Roles => "roles",
         };
-        outcome.map_err(|why| {
-            InstallError::NotInForce(format!("the API server did not start to use the installed {what}: {why}"))
-        })
+        outcome.map_err(|why| InstallError::NotInForce { what, why })
     }
 
     async fn canaries(&self, proof: Proof, name: &str) -> Result<Vec<Value>, ApiError> {
-        let object = |api_version: &str, kind: &str, mut fields: Value| {
-            (fields["apiVersion"], fields["kind"]) = (api_version.into(), kind.into());
-            fields["metadata"]["name"] = name.into();
-            fields
-        };
+        let object = |api_version: &str, kind: &str, fields: Value| new_object(api_version, kind, name, fields);
         let rules = json!([{"apiGroups": ["coordination.k8s.io"], "apiVersions": ["v1"], "resources": ["leases"], "operations": ["CREATE"]}]);
         let selector = json!({"matchLabels": {CANARY_LABEL: name}});
         let constraints = json!({"resourceRules": rules, "objectSelector": selector});
@@ -174,7 +166,6 @@ impl Installer {
             || async { Ok::<_, ApiError>(self.api.call_if_found(Call::get(&path)).await?.is_none().then_some(())) };
         let collected = poll(COLLECTOR_RESYNC, gone).await?;
         self.api.remove(&created).await?;
-        let never = "garbage collection does not work in this cluster: an object whose owner is gone was never deleted";
-        collected.ok_or_else(|| InstallError::NotInForce(never.to_owned()))
+        collected.ok_or(InstallError::NoGarbageCollection)
     }
 }

@@ -29,6 +29,8 @@ use crate::api::{Api, ApiError, Call, MANAGER, Object};
 use crate::tap::WebhookRoute;
 use crate::yaml::Manifest;
 
+const ADMISSION: &str = "admissionregistration.k8s.io";
+const RBAC: &str = "rbac.authorization.k8s.io";
 /// How long anything may take to come into force, on a busy machine.
 const IN_FORCE: Duration = Duration::from_secs(30);
 /// On every namespace of a run, with the run's prefix as its value.
@@ -38,8 +40,14 @@ pub(crate) const RUN_LABEL: &str = "towtank-run";
 pub(crate) enum InstallError {
     #[error("{location}: {object} could not be installed: {cause}")]
     Manifest { location: String, object: String, cause: String },
-    #[error("{0}")]
-    NotInForce(String),
+    #[error("the API server did not start to use the installed {what}: {why}")]
+    NotInForce { what: &'static str, why: canary::CanaryError },
+    #[error("garbage collection does not work in this cluster: an object whose owner is gone was never deleted")]
+    NoGarbageCollection,
+    #[error("the CRD {name} is not served: {why}")]
+    CrdNotServed { name: String, why: String },
+    #[error("the CRD {0} was deleted but is still there")]
+    CrdNotRemoved(String),
     #[error("the target's `namespace`, {0}, was in the cluster before this run, so no scenario may run in it")]
     SharedNamespace(String),
     #[error(transparent)]
@@ -65,11 +73,11 @@ pub(crate) struct Installer {
     services: Vec<Vec<String>>,
     /// Whether the cluster is ours alone.
     throwaway: bool,
-    books: Mutex<Books>,
+    state: Mutex<State>,
 }
 
 #[derive(Default)]
-struct Books {
+struct State {
     created: Vec<Value>,
     webhook_paths: BTreeSet<(usize, String)>,
     /// The groups that our controllers serve as extension servers.
@@ -86,20 +94,25 @@ impl Installer {
         services: Vec<Vec<String>>,
         throwaway: bool,
     ) -> Self {
-        Self { api, route, prefix: prefix.to_owned(), services, throwaway, books: Mutex::default() }
+        Self { api, route, prefix: prefix.to_owned(), services, throwaway, state: Mutex::default() }
     }
 
-    fn books(&self) -> std::sync::MutexGuard<'_, Books> {
-        self.books.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> std::sync::MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The paths on a controller's webhook port that the API server will call.
     pub(crate) fn webhook_paths(&self, controller: usize) -> BTreeSet<String> {
-        self.books().webhook_paths.iter().filter(|(one, _)| *one == controller).map(|(_, path)| path.clone()).collect()
+        self.state().webhook_paths.iter().filter(|(one, _)| *one == controller).map(|(_, path)| path.clone()).collect()
     }
 
     pub(crate) fn take_notes(&self) -> Vec<String> {
-        std::mem::take(&mut self.books().notes)
+        std::mem::take(&mut self.state().notes)
+    }
+
+    /// The value of [`RUN_LABEL`].
+    fn run_id(&self) -> &str {
+        self.prefix.trim_end_matches('-')
     }
 
     fn own_namespace(&self) -> String {
@@ -107,7 +120,7 @@ impl Installer {
     }
 
     pub(crate) async fn create_namespace(&self, name: &str) -> Result<Value, ApiError> {
-        let metadata = json!({"name": name, "labels": {RUN_LABEL: self.prefix.trim_end_matches('-')}});
+        let metadata = json!({"name": name, "labels": {RUN_LABEL: self.run_id()}});
         self.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})).await
     }
 
@@ -119,24 +132,24 @@ impl Installer {
         let created =
             json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": created["metadata"]});
         if !self.throwaway {
-            self.books().created.push(created.clone());
+            self.state().created.push(created.clone());
         }
         Ok(created)
     }
 
     /// Whether the run made this object on a cluster that is not ours.
     pub(crate) fn has_created(&self, object: &Value) -> bool {
-        self.books().created.iter().any(|created| created.uid() == object.uid())
+        self.state().created.iter().any(|created| created.uid() == object.uid())
     }
 
     /// Like `has_created`, also for an object that has since been deleted and put back.
     pub(crate) fn has_created_namesake(&self, object: &Value) -> bool {
-        self.books().created.iter().any(|created| is_namesake(created, object))
+        self.state().created.iter().any(|created| is_namesake(created, object))
     }
 
     /// An object that the run made has been deleted and made again.
     pub(crate) fn note_replacement(&self, object: &Value) {
-        self.books()
+        self.state()
             .created
             .iter_mut()
             .filter(|created| is_namesake(created, object))
@@ -159,11 +172,11 @@ impl Installer {
             Err(error) if error.code() != Some(409) => return Err(fail(error)),
             Err(_) if self.throwaway => drop(self.api.apply(&object).await.map_err(fail)?),
             Err(_) => {
-                self.books().notes.push(format!("{} is already in the cluster and is left as it is", object.title()));
+                self.state().notes.push(format!("{} is already in the cluster and is left as it is", object.title()));
                 return Ok(false);
             }
         }
-        self.books().webhook_paths.extend(paths);
+        self.state().webhook_paths.extend(paths);
         Ok(true)
     }
 
@@ -186,8 +199,8 @@ impl Installer {
         let stage = |object: &Value| match (object.group(), object.kind()) {
             _ if is_crd(object) => None,
             ("", "Namespace") => Some(0),
-            ("", "ServiceAccount") | ("rbac.authorization.k8s.io", _) => Some(1),
-            ("admissionregistration.k8s.io" | "apiregistration.k8s.io", _) => Some(3),
+            ("", "ServiceAccount") | (RBAC, _) => Some(1),
+            (ADMISSION | "apiregistration.k8s.io", _) => Some(3),
             _ => Some(2),
         };
         self.create_namespace(&self.own_namespace()).await?;
@@ -199,7 +212,7 @@ impl Installer {
             server_of(&api.service, &self.services).map_err(|cause| InstallError::about(manifest, cause))?;
             manifests.retain(|manifest| !api.is_behind(&manifest.object));
             manifests.push(Manifest { object: api.service_leading_to(&self.route.host), location: location.clone() });
-            self.books().aggregated.insert(api.group);
+            self.state().aggregated.insert(api.group);
         }
         for now in 0..=3 {
             self.put_all(manifests.iter().filter(|manifest| stage(&manifest.object) == Some(now))).await?;
@@ -216,7 +229,7 @@ impl Installer {
         if !self.has_created(&self.api.call(Call::get(&path)).await?) {
             return Err(InstallError::SharedNamespace(name.to_owned()));
         }
-        let labels = json!({RUN_LABEL: self.prefix.trim_end_matches('-')});
+        let labels = json!({RUN_LABEL: self.run_id()});
         Ok(self.api.call(Call::merge(path, &json!({"metadata": {"labels": labels}}))).await.map(drop)?)
     }
 
@@ -237,10 +250,10 @@ impl Installer {
 
     /// Deletes what was created on a cluster that is not ours, latest first. Gives what it could not.
     pub(crate) async fn uninstall(&self, also: Vec<Value>) -> Vec<String> {
-        let mut created = std::mem::take(&mut self.books().created);
-        // Webhooks go first: with the controller gone they would refuse the other deletions.
+        let mut created = std::mem::take(&mut self.state().created);
         created.extend(also);
-        created.sort_by_key(|object| object.group() == "admissionregistration.k8s.io");
+        // Webhooks go first: with the controller gone they would refuse the other deletions.
+        created.sort_by_key(|object| object.group() == ADMISSION);
         let mut left = Vec::new();
         for object in created.iter().rev() {
             if let Err(error) = self.api.remove(object).await {
@@ -255,6 +268,12 @@ impl Installer {
         }
         left
     }
+}
+
+fn new_object(api_version: &str, kind: &str, name: &str, mut fields: Value) -> Value {
+    (fields["apiVersion"], fields["kind"]) = (api_version.into(), kind.into());
+    fields["metadata"]["name"] = name.into();
+    fields
 }
 
 fn is_namesake(one: &Value, other: &Value) -> bool {
