@@ -61,8 +61,12 @@ impl Fingerprint {
         choices.retain(|(name, _)| CHOOSE_CLUSTER.iter().any(|start| name.to_string_lossy().starts_with(start)));
         choices.sort();
         let server_files = Vec::from_iter(target.cluster.files().map(|file| std::fs::read(file).ok()));
+        // A `dir` can come from a variable, and so change while the file does not.
+        let controllers = target.controllers.iter().map(|spec| target.dir_of(spec));
+        let services = target.services.iter().filter_map(|spec| Some(spec.process()?.dir.as_path()));
+        let dirs = Vec::from_iter(controllers.chain(services).map(|dir| dir.canonicalize().ok()));
         Self([
-            ("the target has changed", digest(std::fs::read(&target.file).ok())),
+            ("the target has changed", digest((std::fs::read(&target.file).ok(), dirs))),
             ("another kind of cluster is asked for", digest((format!("{:?}", target.cluster), choices))),
             ("a file that `apiServerArgs` names has changed", digest(server_files)),
             ("the manifests have changed", digest(Vec::from_iter(bundle.objects()))),
@@ -71,5 +75,38 @@ impl Fingerprint {
 
     pub(super) fn difference(&self, other: &Self) -> Option<&'static str> {
         self.0.iter().zip(&other.0).find(|(ours, theirs)| ours != theirs).map(|((what, _), _)| *what)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[rstest::rstest]
+    #[case::same("a", "a", None)]
+    #[case::spelt_differently("b/../a", "./a", None)]
+    #[case::controller_moved("b", "a", Some("the target has changed"))]
+    #[case::service_moved("a", "b", Some("the target has changed"))]
+    fn another_folder_is_another_target(
+        #[case] controller: &str,
+        #[case] service: &str,
+        #[case] expected: Option<&str>,
+    ) {
+        let root = tempfile::tempdir().unwrap();
+        for folder in ["a", "b"] {
+            std::fs::create_dir(root.path().join(folder)).unwrap();
+        }
+        // The file is never written, so only the folders can differ.
+        let fingerprint = |controller: &str, service: &str| {
+            let text = json!({
+                "controller": {"command": ["x"], "dir": controller},
+                "services": {"db": {"command": ["y"], "dir": service}},
+            });
+            let target = Target::parse(&root.path().join("towtank.yaml"), text.to_string()).unwrap();
+            Fingerprint::of(&Blueprint { target, bundle: Bundle::default() })
+        };
+        assert_eq!(fingerprint("a", "a").difference(&fingerprint(controller, service)), expected);
     }
 }
