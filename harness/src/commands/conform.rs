@@ -30,15 +30,13 @@ pub fn conform(setup: &Setup, options: &ConformOptions) -> ExitCode {
 }
 
 async fn judge(setup: &Setup, options: &ConformOptions) -> Outcome {
-    let save = |path, text: &str| ReportFiles::save(path, text).map_err(|error| vec![error]);
-    let clear = |path| ReportFiles::clear(path).map_err(|error| vec![error]);
     let files = [&options.markdown, &options.json];
     // An earlier verdict must not outlive a run that gives none.
-    files.into_iter().filter(|file| file.is_file()).map(PathBuf::as_path).try_for_each(clear)?;
+    files.into_iter().filter(|file| file.is_file()).map(PathBuf::as_path).try_for_each(ReportFiles::clear)?;
     let plan = Plan::load(setup, &Selection::default())?;
     check_target(&plan)?;
-    let (blueprint, sources) = (plan.blueprint()?, Sources::read(&plan).map_err(|error| vec![error])?);
-    files.into_iter().map(PathBuf::as_path).try_for_each(clear)?;
+    let (blueprint, sources) = (plan.blueprint()?, Sources::read(&plan)?);
+    files.into_iter().map(PathBuf::as_path).try_for_each(ReportFiles::clear)?;
     show_notes(&plan.notes);
 
     let (terminal, interrupt) = (Terminal::new(plan.jobs.len(), None), Interrupt::listen());
@@ -58,8 +56,8 @@ async fn judge(setup: &Setup, options: &ConformOptions) -> Outcome {
     let command = command(setup, &plan, &summary);
     let report = Conformance::new(&plan, sources, summary, command);
     show(&report);
-    save(&options.markdown, &markdown(&report))?;
-    save(&options.json, &format!("{:#}\n", serde_json::json!(report)))?;
+    ReportFiles::save(&options.markdown, &markdown(&report))?;
+    ReportFiles::save(&options.json, &format!("{:#}\n", serde_json::json!(report)))?;
     say(format!("wrote {} and {}", display_path(&options.markdown), display_path(&options.json)));
     Ok(if interrupt.has_come() { Exit::Interrupted } else { report.exit() })
 }

@@ -17,7 +17,7 @@ pub fn convert(setup: &Setup, selection: &Selection, out: Option<&Path>) -> Exit
 fn write(setup: &Setup, selection: &Selection, out: Option<&Path>) -> Outcome {
     let plan = Plan::load(setup, selection)?;
     show_notes(&plan.notes);
-    let out = std::path::absolute(out.unwrap_or(&plan.dir)).map_err(|error| vec![InputError::wrap(error)])?;
+    let out = std::path::absolute(out.unwrap_or(&plan.dir)).map_err(InputError::wrap)?;
     let (mut files, mut kept) = (std::collections::BTreeMap::new(), 0);
     let own = plan.dir.join("scenarios");
     for scenario in plan.jobs.iter().map(|job| &job.scenario).filter(|scenario| !scenario.file.starts_with(&own)) {
@@ -25,7 +25,7 @@ fn write(setup: &Setup, selection: &Selection, out: Option<&Path>) -> Outcome {
         let content = converted(scenario, file.parent().unwrap_or(&out));
         kept += content["steps"].items().iter().filter(|step| step.get("chainsaw").is_some()).count();
         let text = file_text(&content);
-        load_text(&file, &scenario.path_name, text.clone()).map_err(|error| vec![error])?;
+        load_text(&file, &scenario.path_name, text.clone())?;
         if file.exists() || files.insert(file.clone(), text).is_some() {
             return Err(vec![InputError::in_file(
                 &file,
@@ -37,7 +37,7 @@ fn write(setup: &Setup, selection: &Selection, out: Option<&Path>) -> Outcome {
         return Err(vec![InputError::plain("name a folder with tests of kuttl or Chainsaw")]);
     }
     for (file, text) in &files {
-        ReportFiles::save(file, text).map_err(|error| vec![error])?;
+        ReportFiles::save(file, text)?;
         say(format!("wrote {}", display_path(file)));
     }
     say(format!(

@@ -8,9 +8,8 @@ use crate::yaml::InputError;
 /// Ends the target's warm cluster, even if the target file has since been broken or removed.
 pub fn down(setup: &Setup) -> ExitCode {
     block_on(async {
-        let file = setup.target_file().map_err(|error| vec![error])?;
-        let files =
-            ServerFiles::of_target_file(&file).map_err(|error| vec![InputError::in_file(&file, error.to_string())])?;
+        let file = setup.target_file()?;
+        let files = ServerFiles::of_target_file(&file).map_err(|error| InputError::wrap_in_file(&file, error))?;
         if let Some(client) = Client::connect(&files).await {
             client.down().await;
             say("ended the warm cluster");

@@ -59,15 +59,14 @@ async fn execute(setup: &Setup, selection: &Selection, options: &ExploreOptions,
         return Err(vec![InputError::plain(format!("{command} needs a `controller` in the target"))]);
     }
     if let Task::Upgrade(from) = task {
-        let old = Target::load(from).map_err(|error| vec![error])?;
-        check_switch(&plan.target, &old).map_err(|why| vec![InputError::wrap_in_file(from, why)])?;
-        Bundle::load(&old).map_err(|error| vec![error])?;
+        let old = Target::load(from)?;
+        check_switch(&plan.target, &old).map_err(|why| InputError::wrap_in_file(from, why))?;
+        Bundle::load(&old)?;
     }
     show_notes(&plan.notes);
     let out = options.out.clone().unwrap_or_else(|| plan.dir.join(".towtank").join(folder));
-    let findings = Findings::create(&out, &plan.dir).map_err(|error| vec![error])?;
-    let scratch =
-        tempfile::tempdir().map_err(|error| vec![InputError::plain(format!("no temporary folder: {error}"))])?;
+    let findings = Findings::create(&out, &plan.dir)?;
+    let scratch = tempfile::tempdir().map_err(|error| InputError::plain(format!("no temporary folder: {error}")))?;
     let [suite, target] = [out, plan.target.file.clone()].map(|path| Some(display_path(&path).into()));
     let replay = Setup { suite, target, ..setup.clone() }.flags();
 
@@ -101,7 +100,7 @@ async fn execute(setup: &Setup, selection: &Selection, options: &ExploreOptions,
     };
     let all_removed = executor.stop().await.all_removed;
     terminal.close();
-    let tally = explored.map_err(|error| vec![error])?;
+    let tally = explored?;
     say(format!("\n{}", tally.lines(start.elapsed().as_secs_f64()).join("\n")));
     if tally.has_findings() {
         say(format!("replay: towtank run{replay}"));

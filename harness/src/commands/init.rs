@@ -1,17 +1,16 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::conclude;
+use super::{Outcome, conclude};
 use crate::init::{Draft, create};
 use crate::report::{Exit, say, shell_word};
-use crate::yaml::InputError;
 
 /// Writes a target and a first scenario for the project in `dir`. Files that exist are kept.
 pub fn init(dir: &Path) -> ExitCode {
-    conclude(write(dir).map(|()| Exit::Passed).map_err(|error| vec![error]))
+    conclude(write(dir))
 }
 
-fn write(dir: &Path) -> Result<(), InputError> {
+fn write(dir: &Path) -> Outcome {
     let draft = Draft::of(dir)?;
     say(format!("This is a {} project.\n", draft.layout));
     for (file, text) in &draft.files {
@@ -23,5 +22,5 @@ fn write(dir: &Path) -> Result<(), InputError> {
     let suite =
         if dir == Path::new(".") { String::new() } else { format!(" --suite {}", shell_word(&dir.to_string_lossy())) };
     say(format!("- read towtank.yaml, which says how your operator is started, then run: towtank run{suite}"));
-    Ok(())
+    Ok(Exit::Passed)
 }

@@ -26,10 +26,8 @@ pub fn lint(setup: &Setup, options: &LintOptions) -> ExitCode {
 }
 
 fn check(setup: &Setup, options: &LintOptions) -> Outcome {
-    let crds = if options.paths.is_empty() { installed(setup) } else { read(&options.paths) };
-    let crds = crds.map_err(|error| vec![error])?;
-    let old = options.against.as_ref().map(|old| read(std::slice::from_ref(old)));
-    let old = old.transpose().map_err(|error| vec![error])?;
+    let crds = if options.paths.is_empty() { installed(setup)? } else { read(&options.paths)? };
+    let old = options.against.as_ref().map(|old| read(std::slice::from_ref(old))).transpose()?;
     let reports = [
         (!options.skip_list_types).then(|| list_types(&crds, &options.exempt)),
         old.map(|old| breaking_changes(&old, &crds)),

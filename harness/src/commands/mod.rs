@@ -42,6 +42,12 @@ use crate::yaml::InputError;
 /// What a command came to, unless its input was wrong.
 type Outcome = Result<Exit, Vec<InputError>>;
 
+impl From<InputError> for Vec<InputError> {
+    fn from(error: InputError) -> Self {
+        vec![error]
+    }
+}
+
 fn conclude(outcome: Outcome) -> ExitCode {
     outcome.unwrap_or_else(|errors| report::wrong_input(&errors)).into()
 }
@@ -54,11 +60,13 @@ fn block_on(command: impl Future<Output = Outcome>) -> ExitCode {
             runtime.shutdown_timeout(std::time::Duration::from_secs(1));
             code
         }
-        Err(error) => {
-            report::warn(format!("error: {error}"));
-            Exit::Environment.into()
-        }
+        Err(error) => environment_error(error).into(),
     }
+}
+
+fn environment_error(why: impl std::fmt::Display) -> Exit {
+    report::warn(format!("error: {why}"));
+    Exit::Environment
 }
 
 fn show_notes(notes: &[String]) {

@@ -2,7 +2,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::{Outcome, Selection, Setup, block_on, conclude, show_notes};
+use super::{Outcome, Selection, Setup, block_on, conclude, environment_error, show_notes};
 use crate::controller::Settings;
 use crate::report::{Exit, Terminal, count, say, shell_word, warn};
 use crate::repro::{self, Shrunk, Stop};
@@ -40,7 +40,7 @@ pub struct ShrinkOptions {
 
 /// Writes a scenario that applies a bug report's manifests.
 pub fn repro(setup: &Setup, options: &ReproOptions) -> ExitCode {
-    conclude(import(setup, options).map_err(|error| vec![error]))
+    conclude(import(setup, options))
 }
 
 /// Writes the smallest scenario that fails as the given one does.
@@ -48,7 +48,7 @@ pub fn shrink(setup: &Setup, options: &ShrinkOptions) -> ExitCode {
     block_on(minimise(setup, options))
 }
 
-fn import(setup: &Setup, options: &ReproOptions) -> Result<Exit, InputError> {
+fn import(setup: &Setup, options: &ReproOptions) -> Outcome {
     let (suite, imported) =
         (setup.suite_dir()?, repro::import(&options.files, &options.keep_status, options.snapshot)?);
     let stem = options.files.first().and_then(|file| file.file_stem()).unwrap_or("report".as_ref()).to_string_lossy();
@@ -64,9 +64,8 @@ fn import(setup: &Setup, options: &ReproOptions) -> Result<Exit, InputError> {
 
 async fn minimise(setup: &Setup, options: &ShrinkOptions) -> Outcome {
     let plan = Plan::load(setup, &Selection { filters: vec![options.test.clone()], ..Selection::default() })?;
-    let job =
-        Job { snapshot_mode: Mode::Strict, ..only_job(&plan, &options.test).map_err(|error| vec![error])?.clone() };
-    let cure = cure(&job, &options.passes_with).map_err(|error| vec![error])?;
+    let job = Job { snapshot_mode: Mode::Strict, ..only_job(&plan, &options.test)?.clone() };
+    let cure = cure(&job, &options.passes_with)?;
     let file = options.output.clone().unwrap_or_else(|| beside(&job.scenario));
     if file.symlink_metadata().is_ok() {
         return Err(vec![exists(&file)]);
@@ -78,16 +77,13 @@ async fn minimise(setup: &Setup, options: &ShrinkOptions) -> Outcome {
     executor.stop().await;
     terminal.close();
     match shrunk {
-        Ok(shrunk) => save(setup, &plan, &job, &file, &shrunk).map_err(|error| vec![error]),
+        Ok(shrunk) => save(setup, &plan, &job, &file, &shrunk),
         Err(_) if interrupt.has_come() => Ok(Exit::Interrupted),
         Err(Stop::Unsuitable(why)) => {
             warn(format!("error: {} cannot be shrunk, as {why}", job.scenario.name));
             Ok(Exit::Failed)
         }
-        Err(Stop::Environment(why)) => {
-            warn(format!("error: {why}"));
-            Ok(Exit::Environment)
-        }
+        Err(Stop::Environment(why)) => Ok(environment_error(why)),
     }
 }
 
@@ -115,7 +111,7 @@ fn beside(scenario: &Scenario) -> PathBuf {
     scenario.file.with_file_name(format!("{stem}{case}-shrunk.yaml"))
 }
 
-fn save(setup: &Setup, plan: &Plan, job: &Job, file: &Path, shrunk: &Shrunk) -> Result<Exit, InputError> {
+fn save(setup: &Setup, plan: &Plan, job: &Job, file: &Path, shrunk: &Shrunk) -> Outcome {
     let scenario = create(&plan.dir, file, &file_text(&shrunk.scenario))?;
     if !scenario.path_name.is_empty() {
         let snapshots = scenario.snapshot_dir(&plan.dir);

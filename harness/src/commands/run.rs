@@ -59,13 +59,13 @@ fn run_in_order(setup: &Setup, selection: &Selection, options: &RunOptions, seed
     if options.bisect && untested { Exit::Skip.into() } else { code }
 }
 
-fn report_files(options: &RunOptions) -> Result<ReportFiles, Vec<InputError>> {
+fn report_files(options: &RunOptions) -> Result<ReportFiles, InputError> {
     let files = [
         (Format::Junit, options.junit.clone()),
         (Format::Json, options.json.clone()),
         (Format::Html, options.html.clone()),
     ];
-    ReportFiles::create(files).map_err(|error| vec![error])
+    ReportFiles::create(files)
 }
 
 /// Puts wrong input in the reports, in the place of any earlier verdict.
@@ -88,7 +88,7 @@ pub(super) async fn run_some(
     let loaded = Plan::load(setup, selection).and_then(|plan| Ok((plan.blueprint()?, plan)));
     let (blueprint, mut plan) = loaded.inspect_err(|errors| report_errors(setup, options, errors))?;
     if let Some(path) = &options.rbac {
-        role_file::check(path, &plan.target).map_err(|error| vec![error])?;
+        role_file::check(path, &plan.target)?;
     }
     show_notes(&plan.notes);
     failing.retain(|name| plan.jobs.iter().any(|job| job.scenario.name == *name && !wanted(job)));
@@ -143,7 +143,7 @@ async fn execute(
     summary.seconds = start.elapsed().as_secs_f64();
     if let Some(path) = options.rbac.as_ref().filter(|_| summary.passed + summary.failed > 0) {
         terminal.close();
-        let roles = role_file::write(path, &permissions, blueprint).map_err(|error| vec![error])?;
+        let roles = role_file::write(path, &permissions, blueprint)?;
         let has_passed = |job: &&Job| {
             summary.tests.iter().all(|test| test.name != job.scenario.name || test.status == Status::Passed)
         };
@@ -168,7 +168,7 @@ async fn execute(
         summary.problems.push(reminder);
     }
     failing.extend(summary.tests.iter().filter(|test| test.status == Status::Failed).map(|test| test.name.clone()));
-    files.write(&summary, &rerun).map_err(|error| vec![error])?;
+    files.write(&summary, &rerun)?;
     Ok(exit)
 }
 

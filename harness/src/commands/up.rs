@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::{Outcome, Setup, block_on, show_notes};
+use super::{Outcome, Setup, block_on, environment_error, show_notes};
 use crate::install::Bundle;
 use crate::report::{Exit, Terminal, say, shell_word, warn};
 use crate::suite::warm::{Client, ClientError, Request, ServerConfig, ServerFiles, SpawnError};
@@ -16,8 +16,8 @@ pub fn up(setup: &Setup, idle: Duration) -> ExitCode {
 
 async fn bring_up(setup: &Setup, idle: Duration) -> Outcome {
     let mut notes = Vec::new();
-    let target = setup.load_target(&mut notes).map_err(|error| vec![error])?;
-    Bundle::load(&target).map_err(|error| vec![error])?;
+    let target = setup.load_target(&mut notes)?;
+    Bundle::load(&target)?;
     if target.cluster.backend == Backend::Existing {
         return Err(vec![InputError::plain("an existing cluster is up already; `towtank run` uses it as it is")]);
     }
@@ -28,7 +28,7 @@ async fn bring_up(setup: &Setup, idle: Duration) -> Outcome {
     let interrupt = Interrupt::listen();
     let (mut client, files, started) = match connect_or_start(&target, idle).await {
         Ok(found) => found,
-        Err(error) => return Ok(failed(&format!("the warm cluster could not be started: {error}"))),
+        Err(error) => return Ok(environment_error(format!("the warm cluster could not be started: {error}"))),
     };
     let (terminal, mut request) = (Terminal::new(0, None), Request::new(setup, Vec::new(), DEFAULT_JOBS));
     request.idle = Some(idle);
@@ -44,7 +44,7 @@ async fn bring_up(setup: &Setup, idle: Duration) -> Outcome {
         }
         return Ok(match error {
             ClientError::Interrupted => Exit::Interrupted,
-            error => failed(&error.to_string()),
+            error => environment_error(error),
         });
     }
     let idle = humantime::format_duration(idle);
@@ -65,9 +65,4 @@ pub(super) async fn connect_or_start(
     }
     let (client, started) = Client::start(&config).await?;
     Ok((client, config.files, started))
-}
-
-fn failed(why: &str) -> Exit {
-    warn(format!("error: {why}"));
-    Exit::Environment
 }

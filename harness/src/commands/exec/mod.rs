@@ -9,11 +9,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use self::go_test::Outer;
-use super::{Setup, block_on};
+use super::{Outcome, Setup, block_on, environment_error};
 use crate::cluster::{WorkDir, foreground};
 use crate::environment::{Blueprint, Progress, Rig, StartError};
 use crate::install::Bundle;
-use crate::report::{Event, Exit, Terminal, warn};
+use crate::report::{Event, Exit, Terminal};
 use crate::suite::Interrupt;
 use crate::suite::warm::Warm;
 use crate::target::{Backend, Target};
@@ -32,11 +32,11 @@ pub fn exec(setup: &Setup, program: &OsString, arguments: &[OsString]) -> ExitCo
             return run(command, &Interrupt::listen(), std::future::pending()).await;
         }
         let setup = outer.as_ref().map_or(setup, |outer| &outer.setup);
-        let target = setup.load_target(&mut Vec::new()).map_err(|error| vec![error])?;
+        let target = setup.load_target(&mut Vec::new())?;
         if target.cluster.backend == Backend::Existing {
             return Err(vec![InputError::plain("an existing cluster is up already; run the command as it is")]);
         }
-        let claims = WorkDir::create().map_err(|error| vec![InputError::plain(error.to_string())])?;
+        let claims = WorkDir::create().map_err(InputError::wrap)?;
         if outer.is_none() {
             let absolute = |path: &Path| std::path::absolute(path).ok();
             let target = absolute(&target.file).filter(|file| file.exists());
@@ -58,41 +58,36 @@ pub fn exec(setup: &Setup, program: &OsString, arguments: &[OsString]) -> ExitCo
     })
 }
 
-async fn on_new_cluster(mut command: Command, target: Target, interrupt: &Interrupt) -> super::Outcome {
+async fn on_new_cluster(mut command: Command, target: Target, interrupt: &Interrupt) -> Outcome {
     let target = Target { install: Vec::new(), controllers: Vec::new(), ..target };
     let (blueprint, emit) = (Arc::new(Blueprint { target, bundle: Bundle::default() }), Terminal::start_up_only());
     let progress: Progress = Arc::new(move |update| emit(Event::Update(update)));
     let rig = match Rig::start(&blueprint, &blueprint.target.settings, &progress, interrupt.wait()).await {
         Ok(rig) => rig,
         Err(StartError::Interrupted) => return Ok(Exit::Interrupted),
-        Err(error) => return Ok(broken(&error.to_string())),
+        Err(error) => return Ok(environment_error(error)),
     };
     command.env("KUBECONFIG", rig.cluster.kubeconfig());
     let outcome = match rig.api.await_ready().await {
         Ok(()) => run(command, interrupt, rig.serve_guest()).await,
-        Err(error) => Ok(broken(&error.to_string())),
+        Err(error) => Ok(environment_error(error)),
     };
     rig.stop().await;
     outcome
 }
 
 /// `lost` resolves, with the reason, if the cluster breaks.
-async fn run(command: Command, interrupt: &Interrupt, lost: impl Future<Output = String>) -> super::Outcome {
+async fn run(command: Command, interrupt: &Interrupt, lost: impl Future<Output = String>) -> Outcome {
     let program = command.get_program().display().to_string();
-    let unrunnable = |error| vec![InputError::plain(format!("`{program}` could not be run: {error}"))];
+    let unrunnable = |error| InputError::plain(format!("`{program}` could not be run: {error}"));
     let mut child = tokio::process::Command::from(command).kill_on_drop(true).spawn().map_err(unrunnable)?;
     let exit = tokio::select! {
         biased;
         () = interrupt.wait() => Exit::Interrupted,
         status = child.wait() => return Ok(Exit::Of(foreground::exit_code(status.map_err(unrunnable)?))),
-        why = lost => broken(&why),
+        why = lost => environment_error(why),
     };
     child.id().into_iter().for_each(foreground::ask_to_end);
     let _killed_on_drop = tokio::time::timeout(GRACE, child.wait()).await;
     Ok(exit)
-}
-
-fn broken(why: &str) -> Exit {
-    warn(format!("error: {why}"));
-    Exit::Environment
 }
