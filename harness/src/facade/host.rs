@@ -14,8 +14,8 @@ use super::tenancy::Tenancy;
 use super::turns::Turns;
 use super::{Error, Result};
 use crate::cluster::FolderGuard;
-use crate::environment::{Blueprint, Progress, Rig};
-use crate::report::{self, Event, Terminal};
+use crate::environment::{Blueprint, Rig};
+use crate::report::{self, Terminal};
 use crate::snapshot::Mode;
 
 /// Dropping it stops the environment and waits for that, so no task on its runtime may hold it.
@@ -74,8 +74,7 @@ fn ended() -> Error {
 
 impl Shared {
     async fn start(blueprint: Blueprint, snapshot_mode: Mode) -> Result<Arc<Self>> {
-        let (blueprint, emit) = (Arc::new(blueprint), Terminal::start_up_only());
-        let progress: Progress = Arc::new(move |update| emit(Event::Update(update)));
+        let (blueprint, progress) = (Arc::new(blueprint), report::progress(Terminal::start_up_only()));
         let rig = Rig::start(&blueprint, &blueprint.target.settings, &progress, std::future::pending()).await;
         Ok(Arc::new(Self {
             rig: rig.map_err(Error::new)?,

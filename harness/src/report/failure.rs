@@ -85,8 +85,7 @@ fn head(failure: &Failure) -> Vec<String> {
         lines.push(format!("  {} | {}", step.location.rsplit(':').next().unwrap_or_default(), step.source.trim_end()));
         lines.extend(step.included_from.iter().rev().map(|location| format!("included at {location}")));
     }
-    let waited = failure.waited_seconds.map(|seconds| format!(" (waited {seconds:.1}s)")).unwrap_or_default();
-    lines.push(format!("{}{waited}", failure.message));
+    lines.push(message(failure));
     for mismatch in failure.mismatches.iter().take(MISMATCHES_SHOWN) {
         lines.push(format!(
             "  {}\n    expected:  {}\n    last seen: {}",
@@ -99,6 +98,12 @@ fn head(failure: &Failure) -> Vec<String> {
     lines.extend(diff.lines().take(DIFF_LINES).map(|line| format!("  {line}")));
     lines.extend(omitted(diff.lines().count(), DIFF_LINES, "more lines"));
     lines
+}
+
+/// With how long the step waited, if it did.
+pub(super) fn message(failure: &Failure) -> String {
+    let waited = failure.waited_seconds.map(|seconds| format!(" (waited {seconds:.1}s)")).unwrap_or_default();
+    format!("{}{waited}", failure.message)
 }
 
 fn omitted(total: usize, shown: usize, what: &str) -> Option<String> {
@@ -117,10 +122,7 @@ fn timeline(activities: &[Activity]) -> Vec<String> {
 }
 
 fn line(activity: &Activity) -> String {
-    let mut line = format!("{:7.3}s {:<6} {} {}", activity.at, activity.verb, activity.object(), activity.status);
-    if let Some(fault) = &activity.fault {
-        let _ = write!(line, " [fault: {fault}]");
-    }
+    let mut line = format!("{:7.3}s {:<6} {} {}", activity.at, activity.verb, activity.object(), outcome(activity));
     if let Some(command) = &activity.command {
         line.extend("  ".chars().chain(command.chars().take(COMMAND_SHOWN).map(|c| if c == '\n' { ' ' } else { c })));
     }
@@ -129,4 +131,10 @@ fn line(activity: &Activity) -> String {
         let _ = write!(line, "  {}{more}", activity.changed[..activity.changed.len().min(FIELDS_SHOWN)].join(", "));
     }
     line
+}
+
+/// The status code, with the fault if one fired.
+pub(super) fn outcome(activity: &Activity) -> String {
+    let fault = activity.fault.as_ref().map(|fault| format!(" [fault: {fault}]")).unwrap_or_default();
+    format!("{}{fault}", activity.status)
 }

@@ -19,7 +19,7 @@ pub(crate) use files::{Format, ReportFiles};
 pub(crate) use summary::Summary;
 pub(crate) use terminal::Terminal;
 
-use crate::environment::Update;
+use crate::environment::{Progress, Update};
 use crate::run::TestResult;
 use crate::target::Backend;
 use crate::yaml::InputError;
@@ -33,6 +33,11 @@ pub(crate) enum Event<'a> {
 }
 
 pub(crate) type Emit = Arc<dyn Fn(Event<'_>) + Send + Sync>;
+
+/// Passes the updates of an environment's start on as events.
+pub(crate) fn progress(emit: Emit) -> Progress {
+    Arc::new(move |update| emit(Event::Update(update)))
+}
 
 /// The exit codes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -11,9 +11,9 @@ use std::time::Duration;
 use self::go_test::Outer;
 use super::{Outcome, Setup, block_on, environment_error};
 use crate::cluster::{WorkDir, foreground};
-use crate::environment::{Blueprint, Progress, Rig, StartError};
+use crate::environment::{Blueprint, Rig, StartError};
 use crate::install::Bundle;
-use crate::report::{Event, Exit, Terminal};
+use crate::report::{self, Exit, Terminal};
 use crate::suite::Interrupt;
 use crate::suite::warm::Warm;
 use crate::target::{Backend, Target};
@@ -60,8 +60,8 @@ pub fn exec(setup: &Setup, program: &OsString, arguments: &[OsString]) -> ExitCo
 
 async fn on_new_cluster(mut command: Command, target: Target, interrupt: &Interrupt) -> Outcome {
     let target = Target { install: Vec::new(), controllers: Vec::new(), ..target };
-    let (blueprint, emit) = (Arc::new(Blueprint { target, bundle: Bundle::default() }), Terminal::start_up_only());
-    let progress: Progress = Arc::new(move |update| emit(Event::Update(update)));
+    let blueprint = Arc::new(Blueprint { target, bundle: Bundle::default() });
+    let progress = report::progress(Terminal::start_up_only());
     let rig = match Rig::start(&blueprint, &blueprint.target.settings, &progress, interrupt.wait()).await {
         Ok(rig) => rig,
         Err(StartError::Interrupted) => return Ok(Exit::Interrupted),

@@ -4,6 +4,7 @@ mod picture;
 
 use std::fmt::{self, Display, Write};
 
+use super::failure::{message, outcome};
 use super::{Rerun, Summary, count, printable};
 use crate::run::{Activity, Failure, Status, TestResult};
 
@@ -90,8 +91,7 @@ fn failure(page: &mut String, failure: &Failure) -> fmt::Result {
         writeln!(page, "<h2>Step {}, {}, at {}</h2>", step.number, Text(&step.title), Text(&step.location))?;
         writeln!(page, r#"<pre><span class="faint">{} |</span> {}</pre>"#, step.line, Text(&step.source))?;
     }
-    let waited = failure.waited_seconds.map(|seconds| format!(" (waited {seconds:.1}s)")).unwrap_or_default();
-    writeln!(page, r#"<pre class="why">{}{waited}</pre>"#, Text(&failure.message))?;
+    writeln!(page, r#"<pre class="why">{}</pre>"#, Text(&message(failure)))?;
     if !failure.mismatches.is_empty() {
         page.push_str("<table class=\"code\"><tr><th>Path<th>Expected<th>Last seen\n");
         for one in &failure.mismatches {
@@ -149,9 +149,4 @@ fn requests(page: &mut String, shown: &[Activity], total: usize) -> fmt::Result 
         )?;
     }
     writeln!(page, "</table></details>")
-}
-
-fn outcome(activity: &Activity) -> String {
-    let fault = activity.fault.as_ref().map(|fault| format!(" [fault: {fault}]")).unwrap_or_default();
-    format!("{}{fault}", activity.status)
 }

@@ -16,7 +16,7 @@ use super::wire::Reply;
 use crate::cluster::write_private;
 use crate::controller::Settings;
 use crate::environment::{Blueprint, Progress, Rig, StartError, Update};
-use crate::report::{Emit, Event};
+use crate::report::{self, Emit, Event};
 use crate::suite::{Executor, Interrupt, Limits};
 
 struct Server<'a> {
@@ -114,8 +114,7 @@ impl Server<'_> {
         emit: &Emit,
         disconnected: &Interrupt,
     ) -> Result<Arc<Rig>, RequestError> {
-        let updates = Arc::clone(emit);
-        let progress: Progress = Arc::new(move |update| updates(Event::Update(update)));
+        let progress = report::progress(Arc::clone(emit));
         if let Some((rig, fingerprint)) = &self.current {
             let refreshed = match fingerprint.difference(&Fingerprint::of(blueprint)) {
                 Some(change) => Err(Unfit::Stale(Stale::Changed(change))),
