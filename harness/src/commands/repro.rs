@@ -65,7 +65,7 @@ fn import(setup: &Setup, options: &ReproOptions) -> Outcome {
 async fn minimise(setup: &Setup, options: &ShrinkOptions) -> Outcome {
     let plan = Plan::load(setup, &Selection { filters: vec![options.test.clone()], ..Selection::default() })?;
     let job = Job { snapshot_mode: Mode::Strict, ..only_job(&plan, &options.test)?.clone() };
-    let cure = cure(&job, &options.passes_with)?;
+    let passes_with = changed_settings(&job, &options.passes_with)?;
     let file = options.output.clone().unwrap_or_else(|| beside(&job.scenario));
     if file.symlink_metadata().is_ok() {
         return Err(vec![exists(&file)]);
@@ -73,7 +73,7 @@ async fn minimise(setup: &Setup, options: &ShrinkOptions) -> Outcome {
     let (terminal, interrupt) = (Terminal::new(0, None), Interrupt::listen());
     let limits = Limits { revivals: usize::MAX, ..Limits::jobs(options.jobs) };
     let mut executor = Executor::new(plan.blueprint()?, limits, terminal.emit(), interrupt.clone());
-    let shrunk = repro::shrink(&mut executor, &terminal, &job, cure.as_ref()).await;
+    let shrunk = repro::shrink(&mut executor, &terminal, &job, passes_with.as_ref()).await;
     executor.stop().await;
     terminal.close();
     match shrunk {
@@ -95,7 +95,7 @@ fn only_job<'a>(plan: &'a Plan, test: &str) -> Result<&'a Job, InputError> {
     }
 }
 
-fn cure(job: &Job, changes: &[(String, String)]) -> Result<Option<Settings>, InputError> {
+fn changed_settings(job: &Job, changes: &[(String, String)]) -> Result<Option<Settings>, InputError> {
     let mut settings = job.settings.clone();
     for (name, value) in changes {
         let undeclared = || InputError::plain(format!("--passes-with {name}: the target declares no such setting"));

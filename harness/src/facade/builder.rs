@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::host::Host;
-use super::tenancy::place;
+use super::state::place;
 use super::{Environment, Error, Result};
 use crate::environment::Blueprint;
 use crate::install::Bundle;
@@ -208,10 +208,9 @@ impl Builder {
             None => {}
         }
         if self.has_virtual_clock {
-            target
-                .controllers
-                .first()
-                .ok_or_else(|| Error::new("`virtual_clock` is about a controller, and there is none"))?;
+            if target.controllers.is_empty() {
+                return Err(Error::new("`virtual_clock` is about a controller, and there is none"));
+            }
             target.controllers.iter_mut().for_each(|spec| spec.clock.kind = ClockKind::Virtual);
         }
         target.install.extend(self.sources);

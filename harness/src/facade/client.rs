@@ -1,4 +1,4 @@
-//! The clients that tests get. Their writes are booked as a scenario's are, so settling covers them.
+//! The clients that tests get. Their writes are recorded as a scenario's are, so settling covers them.
 
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
@@ -9,7 +9,7 @@ use kube::client::Body;
 use serde_json::{Value, json};
 
 use super::host::Shared;
-use super::tenancy::Tenancy;
+use super::state::NamespaceState;
 use super::{Error, Result};
 use crate::api::{ApiError, Key, Object, Resource};
 use crate::install::Proof;
@@ -20,7 +20,7 @@ use crate::tap::parse_request;
 /// Headers that say whom a request is made as.
 pub(super) type Identity = Vec<(&'static str, String)>;
 
-pub(super) fn new(home: &Arc<Tenancy>, identity: Identity) -> kube::Client {
+pub(super) fn new(home: &Arc<NamespaceState>, identity: Identity) -> kube::Client {
     let sender = Arc::new(Sender { shared: Arc::clone(&home.shared), home: home.name.clone(), identity });
     let send = move |request| {
         let sender = Arc::clone(&sender);
@@ -53,7 +53,8 @@ impl Sender {
         if meaning.is_write() {
             match rig.api.resource_by_id(&meaning.key.resource).await {
                 Ok(resource) => {
-                    let written = async { self.host_of(&meaning)?.write(&resource, meaning.clone(), request).await };
+                    let written =
+                        async { self.namespace_for(&meaning)?.write(&resource, meaning.clone(), request).await };
                     return written.await.map_err(|failure| self.misuse(failure));
                 }
                 // The server will say that it has no such kind.
@@ -64,16 +65,16 @@ impl Sender {
         rig.api.request(request).await.map_err(Error::new)
     }
 
-    fn tenancy(&self, namespace: &str) -> Option<Arc<Tenancy>> {
-        self.shared.tenancies().get(namespace).and_then(Weak::upgrade)
+    fn state_of(&self, namespace: &str) -> Option<Arc<NamespaceState>> {
+        self.shared.namespaces().get(namespace).and_then(Weak::upgrade)
     }
 
-    /// The open namespace that answers for a write.
-    fn host_of(&self, write: &Request) -> Result<Arc<Tenancy>, Failure> {
+    /// The open namespace that a write belongs to.
+    fn namespace_for(&self, write: &Request) -> Result<Arc<NamespaceState>, Failure> {
         let ended = || Failure::step(format!("`{write}` was not sent: the namespace of this client has ended"));
-        let home = self.tenancy(&self.home).ok_or_else(ended)?;
-        let why = match self.tenancy(namespace_of(&write.key)) {
-            Some(tenancy) => return Ok(tenancy),
+        let home = self.state_of(&self.home).ok_or_else(ended)?;
+        let why = match self.state_of(namespace_of(&write.key)) {
+            Some(state) => return Ok(state),
             None if !home.alone => "so the test needs `exclusive_namespace`",
             None if write.verb == "deletecollection" => "where it could not be undone; delete the objects by name",
             None => return Ok(home),
@@ -83,7 +84,7 @@ impl Sender {
 
     fn misuse(&self, failure: Failure) -> Error {
         let error = Error::new(&failure.message);
-        if let Some(home) = self.tenancy(&self.home) {
+        if let Some(home) = self.state_of(&self.home) {
             home.notes().misuse.get_or_insert(failure);
         }
         error
@@ -94,7 +95,7 @@ fn namespace_of(key: &Key) -> &str {
     if key.resource == "namespaces" { &key.name } else { &key.namespace }
 }
 
-impl Tenancy {
+impl NamespaceState {
     async fn write(
         &self,
         resource: &Arc<Resource>,
@@ -127,7 +128,7 @@ impl Tenancy {
             if meaning.generated {
                 answer.name().clone_into(&mut meaning.key.name);
             }
-            self.book(&meaning, &answer);
+            self.record(&meaning, &answer);
             drop(writing);
             if let Some((before, mut session)) = outside {
                 session
@@ -140,7 +141,7 @@ impl Tenancy {
         Ok(Response::from_parts(head, bytes.into()))
     }
 
-    fn book(&self, write: &Request, answer: &Value) {
+    fn record(&self, write: &Request, answer: &Value) {
         match (write.verb, write.subresource.as_deref()) {
             ("deletecollection", _) => {
                 for item in answer["items"].items() {

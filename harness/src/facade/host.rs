@@ -10,7 +10,7 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use super::tenancy::Tenancy;
+use super::state::NamespaceState;
 use super::turns::Turns;
 use super::{Error, Result};
 use crate::cluster::FolderGuard;
@@ -21,7 +21,7 @@ use crate::snapshot::Mode;
 /// Dropping it stops the environment and waits for that, so no task on its runtime may hold it.
 pub(super) struct Host {
     pub(super) shared: Arc<Shared>,
-    _keeper: Keeper,
+    _thread: RuntimeThread,
 }
 
 pub(super) struct Shared {
@@ -31,12 +31,12 @@ pub(super) struct Shared {
     pub(super) snapshot_mode: Mode,
     /// How many writes the tests' clients have made.
     pub(super) writes: AtomicU64,
-    tenancies: Mutex<HashMap<String, Weak<Tenancy>>>,
+    namespaces: Mutex<HashMap<String, Weak<NamespaceState>>>,
 }
 
-struct Keeper(Option<(oneshot::Sender<()>, JoinHandle<()>)>);
+struct RuntimeThread(Option<(oneshot::Sender<()>, JoinHandle<()>)>);
 
-impl Drop for Keeper {
+impl Drop for RuntimeThread {
     fn drop(&mut self) {
         if let Some((stop, thread)) = self.0.take() {
             drop(stop);
@@ -48,7 +48,7 @@ impl Drop for Keeper {
 impl Host {
     pub(super) fn start(blueprint: Blueprint, snapshot_mode: Mode) -> Result<Self> {
         let ((started, outcome), (stop, stopped)) = (mpsc::channel(), oneshot::channel::<()>());
-        let keep = move || {
+        let run = move || {
             let runtime = crate::suite::runtime().map_err(Error::new);
             let up =
                 runtime.and_then(|runtime| Ok((runtime.block_on(Shared::start(blueprint, snapshot_mode))?, runtime)));
@@ -62,9 +62,9 @@ impl Host {
             let _ = stopped.blocking_recv();
             runtime.block_on(shared.rig.stop()).iter().for_each(|left| report::warn(format!("note: {left}")));
         };
-        let thread = thread::Builder::new().name("towtank".to_owned()).spawn(keep).map_err(Error::new)?;
-        let keeper = Keeper(Some((stop, thread)));
-        Ok(Self { shared: outcome.recv().map_err(|_| ended())??, _keeper: keeper })
+        let thread = thread::Builder::new().name("towtank".to_owned()).spawn(run).map_err(Error::new)?;
+        let thread = RuntimeThread(Some((stop, thread)));
+        Ok(Self { shared: outcome.recv().map_err(|_| ended())??, _thread: thread })
     }
 }
 
@@ -82,17 +82,17 @@ impl Shared {
             turns: Turns::default(),
             snapshot_mode,
             writes: AtomicU64::new(0),
-            tenancies: Mutex::default(),
+            namespaces: Mutex::default(),
         }))
     }
 
     /// The open namespaces, by name.
-    pub(super) fn tenancies(&self) -> MutexGuard<'_, HashMap<String, Weak<Tenancy>>> {
-        self.tenancies.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn namespaces(&self) -> MutexGuard<'_, HashMap<String, Weak<NamespaceState>>> {
+        self.namespaces.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Without its controller, a test that expects nothing to happen would pass.
-    pub(super) async fn check_fit(&self) -> Result {
+    pub(super) async fn check_running(&self) -> Result {
         if let Some(death) = self.rig.death(Duration::ZERO).await {
             return Err(Error::new(death));
         }
@@ -105,7 +105,7 @@ impl Shared {
     }
 
     /// Runs work that borrows from the caller. Its timers, tasks and connections are this runtime's all the same.
-    pub(super) async fn attend<T>(&self, work: impl Future<Output = T>) -> T {
+    pub(super) async fn in_runtime<T>(&self, work: impl Future<Output = T>) -> T {
         let mut work = Box::pin(work);
         std::future::poll_fn(|context| {
             let _entered = self.runtime.enter();

@@ -7,7 +7,7 @@ mod host;
 mod namespace;
 mod scenario;
 mod snapshot;
-mod tenancy;
+mod state;
 mod turns;
 
 use std::fmt;

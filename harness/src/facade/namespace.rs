@@ -10,7 +10,7 @@ use kube::{Api, Client, Resource};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::tenancy::{Caller, Tenancy, place, scenario_of};
+use super::state::{Caller, NamespaceState, place, scenario_of};
 use super::turns::Claim;
 use super::{Environment, Error, Result, Snapshot, client};
 use crate::api::Object;
@@ -28,7 +28,7 @@ use crate::{matcher, report, yaml};
 /// Dropping it does what [`finish`](Self::finish) does, and panics on a failure that the test has not yet been
 /// given. So such trouble fails even a test that never asks.
 pub struct Namespace {
-    pub(super) tenancy: Arc<Tenancy>,
+    pub(super) state: Arc<NamespaceState>,
     client: Client,
     /// Where it was opened; `None` once it has ended.
     opened_at: Option<Caller>,
@@ -40,15 +40,16 @@ impl Namespace {
     pub(super) async fn open(environment: &Environment, alone: bool, caller: Caller) -> Result<Self> {
         let alone = alone || environment.host.shared.rig.blueprint.target.namespace.is_some();
         let (shared, claim) = (&environment.host.shared, Claim { alone, thread: thread::current().id(), held: true });
-        let tenancy =
-            shared.attend(async { Tenancy::open(shared, shared.turns.take(claim).await?, alone).await }).await?;
-        let client = client::new(&tenancy, Vec::new());
-        Ok(Self { tenancy, client, opened_at: Some(caller), _environment: environment.clone() })
+        let state = shared
+            .in_runtime(async { NamespaceState::open(shared, shared.turns.take(claim).await?, alone).await })
+            .await?;
+        let client = client::new(&state, Vec::new());
+        Ok(Self { state, client, opened_at: Some(caller), _environment: environment.clone() })
     }
 
     /// Its name, which differs in every run. Snapshots show an alias in its place.
     pub fn name(&self) -> &str {
-        &self.tenancy.name
+        &self.state.name
     }
 
     /// An administrator's client, with this as its default namespace. It works on any runtime.
@@ -63,7 +64,7 @@ impl Namespace {
     /// Like [`client`](Self::client), as another user. A service account is `system:serviceaccount:NAMESPACE:NAME`.
     pub fn client_as(&self, user: &str, groups: &[&str]) -> Client {
         let groups = groups.iter().map(|group| ("impersonate-group", (*group).to_owned()));
-        client::new(&self.tenancy, groups.chain([("impersonate-user", user.to_owned())]).collect())
+        client::new(&self.state, groups.chain([("impersonate-user", user.to_owned())]).collect())
     }
 
     /// The objects of one kind in this namespace, through [`client`](Self::client).
@@ -77,11 +78,11 @@ impl Namespace {
     /// a timer inside the controller is invisible: use [`wait_for`](Self::wait_for) for what it brings about.
     #[track_caller]
     pub fn settle(&self) -> impl Future<Output = Result> + Send {
-        let (tenancy, caller) = (&self.tenancy, Location::caller());
-        tenancy.shared.attend(async move {
-            let mut session = tenancy.begin_check().await;
-            let outcome = tenancy.settle(&mut session).await;
-            tenancy.verdict(&session, caller, outcome).await
+        let (state, caller) = (&self.state, Location::caller());
+        state.shared.in_runtime(async move {
+            let mut session = state.begin_check().await;
+            let outcome = state.settle(&mut session).await;
+            state.verdict(&session, caller, outcome).await
         })
     }
 
@@ -90,19 +91,18 @@ impl Namespace {
     /// It needs an [exclusive namespace](Environment::exclusive_namespace). The next test gets a controller at real time.
     #[track_caller]
     pub fn advance(&self, time: Duration) -> impl Future<Output = Result> + Send {
-        let (tenancy, caller) = (&self.tenancy, Location::caller());
-        tenancy.shared.attend(async move {
+        let (state, caller) = (&self.state, Location::caller());
+        state.shared.in_runtime(async move {
             let misuse = |why: &str| Error::new(format!("{}: `advance` needs {why}", place(caller)));
-            tenancy.shared.rig.blueprint.target.skipping().ok_or_else(|| misuse("a virtual clock"))?;
-            tenancy
-                .alone
-                .then_some(())
-                .ok_or_else(|| misuse("an exclusive namespace, as all tests share the controller"))?;
+            state.shared.rig.blueprint.target.skipping().ok_or_else(|| misuse("a virtual clock"))?;
+            if !state.alone {
+                return Err(misuse("an exclusive namespace, as all tests share the controller"));
+            }
             let call = scenario_of(&json!({"advance": humantime::format_duration(time).to_string()}));
             let call = call.map_err(|error| Error::in_call(place(caller), &error))?;
-            let mut session = tenancy.begin_check().await;
-            let outcome = tenancy.perform(&mut session, &call).await;
-            tenancy.verdict(&session, caller, outcome).await
+            let mut session = state.begin_check().await;
+            let outcome = state.perform(&mut session, &call).await;
+            state.verdict(&session, caller, outcome).await
         })
     }
 
@@ -150,8 +150,8 @@ impl Namespace {
     ) -> impl Future<Output = Result<T>> + Send {
         let kind = format!("{}.{}.{}", K::plural(&()), K::version(&()), K::group(&()));
         let selector = Selector { kind, name: Some(name.to_owned()), labels: None, namespace: None };
-        let (tenancy, title) = (&self.tenancy, format!("{}/{name}", K::kind(&())));
-        tenancy.shared.attend(async move {
+        let (state, title) = (&self.state, format!("{}/{name}", K::kind(&())));
+        state.shared.in_runtime(async move {
             // The condition is asked once about each state, as it need not give the same answer twice.
             let passed = Mutex::new(None);
             let check = |objects: &[Value]| {
@@ -159,10 +159,10 @@ impl Namespace {
                 *passed.lock().unwrap_or_else(PoisonError::into_inner) = Some(value);
                 Ok(())
             };
-            let mut session = tenancy.begin_check().await;
-            let outcome = session.wait_until(&selector, (tenancy.timeout, is_negative), check).await;
+            let mut session = state.begin_check().await;
+            let outcome = session.wait_until(&selector, (state.timeout, is_negative), check).await;
             let value = passed.into_inner().ok().flatten().ok_or_else(|| Failure::check("the check never passed"));
-            tenancy.verdict(&session, caller, outcome.and(value)).await
+            state.verdict(&session, caller, outcome.and(value)).await
         })
     }
 
@@ -182,7 +182,7 @@ impl Namespace {
         let caller = Location::caller();
         async move {
             self.opened_at = None;
-            self.tenancy.shared.complete(Arc::clone(&self.tenancy).end(caller, false)).await
+            self.state.shared.complete(Arc::clone(&self.state).end(caller, false)).await
         }
     }
 }
@@ -201,10 +201,10 @@ fn last_seen(what: &str, object: &Value) -> Failure {
 impl Drop for Namespace {
     fn drop(&mut self) {
         let Some(caller) = self.opened_at else { return };
-        let (tenancy, earlier) = (&self.tenancy, std::mem::take(&mut self.tenancy.notes().reported));
+        let (state, earlier) = (&self.state, std::mem::take(&mut self.state.notes().reported));
         let unexplained_panic = thread::panicking() && earlier.is_empty();
-        let Err(error) = tenancy.shared.block_on(Arc::clone(tenancy).end(caller, unexplained_panic)) else { return };
-        let cause = tenancy.notes().reported.last().map(|(cause, _)| *cause);
+        let Err(error) = state.shared.block_on(Arc::clone(state).end(caller, unexplained_panic)) else { return };
+        let cause = state.notes().reported.last().map(|(cause, _)| *cause);
         if earlier.iter().any(|(known, _)| Some(*known) == cause) {
             return;
         }

@@ -63,7 +63,7 @@ async fn take_turn(shared: &Shared, job: &Job, alone: bool, thread: ThreadId) ->
     let named = |error: &dyn std::fmt::Display| Error::new(format!("{}: {error}", job.scenario.name));
     let claim = Claim { alone: alone || job.settings != *usual, thread, held: false };
     let _turn = shared.turns.take(claim).await.map_err(|error| named(&error))?;
-    shared.check_fit().await?;
+    shared.check_running().await?;
     let configure = async |settings| {
         if claim.alone { rig.configure(settings).await.map_err(|error| named(&error)) } else { Ok(()) }
     };

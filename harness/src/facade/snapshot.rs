@@ -5,7 +5,7 @@ use std::pin::Pin;
 
 use serde_json::{Value, json};
 
-use super::tenancy::{Caller, place, scenario_of};
+use super::state::{Caller, place, scenario_of};
 use super::{Error, Namespace, Result};
 
 /// A comparison with a stored snapshot, made when it is awaited.
@@ -58,14 +58,14 @@ impl<'a> Snapshot<'a> {
     }
 
     async fn compare(self) -> Result {
-        let (tenancy, caller) = (&self.namespace.tenancy, self.caller);
+        let (state, caller) = (&self.namespace.state, self.caller);
         let call = scenario_of(&self.step).map_err(|error| Error::in_call(place(caller), &error))?;
         let source = source_file(caller)?;
         let folder = source.with_file_name("snapshots").join(source.file_stem().unwrap_or_default());
-        let mut session = tenancy.begin_check().await;
+        let mut session = state.begin_check().await;
         session.keep_snapshots(folder, source);
-        let outcome = tenancy.perform(&mut session, &call).await;
-        tenancy.verdict(&session, caller, outcome).await
+        let outcome = state.perform(&mut session, &call).await;
+        state.verdict(&session, caller, outcome).await
     }
 }
 
@@ -82,6 +82,6 @@ impl<'a> IntoFuture for Snapshot<'a> {
     type IntoFuture = Pin<Box<dyn Future<Output = Result> + Send + 'a>>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(self.namespace.tenancy.shared.attend(self.compare()))
+        Box::pin(self.namespace.state.shared.in_runtime(self.compare()))
     }
 }

@@ -38,7 +38,7 @@ impl<'a> Preconditions<'a> {
             || ["exec", "fault", "settle", "controller"]
                 .iter()
                 .any(|verb| step.get(verb).is_some_and(|v| !v.is_boolean()));
-        let mut related = grown(&names, &subject, &written, live);
+        let mut related = related_names(&names, &subject, &written, live);
         if is_nameless || !written.iter().any(|object| related.contains(name_of(object))) {
             related = names;
         }

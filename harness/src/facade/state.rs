@@ -31,7 +31,7 @@ pub(super) fn scenario_of(step: &Value) -> Result<Scenario, InputError> {
     loaded.into_iter().next().ok_or_else(|| InputError::plain("there is no step"))
 }
 
-pub(super) struct Tenancy {
+pub(super) struct NamespaceState {
     pub(super) name: String,
     pub(super) alone: bool,
     pub(super) shared: Arc<Shared>,
@@ -56,9 +56,9 @@ pub(super) struct Notes {
     turn: Option<Turn>,
 }
 
-impl Tenancy {
+impl NamespaceState {
     pub(super) async fn open(shared: &Arc<Shared>, turn: Turn, alone: bool) -> Result<Arc<Self>> {
-        shared.check_fit().await?;
+        shared.check_running().await?;
         if alone {
             shared.rig.configure(&shared.rig.blueprint.target.settings).await.map_err(Error::new)?;
             shared.rig.renew_controllers().await.map_err(Error::new)?;
@@ -81,7 +81,7 @@ impl Tenancy {
             source: PathBuf::new(),
         };
         let session = Session::open(&shared.rig, options).await.map_err(|failure| Error::new(failure.message))?;
-        let tenancy = Arc::new(Self {
+        let state = Arc::new(Self {
             name: session.bindings.namespace.clone(),
             alone,
             shared: Arc::clone(shared),
@@ -92,8 +92,8 @@ impl Tenancy {
             writes_seen: AtomicU64::new(0),
             notes: Notes { turn: Some(turn), ..Notes::default() }.into(),
         });
-        shared.tenancies().insert(tenancy.name.clone(), Arc::downgrade(&tenancy));
-        Ok(tenancy)
+        shared.namespaces().insert(state.name.clone(), Arc::downgrade(&state));
+        Ok(state)
     }
 
     pub(super) fn notes(&self) -> MutexGuard<'_, Notes> {
@@ -130,10 +130,10 @@ impl Tenancy {
             (Ok(_), Some(death)) => death.into(),
             (Err(failure), _) => failure,
         };
-        let mut cause = failure.cause;
+        let cause = failure.cause;
         let mut result = session.account_for(&self.settling, failure).await;
         result.name = format!("at {}", place(caller));
-        result.failure.iter().for_each(|failure| cause = failure.cause);
+        let cause = result.failure.as_ref().map_or(cause, |failure| failure.cause);
         let mut text = report::failure(&result, &Rerun::None).unwrap_or_default();
         if cause == Cause::Snapshot {
             text += "\n  accept: run the test with TOWTANK_UPDATE=1   (or: cargo insta review)";
@@ -145,7 +145,7 @@ impl Tenancy {
 
     /// Lets the controller finish, cleans up, and gives the first thing that went wrong.
     pub(super) async fn end(self: Arc<Self>, caller: Caller, test_failed: bool) -> Result {
-        self.shared.tenancies().remove(&self.name);
+        self.shared.namespaces().remove(&self.name);
         let mut session = self.begin_check().await;
         let misuse = self.notes().misuse.take();
         let mut outcome = self.settle(&mut session).await.and(misuse.map_or(Ok(()), Err));
@@ -162,7 +162,7 @@ impl Tenancy {
         };
         let verdict = if verdict.is_ok() { self.verdict(&session, caller, cleaned).await } else { verdict };
         let rig = &self.shared.rig;
-        // The restoration is no part of this test, so what happens in it is not booked here.
+        // The restoration is no part of this test, so what happens in it is not recorded here.
         self.scope.close();
         let restarted = if self.alone && rig.death(Duration::ZERO).await.is_none() {
             rig.configure(&rig.blueprint.target.settings).await
