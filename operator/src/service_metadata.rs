@@ -80,8 +80,8 @@ impl Reconciler for Tenants {
             return Ok(());
         }
         for service in services(tenant.name(), tenant.spec()?) {
-            let wanted = service.into_object(tenant.home(), self.tenants.controller_owner(&tenant));
-            match self.services.get(tenant.home(), wanted.name()) {
+            let wanted = service.into_object(tenant.ns(), self.tenants.controller_owner(&tenant));
+            match self.services.get(tenant.ns(), wanted.name()) {
                 Some(live) if !live.is_owned_by(&tenant) => {
                     tracing::warn!("Service {} does not belong to Tenant {}", live.key(), tenant.name());
                 }

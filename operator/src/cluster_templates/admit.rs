@@ -34,7 +34,7 @@ pub(crate) async fn admit_cluster(client: &Client, cluster: &Object, old: Option
         check_fixed_fields(cluster, &spec, old, &mut verdict);
     }
     let Some(topology) = &spec.topology else { return Ok(verdict) };
-    let (namespace, name) = topology.class(cluster.home());
+    let (namespace, name) = topology.class(cluster.ns());
     let Some(class) = fetch_class(client, (namespace, name)).await? else {
         match old {
             None => verdict.warnings.push(format!("ClusterClass {namespace}/{name} does not exist yet")),
@@ -52,7 +52,7 @@ pub(crate) async fn admit_cluster(client: &Client, cluster: &Object, old: Option
             verdict.fault(&format!("spec.topology.workers.machineDeployments[{index}].class"), message);
         }
     }
-    let before = old.as_ref().and_then(|old| old.topology.as_ref()).map(|old| old.class(cluster.home()));
+    let before = old.as_ref().and_then(|old| old.topology.as_ref()).map(|old| old.class(cluster.ns()));
     if let Some(before) = before.filter(|before| *before != (namespace, name)) {
         match fetch_class(client, before).await? {
             Some(previous) => check_compatible(&previous.spec()?, &class, &mut verdict),
@@ -139,7 +139,7 @@ async fn users(client: &Client, class: &Object) -> Result<Vec<(String, Topology)
     let mut users = Vec::new();
     for cluster in Api::<Object>::all_with(client.clone(), &resource::<Cluster>()).list(&ListParams::default()).await? {
         let topology = cluster.spec::<ClusterSpec>()?.topology;
-        if let Some(topology) = topology.filter(|it| it.class(cluster.home()) == (class.home(), class.name())) {
+        if let Some(topology) = topology.filter(|it| it.class(cluster.ns()) == (class.ns(), class.name())) {
             users.push((cluster.key(), topology));
         }
     }

@@ -54,7 +54,7 @@ impl Reconciler for Classes {
 impl Classes {
     async fn own_templates(&self, class: &Object) -> Result<()> {
         for reference in class.spec::<ClusterClassSpec>()?.templates() {
-            let (cache, template) = self.providers.template(class.home(), reference)?;
+            let (cache, template) = self.providers.template(class.ns(), reference)?;
             if !template.is_owned_by(class) {
                 let mut owners = template.owner_references().to_vec();
                 owners.push(self.classes.plain_owner(class));

@@ -40,7 +40,7 @@ impl Reconciler for Clusters {
 
     fn is_affected(&self, cluster: &Object, change: &Change) -> bool {
         let class_namespace = cluster.data["spec"]["topology"]["classRef"]["namespace"].as_str();
-        change.touches(cluster.home()) || class_namespace.is_some_and(|namespace| change.touches(namespace))
+        change.touches(cluster.ns()) || class_namespace.is_some_and(|namespace| change.touches(namespace))
     }
 
     async fn reconcile(&self, mut cluster: Arc<Object>) -> Result<()> {
@@ -70,7 +70,7 @@ impl Clusters {
             caches: self,
             cluster: &Arc::clone(cluster),
             topology,
-            catalog: class.home(),
+            class_namespace: class.ns(),
             class: &class.spec()?,
             in_use: Vec::new(),
         };
@@ -84,7 +84,7 @@ impl Clusters {
     }
 
     fn class(&self, cluster: &Object, topology: &Topology) -> Result<Arc<Object>> {
-        let (namespace, name) = topology.class(cluster.home());
+        let (namespace, name) = topology.class(cluster.ns());
         let class = if Defect::ClassMatchedByName.is_on() {
             self.classes.select(|class| class.name() == name).pop()
         } else {
@@ -146,8 +146,7 @@ struct Pass<'a> {
     caches: &'a Clusters,
     cluster: &'a Object,
     topology: &'a Topology,
-    /// The class's namespace.
-    catalog: &'a str,
+    class_namespace: &'a str,
     class: &'a ClusterClassSpec,
     in_use: Vec<Reference>,
 }
@@ -159,14 +158,14 @@ impl<'a> Pass<'a> {
 
     async fn infrastructure(&mut self, current: Option<&Reference>) -> Result<Reference> {
         let template = &self.class.infrastructure.template_ref;
-        let (_, source) = self.caches.providers.template(self.catalog, template)?;
+        let (_, source) = self.caches.providers.template(self.class_namespace, template)?;
         let place = self.place_of_instance(template, current).await?;
         self.write_instance(place, self.scope(None).instance(template, &source)).await
     }
 
     async fn control_plane(&mut self, current: Option<&Reference>) -> Result<Reference> {
         let class = &self.class.control_plane;
-        let (_, source) = self.caches.providers.template(self.catalog, &class.template_ref)?;
+        let (_, source) = self.caches.providers.template(self.class_namespace, &class.template_ref)?;
         let place = self.place_of_instance(&class.template_ref, current).await?;
         let mut machines = None;
         if let Some(slot) = &class.machine_infrastructure {
@@ -187,7 +186,7 @@ impl<'a> Pass<'a> {
         let current = reference_at(place.live.as_deref(), "/spec/template/spec/bootstrap/configRef");
         let bootstrap = self.copy(scope, &class.bootstrap.template_ref, current).await?;
         let wanted = scope.deployment(&self.topology.version, entry, class, machines, bootstrap);
-        self.write(place, wanted, self.cluster.home(), false).await.map(drop)
+        self.write(place, wanted, self.cluster.ns(), false).await.map(drop)
     }
 
     /// Keeps the copy that the holder points at while its spec is right; otherwise makes the next one.
@@ -197,7 +196,7 @@ impl<'a> Pass<'a> {
         template: &TemplateRef,
         current: Option<Reference>,
     ) -> Result<Reference> {
-        let (cache, source) = self.caches.providers.template(self.catalog, template)?;
+        let (cache, source) = self.caches.providers.template(self.class_namespace, template)?;
         let wanted = scope.copy(template, &source);
         let spec = &wanted.body["spec"];
         let mut kept = None;
@@ -208,7 +207,7 @@ impl<'a> Pass<'a> {
             Some(place) => place,
             None => self.place(cache, scope.name(&json!([template.kind, current, spec]).to_string()))?,
         };
-        let namespace = if Defect::CopyKeepsSourceNamespace.is_on() { source.home() } else { self.cluster.home() };
+        let namespace = if Defect::CopyKeepsSourceNamespace.is_on() { source.ns() } else { self.cluster.ns() };
         self.write(place, wanted, namespace, false).await
     }
 
@@ -223,7 +222,7 @@ impl<'a> Pass<'a> {
     }
 
     fn place(&self, cache: &'a Cache, name: String) -> Result<Place<'a>> {
-        match cache.get(self.cluster.home(), &name) {
+        match cache.get(self.cluster.ns(), &name) {
             Some(live) if !live.is_owned_by(self.cluster) => {
                 Err(Error::Blocked(format!("{} {} belongs to someone else", cache.resource.kind, live.key())))
             }
@@ -233,7 +232,7 @@ impl<'a> Pass<'a> {
 
     /// An object that something points at is never made again: whatever it stood for may be gone with it.
     async fn referenced(&self, Reference { api_group, kind, name }: &Reference) -> Result<Place<'a>> {
-        let (cache, namespace) = (self.caches.providers.cache(api_group, kind)?, self.cluster.home());
+        let (cache, namespace) = (self.caches.providers.cache(api_group, kind)?, self.cluster.ns());
         match cache.get_or_fetch(namespace, name).await? {
             Some(live) if live.label(OWNED).is_some() => Ok(Place { cache, name: name.clone(), live: Some(live) }),
             Some(_) => Err(Error::Blocked(format!("{kind} {namespace}/{name} lacks the label {OWNED}"))),
@@ -242,7 +241,7 @@ impl<'a> Pass<'a> {
     }
 
     async fn write_instance(&mut self, place: Place<'_>, wanted: Child) -> Result<Reference> {
-        self.write(place, wanted, self.cluster.home(), true).await
+        self.write(place, wanted, self.cluster.ns(), true).await
     }
 
     async fn write(&mut self, place: Place<'_>, wanted: Child, namespace: &str, controls: bool) -> Result<Reference> {

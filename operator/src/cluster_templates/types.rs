@@ -64,9 +64,9 @@ impl Topology {
         self.workers.as_ref().map_or(&[], |workers| &workers.machine_deployments)
     }
 
-    /// The class's namespace and name, for a Cluster in `home`.
-    pub(super) fn class<'a>(&'a self, home: &'a str) -> (&'a str, &'a str) {
-        (self.class_ref.namespace.as_deref().unwrap_or(home), &self.class_ref.name)
+    /// The class's namespace and name, for a Cluster in `namespace`.
+    pub(super) fn class<'a>(&'a self, namespace: &'a str) -> (&'a str, &'a str) {
+        (self.class_ref.namespace.as_deref().unwrap_or(namespace), &self.class_ref.name)
     }
 }
 

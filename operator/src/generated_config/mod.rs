@@ -121,7 +121,7 @@ impl Reconciler for Bundles {
 impl Bundles {
     async fn publish(&self, bundle: &Object, output: Vec<Child>) -> Result<Condition> {
         for config_map in &output {
-            let mut live = self.config_maps.get(bundle.home(), &config_map.name);
+            let mut live = self.config_maps.get(bundle.ns(), &config_map.name);
             if live.as_ref().is_some_and(|live| !live.is_owned_by(bundle)) {
                 let message = format!("ConfigMap {} belongs to someone else", config_map.name);
                 return Ok(Condition::new(READY, "False", "NameInUse", message));
@@ -129,7 +129,7 @@ impl Bundles {
             if let Some(frozen) = live.take_if(|live| live.data["immutable"] == true && live.data != config_map.body) {
                 self.config_maps.delete(&frozen).await?;
             }
-            let wanted = config_map.clone().into_object(bundle.home(), self.bundles.controller_owner(bundle));
+            let wanted = config_map.clone().into_object(bundle.ns(), self.bundles.controller_owner(bundle));
             self.config_maps.apply(wanted, live).await?;
         }
         for live in self.config_maps.owned_by(bundle) {

@@ -12,7 +12,6 @@ use crate::{
 };
 
 const LEGACY_KEY: &str = "grove.io/auto-mnnvl";
-const IMMUTABLE_KEYS: [&str; 1] = [GROUP_KEY];
 const LONGEST_LABEL: usize = 63;
 
 /// Works on JSON, because defaulting comes before the schema is checked.
@@ -35,7 +34,7 @@ pub(super) fn verdict(new: &Set, old: Option<&Set>, settings: Settings) -> Verdi
         None => check_values(new, settings, &mut verdict),
         Some(old) => {
             check_composition(new, old, &mut verdict);
-            check_immutable(&IMMUTABLE_KEYS, new, old, &mut verdict);
+            check_immutable(new, old, &mut verdict);
         }
     }
     // What is stored already stays writable, or its finalizer could never be removed.
@@ -112,19 +111,17 @@ fn check_composition(new: &Set, old: &Set, verdict: &mut Verdict) {
     }
 }
 
-fn check_immutable(keys: &[&str], new: &Set, old: &Set, verdict: &mut Verdict) {
+fn check_immutable(new: &Set, old: &Set, verdict: &mut Verdict) {
     let (new, old) = (layers(new), layers(old));
     let dropped = old.iter().filter(|before| new.iter().all(|after| after.identity != before.identity));
     for layer in new.iter().chain(dropped) {
-        for key in keys {
-            let fault = match (value_in(&old, layer, key), value_in(&new, layer, key)) {
-                (None, Some(_)) => "cannot be added after creation",
-                (Some(_), None) if !Defect::AnnotationRemovable.is_on() => "cannot be removed after creation",
-                (Some(before), Some(after)) if before != after => "is immutable",
-                _ => continue,
-            };
-            verdict.fault(&layer.path_of(key), fault);
-        }
+        let fault = match (value_in(&old, layer, GROUP_KEY), value_in(&new, layer, GROUP_KEY)) {
+            (None, Some(_)) => "cannot be added after creation",
+            (Some(_), None) if !Defect::AnnotationRemovable.is_on() => "cannot be removed after creation",
+            (Some(before), Some(after)) if before != after => "is immutable",
+            _ => continue,
+        };
+        verdict.fault(&layer.path_of(GROUP_KEY), fault);
     }
 }
 

@@ -57,7 +57,7 @@ pub(crate) fn admit(new: &Object, old: Option<&Object>, settings: Settings) -> R
 
 /// A write to the scale subresource is judged as the update that it amounts to.
 pub(crate) async fn admit_scale(client: &Client, scale: &Object, settings: Settings) -> Result<Verdict> {
-    let sets = Api::<Object>::namespaced_with(client.clone(), scale.home(), &resource::<PodCliqueSet>());
+    let sets = Api::<Object>::namespaced_with(client.clone(), scale.ns(), &resource::<PodCliqueSet>());
     let old = Set::read(&sets.get(scale.name()).await?)?;
     let mut new = old.clone();
     new.spec.replicas = serde_json::from_value::<Option<i32>>(scale.data["spec"]["replicas"].clone())?.unwrap_or(0);

@@ -72,7 +72,7 @@ impl Sets {
         }
         if let Some(domains) = &self.domains {
             // From the server: a domain that the cache has not seen yet would be held for ever.
-            let live = domains.api(set.home()).list(&ListParams::default()).await?;
+            let live = domains.api(set.ns()).list(&ListParams::default()).await?;
             for domain in live.iter().filter(|domain| domain.is_owned_by(set)) {
                 remove_domain(domains, domain).await?;
             }
@@ -102,7 +102,7 @@ impl Pass<'_> {
             for domain in replica.domains() {
                 // Never updated: the spec is immutable, and stripping the finalizer is how a user lets one go.
                 if let Claim::Free = self.claim(domains, &domain) {
-                    domains.apply(domain.into_object(self.set.home(), owner.clone()), None).await?;
+                    domains.apply(domain.into_object(self.set.ns(), owner.clone()), None).await?;
                 }
             }
         }
@@ -132,12 +132,12 @@ impl Pass<'_> {
                 Some(live)
             }
         };
-        cache.apply(child.into_object(self.set.home(), owner.clone()), live).await.map(Some)
+        cache.apply(child.into_object(self.set.ns(), owner.clone()), live).await.map(Some)
     }
 
     fn claim(&mut self, cache: &Cache, child: &Child) -> Claim {
         let is_first = self.wanted.insert((cache.resource.kind.clone(), child.name.clone()));
-        match cache.get(self.set.home(), &child.name) {
+        match cache.get(self.set.ns(), &child.name) {
             None if is_first => Claim::Free,
             Some(live) if is_first && self.is_ours(&live) => Claim::Ours(live),
             _ => {
@@ -155,7 +155,7 @@ impl Pass<'_> {
 
     fn surplus(&self, cache: &Cache) -> Vec<Arc<Object>> {
         let is_wanted = |object: &Object| self.wanted.contains(&(cache.resource.kind.clone(), object.name_any()));
-        cache.list(self.set.home()).into_iter().filter(|object| self.is_ours(object) && !is_wanted(object)).collect()
+        cache.list(self.set.ns()).into_iter().filter(|object| self.is_ours(object) && !is_wanted(object)).collect()
     }
 
     async fn prune(&self) -> Result<()> {

@@ -126,7 +126,7 @@ impl Cache {
                 if matches!(event, Event::Delete(_)) {
                     state.deleted_uids.remove(uid(object));
                 }
-                Change::In(object.home().to_owned())
+                Change::In(object.ns().to_owned())
             }
         };
         state.subscribers.retain(|subscriber| subscriber.unbounded_send(change.clone()).is_ok());
@@ -148,15 +148,15 @@ impl Cache {
     }
 
     pub(crate) fn list(&self, namespace: &str) -> Vec<Arc<Object>> {
-        self.select(|object| object.home() == namespace)
+        self.select(|object| object.ns() == namespace)
     }
 
     pub(crate) fn get(&self, namespace: &str, name: &str) -> Option<Arc<Object>> {
-        self.select(|object| object.name() == name && object.home() == namespace).pop()
+        self.select(|object| object.name() == name && object.ns() == namespace).pop()
     }
 
     pub(crate) fn owned_by(&self, owner: &Object) -> Vec<Arc<Object>> {
-        self.list(owner.home()).into_iter().filter(|object| object.is_owned_by(owner)).collect()
+        self.list(owner.ns()).into_iter().filter(|object| object.is_owned_by(owner)).collect()
     }
 
     /// Asks the server before it says that the object is missing.
@@ -191,7 +191,7 @@ impl Cache {
 
     pub(super) fn record_deleted(&self, object: &Object) {
         // If it is gone from the cache already, no event would ever clear the note.
-        if self.get(object.home(), object.name()).is_some_and(|cached| uid(&cached) == uid(object)) {
+        if self.get(object.ns(), object.name()).is_some_and(|cached| uid(&cached) == uid(object)) {
             self.state().deleted_uids.insert(uid(object).to_owned());
         }
     }

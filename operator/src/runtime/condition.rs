@@ -67,7 +67,7 @@ impl Cache {
         };
         tracing::info!("setting the status of {} {}", self.resource.kind, live.key());
         let ticket = self.ticket();
-        let reply = self.api(live.home()).patch_status(live.name(), &parameters, &patch).await?;
+        let reply = self.api(live.ns()).patch_status(live.name(), &parameters, &patch).await?;
         self.record(ticket, reply);
         Ok(())
     }

@@ -22,7 +22,7 @@ pub(crate) trait Reconciler: Send + Sync + 'static {
 
     /// A pass with nothing to do sends no request, so it is enough to know the namespace of a change.
     fn is_affected(&self, subject: &Object, change: &Change) -> bool {
-        change.touches(subject.home())
+        change.touches(subject.ns())
     }
 
     fn reconcile(&self, subject: Arc<Object>) -> impl Future<Output = Result<()>> + Send;
@@ -65,7 +65,7 @@ impl<R: Reconciler> Worker<R> {
 
     async fn pass(&self, watched: &Object) -> Action {
         let subjects = self.reconciler.subjects();
-        let outcome = match subjects.get(watched.home(), watched.name()) {
+        let outcome = match subjects.get(watched.ns(), watched.name()) {
             Some(newest) => self.reconciler.reconcile(newest).await,
             None => Ok(()),
         };

@@ -31,7 +31,8 @@ pub(crate) fn is_dns_label(text: &str) -> bool {
 
 pub(crate) trait ObjectExt {
     fn name(&self) -> &str;
-    fn home(&self) -> &str;
+    /// The namespace, borrowed. kube's `ResourceExt::namespace` clones it.
+    fn ns(&self) -> &str;
     /// `namespace/name`.
     fn key(&self) -> String;
     fn label(&self, key: &str) -> Option<&str>;
@@ -46,12 +47,12 @@ impl ObjectExt for Object {
         self.metadata.name.as_deref().unwrap_or_default()
     }
 
-    fn home(&self) -> &str {
+    fn ns(&self) -> &str {
         self.metadata.namespace.as_deref().unwrap_or_default()
     }
 
     fn key(&self) -> String {
-        format!("{}/{}", self.home(), self.name())
+        format!("{}/{}", self.ns(), self.name())
     }
 
     fn label(&self, key: &str) -> Option<&str> {

@@ -34,7 +34,7 @@ impl Cache {
         tracing::info!("applying {} {}", self.resource.kind, wanted.key());
         let ticket = self.ticket();
         let parameters = PatchParams::apply(FIELD_MANAGER).force();
-        let reply = self.api(wanted.home()).patch(wanted.name(), &parameters, &Patch::Apply(&wanted)).await?;
+        let reply = self.api(wanted.ns()).patch(wanted.name(), &parameters, &Patch::Apply(&wanted)).await?;
         Ok(self.record(ticket, reply))
     }
 
@@ -44,7 +44,7 @@ impl Cache {
         tracing::info!("patching {} {}", self.resource.kind, live.key());
         let ticket = self.ticket();
         let parameters = PatchParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PatchParams::default() };
-        let reply = self.api(live.home()).patch(live.name(), &parameters, &Patch::Merge(patch)).await?;
+        let reply = self.api(live.ns()).patch(live.name(), &parameters, &Patch::Merge(patch)).await?;
         Ok(self.record(ticket, reply))
     }
 
@@ -73,7 +73,7 @@ impl Cache {
         let ticket = self.ticket();
         let parameters =
             DeleteParams::default().preconditions(Preconditions { uid: live.uid(), resource_version: None });
-        match self.api(live.home()).delete(live.name(), &parameters).await.map(|reply| reply.left()) {
+        match self.api(live.ns()).delete(live.name(), &parameters).await.map(|reply| reply.left()) {
             Ok(Some(held)) if held.is_deleting() => drop(self.record(ticket, held)),
             Ok(_) => self.record_deleted(live),
             Err(kube::Error::Api(status)) if status.code == 404 => self.record_deleted(live),
