@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::support::{ROOT, Run, SPECIMEN, TempSuite, apply_widget};
+use crate::support::{ROOT, Run, SPECIMEN, TempSuite, apply_widget, specimen_config};
 
 const DELETE: &str = "delete: widget/w";
 
@@ -21,12 +21,8 @@ fn target(bug: &str) -> Value {
 
 fn suite(bug: &str) -> TempSuite {
     let suite = TempSuite::with_target(&target(bug));
-    suite.write("crd.yaml", &std::fs::read_to_string(Path::new(ROOT).join("tests/specimen/config/crd.yaml")).unwrap());
+    suite.write("crd.yaml", &specimen_config("crd.yaml"));
     suite
-}
-
-fn findings(run: &Run) -> Vec<&str> {
-    run.stdout.lines().filter_map(|line| line.strip_prefix("FINDING ")).collect()
 }
 
 /// The findings' scenarios fail, and pass once the bug is out.
@@ -100,7 +96,7 @@ fn explore_finds_it(#[case] bug: &str, #[case] name: &str, #[case] title: &str) 
         _ => suite.steps("a", &[&one, DELETE, &one, unrelated]),
     };
     let run = suite.towtank(&["explore"]);
-    let [finding] = findings(run.exits(1).says(title))[..] else { panic!("{run}") };
+    let [finding] = run.exits(1).says(title).findings()[..] else { panic!("{run}") };
     let found = finding.split(':').next().unwrap();
     assert!(found.starts_with(name) || run.stdout.contains(&format!("fails alike: a, {title}")), "{run}");
     assert!(!suite.read(&format!(".towtank/findings/scenarios/{found}.yaml")).contains("unrelated"));
@@ -113,7 +109,7 @@ fn slow_points_that_disturb_each_other_hide_no_finding() {
     let suite = suite("only-grows,counts-others");
     let run = suite.steps("a", &[&widget(1), &widget(3), &widget(2)]).towtank(&["explore", "--budget", "24"]);
     run.exits(1).says("from now on they run one at a time").says(" 0 unstable");
-    assert_eq!(findings(&run), ["a.merged-2: merged changes of step 2 and step 3"]);
+    assert_eq!(run.findings(), ["a.merged-2: merged changes of step 2 and step 3"]);
 }
 
 #[rstest::rstest]
@@ -136,7 +132,7 @@ fn explore_finds_nothing(#[case] bug: &str) {
 fn fuzz_finds_it(#[case] bug: &str, #[case] title: &str, #[case] failure: &str) {
     let suite = suite(bug);
     let run = suite.steps("a", &[&widget(2)]).towtank(&["fuzz", "--seed", "1"]);
-    assert!(matches!(findings(run.exits(1))[..], [only] if only.contains(title)), "{run}");
+    assert!(matches!(run.exits(1).findings()[..], [only] if only.contains(title)), "{run}");
     run.says(failure);
     replay(&suite, ".towtank/fuzz");
 }
@@ -172,7 +168,10 @@ fn upgrade_reports_what_the_new_build_rewrites_or_refuses() {
         &suite.read("crd.yaml").replace("size: {type: integer}", "size: {type: integer, maximum: 5}"),
     );
     let run = suite.towtank(&["upgrade", "--from", "old.yaml"]);
-    assert_eq!(findings(run.exits(1)), ["a.upgrade: an upgrade", "a.after-upgrade: the same objects after an upgrade"]);
+    assert_eq!(
+        run.exits(1).findings(),
+        ["a.upgrade: an upgrade", "a.after-upgrade: the same objects after an upgrade"]
+    );
     run.says("ConfigMap/w was rewritten").says("ConfigMap/w: data.hash").says("Widget/w was refused with 422");
 
     // The next scenario has the target's own build and CRD again.

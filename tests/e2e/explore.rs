@@ -1,15 +1,9 @@
 //! `towtank explore` finds each of the specimen's bugs, and none where there is none.
 
-use crate::support::{Run, TempSuite, apply_widget};
+use crate::support::{TempSuite, apply_widget};
 
 fn widget(behaviour: &str) -> String {
     apply_widget("w", &format!("behaviour: {behaviour}, size: 1"))
-}
-
-fn findings(run: &Run) -> Vec<&str> {
-    let mut found: Vec<_> = run.stdout.lines().filter_map(|line| line.strip_prefix("FINDING ")).collect();
-    found.sort_unstable();
-    found
 }
 
 #[test]
@@ -25,7 +19,9 @@ fn slow_each_bug_is_found_and_its_file_fails() {
     let run = suite.towtank(&["explore", "--timeout", "1s"]);
     run.exits(1).says(" 0 skipped").says("fails alike: duplicates, lost create configmaps/w-* from step 1");
     run.says("fails alike: duplicates, crash create configmaps/w-* from step 1");
-    insta::assert_snapshot!(findings(&run).join("\n"), @r"
+    let mut findings = run.findings();
+    findings.sort_unstable();
+    insta::assert_snapshot!(findings.join("\n"), @r"
     duplicates.refused-2: refused patch widgets/w/status from step 1
     forgets.missed-2: missed events of step 2
     gives-up.lost-1: lost create configmaps/w from step 1
@@ -71,7 +67,7 @@ fn an_exit_on_a_fault_is_a_finding_within_the_budget() {
     suite.steps("dies", &[&widget("dies-on-error")]);
     let run = suite.towtank(&["explore", "--budget", "1", "--out", "found"]);
     run.exits(1).says("1 point tried, 0 not reached, 8 skipped (8 over the budget").says("exited by itself");
-    assert_eq!(findings(&run), ["dies.refused-1: refused create configmaps/w from step 1"]);
+    assert_eq!(run.findings(), ["dies.refused-1: refused create configmaps/w from step 1"]);
     assert!(suite.read("found/scenarios/dies.refused-1.yaml").contains("respond: 500"));
 }
 

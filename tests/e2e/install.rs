@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{ROOT, TempSuite, apply_widget, specimen_target};
+use crate::support::{TempSuite, apply_widget, specimen_config, specimen_target};
 
 const VERSION: &str = "
 apiVersion: operators.coreos.com/v1alpha1
@@ -31,7 +31,7 @@ fn an_olm_bundle_with_a_webhook_and_an_api_service_and_the_kinds_of_cert_manager
     target["install"] = json!([{"olm": "bundle"}, {"crds": "cert-manager"}]);
     target["controller"]["serviceAccount"] = "shop/specimen".into();
     let suite = TempSuite::with_target(&target);
-    let crd = std::fs::read_to_string(format!("{ROOT}/tests/specimen/config/crd.yaml")).unwrap();
+    let crd = specimen_config("crd.yaml");
     suite.write("bundle/manifests/version.yaml", VERSION).write("bundle/manifests/crd.yaml", &crd);
     let too_large = format!("{}, rejected: {{message: too large}}", apply_widget("b", "behaviour: plain, size: 101"));
     suite

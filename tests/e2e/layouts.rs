@@ -1,12 +1,8 @@
 //! Other people's operators: simulated workloads, conversion, kustomize, helm and `init`.
 
-use crate::support::{ROOT, Run, SPECIMEN, TempSuite, specimen_target};
+use crate::support::{Run, SPECIMEN, TempSuite, specimen_config, specimen_target};
 use insta::assert_snapshot;
 use serde_json::{Value, json};
-
-fn specimen_config(file: &str) -> String {
-    std::fs::read_to_string(format!("{ROOT}/tests/specimen/config/{file}")).unwrap()
-}
 
 fn pod_spec(more: &str) -> String {
     format!("{{containers: [{{name: main, image: app}}], {more}}}")
@@ -292,8 +288,7 @@ fn a_missing_tool_is_named() {
 fn kustomize_comes_from_the_project_or_from_kubectl() {
     for (tool, verb) in [("bin/kustomize", "build"), ("path/kubectl", "kustomize")] {
         let suite = kubebuilder_project();
-        suite.write(tool, &format!("#!/bin/sh\ntest $1 = {verb} && /bin/cat \"$3/../crd/bases/widgets.yaml\"\n"));
-        std::fs::set_permissions(suite.path().join(tool), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        suite.script(tool, &format!("#!/bin/sh\ntest $1 = {verb} && /bin/cat \"$3/../crd/bases/widgets.yaml\"\n"));
         for subcommand in ["init", "check"] {
             Run::of(suite.command().arg(subcommand).env("PATH", suite.path().join("path"))).exits(0);
         }

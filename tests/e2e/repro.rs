@@ -6,7 +6,9 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::support::{ROOT, Run, TempSuite, apply_widget, binary, specimen_target};
+use crate::support::{
+    ROOT, Run, TempSuite, apply_widget, binary, client_config, files_under, specimen_config, specimen_target,
+};
 use serde_json::json;
 
 const DUMP: &str = r#"
@@ -85,22 +87,14 @@ fn a_report_that_cannot_be_used_writes_nothing() {
     assert!(!suite.path().join("scenarios").exists());
 }
 
-fn texts_under(dir: &Path) -> Vec<(PathBuf, String)> {
-    let paths = std::fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
-    let read = |path: PathBuf| {
-        if path.is_dir() { texts_under(&path) } else { vec![(path.clone(), std::fs::read_to_string(path).unwrap())] }
-    };
-    paths.flat_map(read).collect()
-}
-
 #[test]
 fn a_bundle_replays_its_failure_after_the_suite_is_gone() {
     let mut target = specimen_target();
     target["install"] = json!(["config"]);
     target["controller"]["command"] = json!(["./operator"]);
     let suite = TempSuite::with_target(&target);
-    for (file, text) in texts_under(&Path::new(ROOT).join("tests/specimen/config")) {
-        suite.write(&format!("config/{}", file.file_name().unwrap().display()), &text);
+    for file in ["crd.yaml", "rbac.yaml", "webhooks.yaml"] {
+        suite.write(&format!("config/{file}"), &specimen_config(file));
     }
     std::os::unix::fs::symlink(crate::support::SPECIMEN, suite.path().join("operator")).unwrap();
     suite.write(
@@ -129,7 +123,8 @@ fn a_bundle_replays_its_failure_after_the_suite_is_gone() {
     let elsewhere = TempSuite::empty();
     std::fs::rename(bundle("a/leaks::two"), elsewhere.path().join("bundle")).unwrap();
     let scenarios = elsewhere.path().join("bundle/scenarios");
-    for (file, text) in texts_under(elsewhere.path()).into_iter().filter(|(file, _)| !file.starts_with(&scenarios)) {
+    for file in files_under(elsewhere.path()).into_iter().filter(|file| !file.starts_with(&scenarios)) {
+        let text = std::fs::read_to_string(&file).unwrap();
         assert!(!text.contains("hunter2") && !text.contains("aHVudGVyMg"), "{}", file.display());
     }
     assert!(elsewhere.read("bundle/towtank.yaml").contains("think: \"2\""));
@@ -216,7 +211,7 @@ fn git_bisect_skips_what_does_not_build_and_finds_the_regression() {
     let config = Path::new(ROOT).join("tests/specimen/config");
     target["install"] = json!([config.join("crd.yaml"), "rbac.yaml"]);
     target["controller"]["build"] = json!(["sh", "-n", "source.sh"]);
-    let role = std::fs::read_to_string(config.join("rbac.yaml")).unwrap();
+    let role = specimen_config("rbac.yaml");
     repository.write("towtank.yaml", &target.to_string()).write("rbac.yaml", &role);
     git(&["init"]);
     for (subject, file, text) in [
@@ -267,7 +262,6 @@ fn a_pause_keeps_the_failed_objects_until_it_is_interrupted() {
 type ConfigMap = k8s_openapi::api::core::v1::ConfigMap;
 
 async fn config_map(kubeconfig: &str, namespace: &str, name: &str) -> Result<ConfigMap, Box<dyn std::error::Error>> {
-    let kubeconfig = kube::config::Kubeconfig::read_from(kubeconfig)?;
-    let config = kube::Config::from_custom_kubeconfig(kubeconfig, &Default::default()).await?;
+    let config = client_config(kubeconfig).await?;
     Ok(kube::Api::namespaced(config.try_into()?, namespace).get(name).await?)
 }

@@ -1,7 +1,5 @@
 //! Runs of the `towtank` binary that can be held mid-scenario, signalled, and searched for what they leave.
 
-#![allow(dead_code, clippy::unwrap_used, reason = "each test crate uses a part")]
-
 use std::{
     fs::{self, File},
     path::{Path, PathBuf},
@@ -255,9 +253,7 @@ impl Process {
 /// The status of `GET /api` at a kubeconfig's server, with its credentials and without.
 pub fn status_with_and_without_credentials(kubeconfig: &Path) -> [u16; 2] {
     tokio::runtime::Runtime::new().unwrap().block_on(async {
-        let file = kube::config::Kubeconfig::read_from(kubeconfig).unwrap();
-        let mut config = kube::Config::from_custom_kubeconfig(file, &Default::default()).await.unwrap();
-        config.proxy_url = None;
+        let config = support::client_config(kubeconfig).await.unwrap();
         let mut anonymous = config.clone();
         anonymous.auth_info = Default::default();
         let status = async |config: kube::Config| {

@@ -33,14 +33,7 @@ fn target() -> Value {
 
 /// Every test whose name does not start with `passes` must fail.
 fn failures(run: &Run) -> String {
-    let names = run.report["tests"]
-        .as_array()
-        .unwrap_or_else(|| panic!("{run}"))
-        .iter()
-        .filter_map(|test| test["name"].as_str());
-    let (passing, failing): (Vec<_>, Vec<_>) = names.partition(|name| name.starts_with("passes"));
-    passing.iter().for_each(|name| _ = run.passed(name));
-    failing.iter().map(|name| format!("{name}: {}\n", run.failure(name))).collect()
+    run.failures(|name| !name.starts_with("passes"))
 }
 
 #[test]

@@ -5,14 +5,9 @@ use crate::support::{Run, TempSuite, apply_widget};
 
 /// Asserts the passes, and gives the failures.
 fn failures(run: &Run) -> String {
-    let names = run.report["tests"].as_array().into_iter().flatten().filter_map(|test| test["name"].as_str());
-    let (failing, passing): (Vec<_>, Vec<_>) = names.partition(|name| name.starts_with("fails/"));
-    assert!(!passing.is_empty(), "{run}");
-    for name in passing {
-        run.passed(name);
-    }
-    run.exits(i32::from(!failing.is_empty()));
-    failing.iter().map(|name| format!("{name}: {}\n", run.failure(name))).collect()
+    let failures = run.failures(|name| name.starts_with("fails/"));
+    assert_ne!(run.exits(i32::from(!failures.is_empty())).report["passed"], 0, "{run}");
+    failures
 }
 
 #[test]

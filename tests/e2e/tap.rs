@@ -238,8 +238,6 @@ fn a_server_with_its_watch_cache_on_is_asked_again() {
 
 #[cfg(target_os = "linux")]
 mod in_cluster {
-    use std::os::unix::fs::PermissionsExt;
-
     use super::*;
     use crate::support::Run;
 
@@ -271,8 +269,7 @@ mod in_cluster {
     #[test]
     fn a_system_that_forbids_it_is_a_set_up_error() {
         let suite = suite();
-        suite.write("bin/unshare", "#!/bin/sh\necho 'unshare: Operation not permitted' >&2; exit 1\n");
-        std::fs::set_permissions(suite.path().join("bin/unshare"), PermissionsExt::from_mode(0o755)).unwrap();
+        suite.script("bin/unshare", "#!/bin/sh\necho 'unshare: Operation not permitted' >&2; exit 1\n");
         let run = Run::of(suite.command().arg("run").env("PATH", suite.path().join("bin")));
         run.exits(3).says("(unshare: Operation not permitted)").says("take `inCluster` out of the target");
     }

@@ -1,12 +1,8 @@
 //! What surrounds a run: `init`, schemas, completions, `check` and annotations.
 
-use crate::support::{ROOT, Run, SPECIMEN, TempSuite, specimen_target, stable};
+use crate::support::{ROOT, Run, SPECIMEN, TempSuite, specimen_config, specimen_target, stable};
 use insta::assert_snapshot;
 use serde_json::json;
-
-fn widget_crd() -> String {
-    std::fs::read_to_string(format!("{ROOT}/tests/specimen/config/crd.yaml")).unwrap()
-}
 
 fn widget(name: &str, spec: &str) -> String {
     format!(
@@ -25,7 +21,7 @@ fn add_package(suite: &TempSuite, folder: &str) {
 fn init_gives_a_kube_rs_project_a_scenario_that_passes_and_can_fail() {
     let suite = TempSuite::empty();
     add_package(&suite, "");
-    suite.write("yaml/crd.yaml", &widget_crd()).write("chart/template.yaml", "{{ .Values }}: [");
+    suite.write("yaml/crd.yaml", &specimen_config("crd.yaml")).write("chart/template.yaml", "{{ .Values }}: [");
     suite.write("yaml/a-invalid.yaml", &widget("a", "size: big"));
     suite.write("yaml/b.yaml", &widget("b", "behaviour: releases, size: 2"));
     assert_snapshot!(suite.towtank(&["init"]).exits(0).stdout, @r#"
@@ -118,7 +114,7 @@ fn init_makes_up_an_object_from_the_schema_in_a_workspace() {
                 note: {type: string, default: '${{ x }}'}
                 parts: {type: array, minItems: 1, items: {type: object, required: [id], properties: {id: {type: integer, minimum: 5}}}}
                 behaviour:";
-    let crd = widget_crd().replace("properties:\n                behaviour:", fields);
+    let crd = specimen_config("crd.yaml").replace("properties:\n                behaviour:", fields);
     suite.write("Cargo.toml", "[workspace]\nmembers = [\"crates/shop\"]\n").write("my crds: v1/a.yaml", &crd);
     suite.towtank(&["init"]).exits(0);
     assert_snapshot!(suite.read("scenarios/fixtures/widget.yaml"), @r#"
@@ -151,7 +147,7 @@ fn init_finds_kopf_handlers_and_says_what_is_missing() {
      hint: save it as a YAML file in the project first
     ");
     assert!(!suite.path().join("towtank.yaml").exists());
-    suite.write("crd.yaml", &widget_crd()).towtank(&["init"]).exits(0);
+    suite.write("crd.yaml", &specimen_config("crd.yaml")).towtank(&["init"]).exits(0);
     assert_snapshot!(suite.read("towtank.yaml"), @r#"
     install:
       - crd.yaml
@@ -169,10 +165,16 @@ fn init_takes_a_plain_go_module_and_no_template_for_a_crd() {
         .write("hack/generate/main.go", "package main\n\nfunc main() {}\n")
         .write("cmd/shop/main.go", "package main\n\nfunc main() { ctrl.NewManager() }\n")
         .write("a-test-chart/Chart.yaml", "name: shop\n")
-        .write("a-test-chart/templates/crd.yaml", &widget_crd().replace("specimen.test", "x{{ .Values.group }}"));
+        .write(
+            "a-test-chart/templates/crd.yaml",
+            &specimen_config("crd.yaml").replace("specimen.test", "x{{ .Values.group }}"),
+        );
     suite.towtank(&["init"]).exits(2).says("holds no CustomResourceDefinition").says("controller-gen");
     let fields = "required: [size, isbn]\n              properties:\n                isbn: {type: string, format: isbn}\n                behaviour:";
-    suite.write("crds/widgets.yaml", &widget_crd().replace("properties:\n                behaviour:", fields));
+    suite.write(
+        "crds/widgets.yaml",
+        &specimen_config("crd.yaml").replace("properties:\n                behaviour:", fields),
+    );
     let run = suite.towtank(&["init"]);
     run.exits(0).says("This is a Go project").says("fill in spec.isbn of the Widget");
     assert!(!run.stdout.contains("cargo"), "{run}");

@@ -4,16 +4,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::support::{ROOT, Run, TempSuite, towtank};
+use crate::support::{ROOT, Run, TempSuite, files_under, towtank};
 use serde_json::json;
 
 fn upstream() -> PathBuf {
     std::env::var_os("TOWTANK_UPSTREAM").expect("TOWTANK_UPSTREAM names the upstream files").into()
-}
-
-fn files(dir: &Path) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
-    entries.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
 }
 
 #[test]
@@ -48,8 +43,9 @@ fn upstream_manifests_give_the_results_that_grove_expects() {
 #[test]
 #[ignore = "slow, and needs TOWTANK_UPSTREAM"]
 fn slow_the_core_scenarios_pass_with_upstream_crds_in_place_of_ours() {
-    let real: Vec<_> = ["grove/crds", "cluster-api/crds"].iter().flat_map(|dir| files(&upstream().join(dir))).collect();
-    let (replaced, kept): (Vec<_>, Vec<_>) = files(&Path::new(ROOT).join("operator/config"))
+    let real: Vec<_> =
+        ["grove/crds", "cluster-api/crds"].iter().flat_map(|dir| files_under(&upstream().join(dir))).collect();
+    let (replaced, kept): (Vec<_>, Vec<_>) = files_under(&Path::new(ROOT).join("operator/config"))
         .into_iter()
         .partition(|ours| real.iter().any(|file| file.file_name() == ours.file_name()));
     assert_eq!(replaced.len(), real.len(), "every real CRD stands in for one of ours");

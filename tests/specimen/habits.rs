@@ -13,13 +13,14 @@ use futures::{FutureExt, StreamExt, TryStreamExt};
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::{ConfigMap, Event, Secret};
 use k8s_openapi::jiff::Timestamp;
-use kube::api::{ListParams, ObjectMeta};
+use kube::api::ListParams;
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, ResourceExt};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{sleep, timeout};
 
-use crate::{Result, outside};
+use crate::Result;
+use crate::outside::{self, map, named};
 
 const SOURCES: &str = "role=source";
 
@@ -109,9 +110,7 @@ impl Controller {
         }
         let (namespace, data) = (source.namespace().unwrap_or_default(), source.data.unwrap_or_default());
         let (habit, milliseconds) = (data["habit"].as_str(), data["ms"].parse()?);
-        let named = |name: &str| ObjectMeta { name: Some(name.to_owned()), ..ObjectMeta::default() };
         let maps = Api::<ConfigMap>::namespaced(self.client.clone(), &namespace);
-        let map = |name: &str| ConfigMap { metadata: named(name), ..ConfigMap::default() };
         let (mut result, length) = (map("result"), Duration::from_millis(milliseconds));
         let mut sleeper = std::process::Command::new("sleep");
         sleeper.arg((milliseconds as f64 / 1000.0).to_string());

@@ -10,11 +10,11 @@ use serde_json::json;
 
 use crate::Result;
 
-fn named(name: &str) -> ObjectMeta {
+pub fn named(name: &str) -> ObjectMeta {
     ObjectMeta { name: Some(name.to_owned()), ..ObjectMeta::default() }
 }
 
-fn map(name: &str) -> ConfigMap {
+pub fn map(name: &str) -> ConfigMap {
     ConfigMap { metadata: named(name), ..ConfigMap::default() }
 }
 

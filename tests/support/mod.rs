@@ -65,6 +65,25 @@ pub fn specimen_target() -> Value {
     })
 }
 
+/// The text of one of the specimen's manifests.
+pub fn specimen_config(file: &str) -> String {
+    std::fs::read_to_string(format!("{ROOT}/tests/specimen/config/{file}")).unwrap()
+}
+
+/// The files in a folder and its subfolders.
+pub fn files_under(dir: &Path) -> Vec<PathBuf> {
+    let paths = std::fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
+}
+
+/// What a kubeconfig says, without any proxy that the machine's variables name.
+pub async fn client_config(kubeconfig: impl AsRef<Path>) -> Result<kube::Config, kube::config::KubeconfigError> {
+    let file = kube::config::Kubeconfig::read_from(kubeconfig)?;
+    let mut config = kube::Config::from_custom_kubeconfig(file, &Default::default()).await?;
+    config.proxy_url = None;
+    Ok(config)
+}
+
 /// A step that applies a Widget with this `spec`, such as `behaviour: plain, size: 2`.
 pub fn apply_widget(name: &str, spec: &str) -> String {
     format!("apply: {{apiVersion: specimen.test/v1, kind: Widget, metadata: {{name: {name}}}, spec: {{{spec}}}}}")
@@ -89,6 +108,17 @@ impl TempSuite {
         Self::with_target(&specimen_target())
     }
 
+    /// A copy of a suite under `tests/suites`, with the specimen as its target.
+    pub fn copy_of(name: &str) -> Self {
+        let (suite, original) = (Self::specimen(), Path::new(ROOT).join("tests/suites").join(name));
+        for file in files_under(&original) {
+            let copy = suite.path().join(file.strip_prefix(&original).unwrap());
+            std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
+            std::fs::copy(file, copy).unwrap();
+        }
+        suite
+    }
+
     pub fn path(&self) -> &Path {
         self.0.path()
     }
@@ -97,6 +127,16 @@ impl TempSuite {
         let path = self.path().join(file);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, text).unwrap();
+        self
+    }
+
+    /// Writes a file that can be run.
+    #[cfg(unix)]
+    pub fn script(&self, file: &str, text: &str) -> &Self {
+        use std::os::unix::fs::PermissionsExt;
+
+        self.write(file, text);
+        std::fs::set_permissions(self.path().join(file), PermissionsExt::from_mode(0o755)).unwrap();
         self
     }
 
@@ -193,6 +233,26 @@ impl Run {
         }
         stable(&lines)
     }
+
+    /// The failure of each test that `must_fail`, under its name. Asserts that all the others passed.
+    #[track_caller]
+    pub fn failures(&self, must_fail: impl Fn(&str) -> bool) -> String {
+        let Some(tests) = self.report["tests"].as_array() else { panic!("no report in:\n{self}") };
+        let mut failures = String::new();
+        for name in tests.iter().filter_map(|test| test["name"].as_str()) {
+            if must_fail(name) {
+                failures += &format!("{name}: {}\n", self.failure(name));
+            } else {
+                self.passed(name);
+            }
+        }
+        failures
+    }
+
+    /// What `explore`, `fuzz` or `upgrade` found, in the order printed.
+    pub fn findings(&self) -> Vec<&str> {
+        self.stdout.lines().filter_map(|line| line.strip_prefix("FINDING ")).collect()
+    }
 }
 
 /// Masks the names, ports and counts that differ between runs.
@@ -223,25 +283,5 @@ impl From<Output> for Run {
 impl std::fmt::Display for Run {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "exit code {:?}\n--- stdout\n{}\n--- stderr\n{}", self.code, self.stdout, self.stderr)
-    }
-}
-
-impl TempSuite {
-    /// A copy of a suite under `tests/suites`, with the specimen as its target.
-    pub fn copy_of(name: &str) -> Self {
-        fn copy(from: &Path, to: &Path) {
-            std::fs::create_dir_all(to).unwrap();
-            for entry in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
-                let (from, to) = (entry.path(), to.join(entry.file_name()));
-                if from.is_dir() {
-                    copy(&from, &to);
-                } else {
-                    std::fs::copy(from, to).unwrap();
-                }
-            }
-        }
-        let suite = Self::specimen();
-        copy(&Path::new(ROOT).join("tests/suites").join(name), suite.path());
-        suite
     }
 }

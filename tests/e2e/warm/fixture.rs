@@ -1,6 +1,5 @@
 //! A suite whose controller is "built" from a script, and ways to look at and disturb its warm cluster.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
@@ -9,7 +8,9 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::support::{ROOT, Run, SPECIMEN, TempSuite, apply_widget, build, specimen_target, towtank};
+use crate::support::{
+    Run, SPECIMEN, TempSuite, apply_widget, build, client_config, specimen_config, specimen_target, towtank,
+};
 
 pub const AFRESH: &str = "starting the warm cluster afresh";
 
@@ -50,20 +51,14 @@ pub fn target() -> Value {
 impl Fixture {
     pub fn new() -> Self {
         let suite = Self(TempSuite::with_target(&target()));
-        for name in ["crd", "rbac", "webhooks"] {
-            let text = std::fs::read_to_string(format!("{ROOT}/tests/specimen/config/{name}.yaml")).unwrap();
-            suite.write(&format!("config/{name}.yaml"), &text);
+        for file in ["crd.yaml", "rbac.yaml", "webhooks.yaml"] {
+            suite.write(&format!("config/{file}"), &specimen_config(file));
         }
         suite.write("target/CACHEDIR.TAG", "").write("fail.txt", "");
-        suite.script("cargo", CARGO).source("");
+        suite.script("cargo", CARGO);
+        suite.source("");
         suite.steps("plain", &[&apply_widget("a", "size: 1"), "expect: configmap/a, match: {data: {size: '1'}}"]);
         suite
-    }
-
-    pub fn script(&self, name: &str, text: &str) -> &Self {
-        self.write(name, text);
-        std::fs::set_permissions(self.path().join(name), PermissionsExt::from_mode(0o755)).unwrap();
-        self
     }
 
     /// The controller fails to start with `failure`, with what is in `fail.txt`, or with `$BREAK`.
@@ -73,7 +68,8 @@ impl Fixture {
         self.script(
             "source",
             &format!("#!/bin/sh\n{alone}\ntouch \"$TMPDIR/saved\"\necho $PPID >>starts.log\n{start}\n"),
-        )
+        );
+        self
     }
 
     /// The id of the process that started the controller, for each start.
@@ -170,9 +166,8 @@ impl Admin {
         let content_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
         let request = http::Request::builder().method(method).uri(path).header("content-type", content_type);
         tokio::runtime::Runtime::new().unwrap().block_on(async {
-            let kubeconfig = kube::config::Kubeconfig::read_from(&self.0).unwrap();
-            let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &Default::default()).await.unwrap();
-            (config.proxy_url, config.default_retry) = (None, false);
+            let mut config = client_config(&self.0).await.unwrap();
+            config.default_retry = false;
             kube::Client::try_from(config)?.request(request.body(body.to_string().into_bytes()).unwrap()).await
         })
     }
