@@ -48,6 +48,7 @@ fn slow_the_core_scenarios_pass_with_upstream_crds_in_place_of_ours() {
     let (replaced, kept): (Vec<_>, Vec<_>) = files_under(&Path::new(ROOT).join("operator/config"))
         .into_iter()
         .partition(|ours| real.iter().any(|file| file.file_name() == ours.file_name()));
+    assert!(!real.is_empty(), "TOWTANK_UPSTREAM has no CRDs");
     assert_eq!(replaced.len(), real.len(), "every real CRD stands in for one of ours");
 
     let install = json!([real, kept].concat());
