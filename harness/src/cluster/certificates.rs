@@ -21,7 +21,10 @@ pub(crate) fn install_crypto_provider() {
 
 #[allow(deprecated, reason = "ring lacks post-quantum algorithms, but builds far sooner than the alternative")]
 pub(super) fn provider() -> CryptoProvider {
-    rustls::crypto::ring::default_provider()
+    let mut provider = rustls::crypto::ring::default_provider();
+    // It is first by default, and costs milliseconds for each connection.
+    provider.kx_groups.sort_by_key(|group| group.name() == rustls::NamedGroup::secp384r1);
+    provider
 }
 
 /// 256 random bits, in hexadecimal.

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use super::{Setup, block_on};
-use crate::report::{Exit, say};
+use crate::report::{Exit, say, warn};
 use crate::suite::warm::{Client, ServerFiles};
 use crate::yaml::InputError;
 
@@ -13,6 +13,9 @@ pub fn down(setup: &Setup) -> ExitCode {
         if let Some(client) = Client::connect(&files).await {
             client.down().await;
             say("ended the warm cluster");
+        } else if Client::is_listening(&files).await {
+            warn("error: the warm cluster's process does not answer; if it is suspended, resume it and try again");
+            return Ok(Exit::Environment);
         } else {
             files.clear();
             say("this target has no warm cluster");

@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -53,7 +53,7 @@ pub fn run_shuffled(setup: &Setup, selection: &Selection, options: &RunOptions, 
 }
 
 fn run_in_order(setup: &Setup, selection: &Selection, options: &RunOptions, seed: Option<u64>) -> ExitCode {
-    let code = block_on(run_some(setup, selection, (options, seed), |_| true, &mut BTreeSet::new()));
+    let code = block_on(run_some(setup, selection, (options, seed), |_| true, &mut BTreeMap::new()));
     // Git takes any other code for a bad commit. An old one may lack a file or a setting that the target names.
     let untested = [Exit::Input, Exit::Environment].map(ExitCode::from).contains(&code);
     if options.bisect && untested { Exit::Skip.into() } else { code }
@@ -76,13 +76,13 @@ pub(super) fn report_errors(setup: &Setup, options: &RunOptions, errors: &[Input
     let _ = report_files(options).map(|files| files.write(&summary, &Rerun::Command(setup.flags())));
 }
 
-/// Runs those of the selected tests that are `wanted`. `failing` names the tests whose latest run failed.
+/// Runs those of the selected tests that are `wanted`. `failing` names the tests whose latest run did not pass.
 pub(super) async fn run_some(
     setup: &Setup,
     selection: &Selection,
     (options, seed): (&RunOptions, Option<u64>),
     wanted: impl Fn(&Job) -> bool,
-    failing: &mut BTreeSet<String>,
+    failing: &mut BTreeMap<String, Status>,
 ) -> Outcome {
     let files = report_files(options)?;
     let loaded = Plan::load(setup, selection).and_then(|plan| Ok((plan.blueprint()?, plan)));
@@ -91,7 +91,7 @@ pub(super) async fn run_some(
         role_file::check(path, &plan.target)?;
     }
     show_notes(&plan.notes);
-    failing.retain(|name| plan.jobs.iter().any(|job| job.scenario.name == *name && !wanted(job)));
+    failing.retain(|name, _| plan.jobs.iter().any(|job| job.scenario.name == *name && !wanted(job)));
     plan.jobs.retain(wanted);
     execute(setup, &plan, &blueprint, (options, seed), &files, failing).await
 }
@@ -102,7 +102,7 @@ async fn execute(
     blueprint: &Arc<Blueprint>,
     (options, seed): (&RunOptions, Option<u64>),
     files: &ReportFiles,
-    failing: &mut BTreeSet<String>,
+    failing: &mut BTreeMap<String, Status>,
 ) -> Outcome {
     let (start, rerun) = (Instant::now(), Rerun::Command(setup.flags()));
     let snapshot_mode = if options.update { Mode::Update } else { Mode::Review };
@@ -162,12 +162,13 @@ async fn execute(
     } else {
         summary.exit()
     };
-    for name in failing.iter() {
+    for name in failing.keys() {
         let reminder = format!("{name} failed earlier, and no change has affected it");
         say(&reminder);
         summary.problems.push(reminder);
     }
-    failing.extend(summary.tests.iter().filter(|test| test.status == Status::Failed).map(|test| test.name.clone()));
+    let unpassed = summary.tests.iter().filter(|test| test.status != Status::Passed);
+    failing.extend(unpassed.map(|test| (test.name.clone(), test.status)));
     files.write(&summary, &rerun)?;
     Ok(exit)
 }

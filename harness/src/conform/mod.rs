@@ -122,6 +122,9 @@ pub(crate) fn check_target(plan: &Plan) -> Result<(), Vec<InputError>> {
             }
             continue;
         }
+        if plan.skipped.iter().any(|scenario| verdict::names(name, scenario)) {
+            continue;
+        }
         errors.push(if plan.unclaimed.iter().any(|scenario| verdict::names(name, scenario)) {
             wrong(format!("the deviation `{name}` is from a behaviour that it does not claim"))
         } else {

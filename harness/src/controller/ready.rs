@@ -83,7 +83,9 @@ impl Controller {
     async fn any_is_served(&self, probes: &[Call], limit: Duration) -> bool {
         let served = || async {
             for probe in probes {
-                if !self.tap.webhooks.send(probe.clone()).await.is_ok_and(|reply| reply.code == 404) {
+                // Only a handler can be slow to answer.
+                let reply = tokio::time::timeout(WATCH_GRACE, self.tap.webhooks.send(probe.clone())).await;
+                if !matches!(reply, Ok(Ok(reply)) if reply.code == 404) {
                     return Ok(Some(()));
                 }
             }

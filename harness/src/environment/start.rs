@@ -138,7 +138,7 @@ impl Rig {
 
         let api = Api::new(cluster.config())?;
         let version = api.call(Call::get("/version")).await?["gitVersion"].as_str().unwrap_or_default().to_owned();
-        let prefix = format!("tt-{}-", &cluster::random_token().to_lowercase().replace(['-', '_'], "")[..6]);
+        let prefix = format!("tt-{}-", &cluster::random_token()[..6]);
         let unseen_operator = specs.is_empty() && cluster.backend() == Backend::Existing;
         let window = specs.iter().filter_map(|spec| spec.quiet).max().or(unseen_operator.then_some(UNTAPPED_WINDOW));
         let (ledger, authority) = (

@@ -198,6 +198,11 @@ impl Builder {
             target.controllers.push(declared.map_or(program.clone(), |declared| declared.running(program)));
         }
         match target.controllers.first_mut() {
+            Some(spec) if spec.in_process().is_some() && !spec.fail_on_log.is_empty() => {
+                return Err(Error::new(
+                    "the target has `failOnLog`, and a controller in the tests' own process has no log that towtank can read",
+                ));
+            }
             Some(spec) => {
                 spec.service_account = self.service_account.or(spec.service_account.take());
                 spec.quiet = self.quiet.or(spec.quiet);

@@ -70,7 +70,7 @@ impl Installer {
         Ok(paths)
     }
 
-    /// Limits a webhook configuration or a policy to this run's namespaces.
+    /// Limits a webhook configuration, a policy or a binding to this run's namespaces.
     fn confine(&self, object: &mut Value) {
         let run = self.run_id();
         let confine = |matcher: &mut Value, rules: &str| {
@@ -92,6 +92,14 @@ impl Installer {
             webhooks(object).for_each(|webhook| confine(webhook, "rules"));
         } else if let Some(constraints) = object.pointer_mut("/spec/matchConstraints") {
             confine(constraints, "resourceRules");
+        } else if object.kind().ends_with("PolicyBinding") && object["spec"].is_object() {
+            // Its policy may be one of the cluster's own.
+            let everything = json!([{"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["*"], "resources": ["*/*"]}]);
+            let matcher = &mut object["spec"]["matchResources"];
+            if matcher.is_null() || (matcher.is_object() && matcher["resourceRules"].items().is_empty()) {
+                matcher["resourceRules"] = everything;
+            }
+            confine(matcher, "resourceRules");
         }
     }
 }

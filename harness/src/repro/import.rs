@@ -61,6 +61,7 @@ pub(crate) fn import(paths: &[PathBuf], keep_status: &[String], snapshot: bool) 
         }
         given.into_iter().for_each(|one| import.finish(one));
     }
+    pending.into_iter().for_each(|one| import.note("left out, as their owners own each other", one));
     for ((_, earlier), (_, later)) in files.iter().zip(&files[1..]) {
         let identity = |one: &Reported| (one.object.title(), one.object.namespace().map(str::to_owned));
         let kept: BTreeSet<_> = later.iter().map(identity).collect();

@@ -51,7 +51,7 @@ impl Proxy {
             call["command"] =
                 Vec::from_iter(pairs.filter(|(name, _)| name == "command").map(|(_, word)| word)).join(" ").into();
         }
-        let has_kubelet = pod["spec"]["nodeName"].as_str().is_some_and(|node| node != crate::workloads::NODE);
+        let has_kubelet = pod["spec"]["nodeName"].is_string() && self.tracker.ledger.kubelet().is_none();
         if has_kubelet && !self.tracker.is_stubbed(request, service) {
             self.tracker.passed_on(request, call);
             return Ok(None);

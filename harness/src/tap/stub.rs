@@ -56,6 +56,10 @@ impl Service {
             Cut
         })?;
         let body = unzipped(&head.headers, body.to_bytes());
+        if body.len() as u64 > MOST_UNZIPPED {
+            self.tracker.cannot_carry(&request.key, format!("`{request}`: its body unpacks to more than 64 MiB"));
+            return Err(Cut);
+        }
         if let Some(fields) = decoded(&head.headers, &body) {
             (call["body"], call[crate::scenario::BODY_TEXT]) = (fields, String::from_utf8_lossy(&body).into());
         }
@@ -96,7 +100,7 @@ fn call_of(service: &str, head: &Parts) -> Value {
 fn unzipped(headers: &HeaderMap, body: bytes::Bytes) -> bytes::Bytes {
     use std::io::Read;
     let (is_zipped, mut plain) = (headers.get(header::CONTENT_ENCODING).is_some_and(|name| name == "gzip"), Vec::new());
-    let mut reader = flate2::read::GzDecoder::new(&body[..]).take(MOST_UNZIPPED);
+    let mut reader = flate2::read::MultiGzDecoder::new(&body[..]).take(MOST_UNZIPPED + 1);
     if is_zipped && reader.read_to_end(&mut plain).is_ok() { plain.into() } else { body.clone() }
 }
 
@@ -115,6 +119,17 @@ fn decoded(headers: &HeaderMap, body: &[u8]) -> Option<Value> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_member_of_a_zipped_body_is_read() {
+        use std::io::Read;
+        let mut body = Vec::new();
+        for part in ["one ", "two"] {
+            flate2::read::GzEncoder::new(part.as_bytes(), Default::default()).read_to_end(&mut body).unwrap();
+        }
+        let headers = HeaderMap::from_iter([(header::CONTENT_ENCODING, "gzip".parse().unwrap())]);
+        assert_eq!(unzipped(&headers, body.into()), "one two");
+    }
 
     const FORM: &str = "application/x-www-form-urlencoded; charset=utf-8";
 

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use super::serve::Server;
+use super::serve::{Server, next_connection};
 use crate::cluster::forward_to_port;
 use crate::ledger::TapWork;
 
@@ -17,7 +17,8 @@ pub(super) fn open(address: IpAddr, server_port: u16, work: TapWork) -> io::Resu
     let (port, listener) = (listener.local_addr()?.port(), TcpListener::from_std(listener)?);
     let accept = async move {
         let mut connections = JoinSet::new();
-        while let Ok((client, _)) = listener.accept().await {
+        loop {
+            let client = next_connection(&listener).await;
             while connections.try_join_next().is_some() {}
             connections.spawn(work.clone().while_polled(forward_to_port(client, server_port)));
         }

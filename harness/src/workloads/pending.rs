@@ -40,7 +40,11 @@ impl Simulation<'_> {
                 "daemonsets.apps" => self.daemon_set_has_work(object, &owned()),
                 "jobs.batch" => self.job_has_work(object, &owned()),
                 "poddisruptionbudgets.policy" => budget_has_work(object, &beside("pods")),
-                "services" => lacks_endpoints(object, &beside("pods"), &beside("endpointslices.discovery.k8s.io")),
+                "services" => {
+                    let nodes = objects.keys().filter(|key| key.resource == "nodes").map(|key| key.name.as_str());
+                    let slices = beside("endpointslices.discovery.k8s.io");
+                    lacks_endpoints(object, &beside("pods"), &slices, &Vec::from_iter(nodes.chain([NODE])))
+                }
                 "resourcequotas" => object["status"]["hard"] != object["spec"]["hard"],
                 "persistentvolumeclaims" => volumes::is_to_be_bound(object),
                 _ => false,
@@ -149,7 +153,7 @@ fn budget_has_work(budget: &Value, pods: &[&Value]) -> bool {
     !has_given_up && is_behind(budget, "currentHealthy", &Vec::from_iter(pods.iter().copied().filter(counts)))
 }
 
-fn lacks_endpoints(service: &Value, pods: &[&Value], slices: &[&Value]) -> bool {
+fn lacks_endpoints(service: &Value, pods: &[&Value], slices: &[&Value], nodes: &[&str]) -> bool {
     let spec = &service["spec"];
     if !spec["selector"].is_object() || spec["type"] == "ExternalName" {
         return false;
@@ -165,7 +169,7 @@ fn lacks_endpoints(service: &Value, pods: &[&Value], slices: &[&Value]) -> bool 
     // A Pod whose node does not exist is left out.
     slices.is_empty()
         || selected.clone().filter(|pod| is_shown(pod)).count() < shown.len()
-        || selected.filter(|pod| pod["spec"]["nodeName"] == NODE).any(|pod| !is_shown(pod))
+        || selected.filter(|pod| nodes.iter().any(|node| pod["spec"]["nodeName"] == *node)).any(|pod| !is_shown(pod))
 }
 
 /// The Job controller has yet to count it.

@@ -39,7 +39,9 @@ fn is_announced(class: &Value) -> bool {
 fn serves(volume: &Value, claim: &Value) -> bool {
     let (offered, asked) = (&volume["spec"], &claim["spec"]);
     let size = |value: &Value| value.as_str().and_then(Quantity::parse);
-    let is_free = offered["claimRef"].is_null() || offered["claimRef"]["uid"] == claim.uid();
+    let holder = &offered["claimRef"];
+    let is_named = ["namespace", "name"].iter().all(|field| holder[field] == claim["metadata"][field]);
+    let is_free = holder.is_null() || holder["uid"] == claim.uid() || (holder["uid"].is_null() && is_named);
     is_free
         && ["storageClassName", "volumeMode"].iter().all(|field| offered[field] == asked[field])
         && asked["accessModes"].items().iter().all(|mode| offered["accessModes"].items().contains(mode))
@@ -75,5 +77,20 @@ impl Reconciler for Provisioner {
             "storageClassName": spec["storageClassName"], "capacity": spec["resources"]["requests"],
             "csi": {"driver": DRIVER, "volumeHandle": name}});
         Ok(Some(Call::post(VOLUMES, &json!({"metadata": {"name": name}, "spec": spec}))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case("null", true)]
+    #[case("{namespace: n, name: a}", true)]
+    #[case("{namespace: n, name: a, uid: u}", true)]
+    #[case("{namespace: n, name: a, uid: earlier}", false)]
+    #[case("{namespace: n, name: b}", false)]
+    fn a_reserved_volume_serves_only_its_claim(#[case] holder: &str, #[case] serves: bool) {
+        let [volume, claim] = [&format!("spec: {{claimRef: {holder}}}"), "metadata: {namespace: n, name: a, uid: u}"]
+            .map(|text| serde_yaml::from_str(text).unwrap());
+        assert_eq!(super::serves(&volume, &claim), serves);
     }
 }

@@ -4,7 +4,7 @@ mod affected;
 mod files;
 mod notifier;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -14,6 +14,7 @@ use super::run::{report_errors, run_some};
 use super::up::connect_or_start;
 use super::{Outcome, RunOptions, Selection, Setup, block_on};
 use crate::report::{Exit, count, say, warn, wrong_input};
+use crate::run::Status;
 use crate::suite::warm::{Client, LINGER, ServerFiles, SpawnError, Warm};
 use crate::suite::{Interrupt, Plan};
 use crate::yaml::display_path;
@@ -28,7 +29,7 @@ async fn keep_running(setup: &Setup, selection: &Selection, options: &RunOptions
     let (interrupt, mut plan) = (Interrupt::listen(), load()?);
     let mut files = Files::new(options);
     files.changes(&plan);
-    let (mut loaded, mut cluster, mut failing) = (LoadedTests::of(&plan), WarmCluster::default(), BTreeSet::new());
+    let (mut loaded, mut cluster, mut failing) = (LoadedTests::of(&plan), WarmCluster::default(), BTreeMap::new());
     let mut due: BTreeSet<_> = plan.jobs.iter().map(|job| job.scenario.name.clone()).collect();
     // Changes that have not led to a run, because a file was wrong.
     let mut changed = BTreeSet::new();
@@ -42,7 +43,7 @@ async fn keep_running(setup: &Setup, selection: &Selection, options: &RunOptions
                 Ok(Exit::Interrupted) => break,
                 // Tests without a verdict run again with the next change.
                 Ok(Exit::Environment) => {}
-                Ok(_) => due.clear(),
+                Ok(_) => due.retain(|name| failing.get(name) == Some(&Status::Error)),
                 Err(errors) => drop(wrong_input(&errors)),
             }
         }
@@ -67,6 +68,10 @@ async fn keep_running(setup: &Setup, selection: &Selection, options: &RunOptions
         };
         let now = LoadedTests::of(&plan);
         due.extend(now.affected(&loaded, &changed, &plan));
+        // The role file is for the whole selection.
+        if options.rbac.is_some() && !due.is_empty() {
+            due.extend(plan.jobs.iter().map(|job| job.scenario.name.clone()));
+        }
         due.retain(|name| plan.jobs.iter().any(|job| job.scenario.name == *name));
         say(format!("\n{} changed: {} to run", listed(&changed), count(due.len(), "test")));
         (loaded, changed) = (now, BTreeSet::new());

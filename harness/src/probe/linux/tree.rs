@@ -107,8 +107,10 @@ impl Tree {
     }
 
     pub(super) fn refresh(&mut self) {
-        let latest_pid = LoadAverage::current().ok().map(|load| load.latest_pid);
-        if self.thread_name.is_some() || std::mem::replace(&mut self.latest_pid, latest_pid) == latest_pid {
+        // Some sandboxes always say 0.
+        let latest_pid = LoadAverage::current().ok().map(|load| load.latest_pid).filter(|pid| *pid > 0);
+        let earlier = std::mem::replace(&mut self.latest_pid, latest_pid);
+        if self.thread_name.is_some() || (latest_pid.is_some() && latest_pid == earlier) {
             return;
         }
         let seen = std::mem::take(&mut self.seen);

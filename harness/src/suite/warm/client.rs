@@ -34,6 +34,12 @@ impl Client {
         Some(Self { connection, build: address.build, log: files.log() })
     }
 
+    /// A server that is suspended still takes connections.
+    pub(crate) async fn is_listening(files: &ServerFiles) -> bool {
+        let Some(address) = files.address() else { return false };
+        Stream::connect(&address.socket).await.is_ok()
+    }
+
     /// Connects to the server, and tells whether that had to be started first.
     pub(crate) async fn start(config: &ServerConfig) -> Result<(Self, bool), SpawnError> {
         let _starting = config.files.lock()?;
