@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::controller::{Program, section};
 use super::sources::Sources;
-use super::survey::{Survey, mentions};
+use super::survey::{Survey, mentions, with_slashes};
 use super::{Draft, TARGET, quoted};
 use crate::yaml::{InputError, read_text};
 
@@ -23,7 +23,7 @@ pub(super) fn draft(survey: &Survey) -> Result<Draft, InputError> {
     let sources = Sources::deployment(survey, "generate it first, as with `make manifests` or controller-gen")?;
     let folder = main_package(survey).ok_or_else(|| InputError::in_file(&survey.dir, "holds no `package main`"))?;
     let main: String = source_files(survey).filter(|file| file.parent() == Some(&folder)).map(read(survey)).collect();
-    let package = match folder.to_string_lossy().replace('\\', "/") {
+    let package = match with_slashes(&folder) {
         root if root.is_empty() => ".".to_owned(),
         inner => format!("./{inner}"),
     };

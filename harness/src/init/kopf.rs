@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::sources::Sources;
-use super::survey::{Survey, mentions};
+use super::survey::{Survey, mentions, with_slashes};
 use super::{Draft, TARGET, quoted};
 use crate::yaml::{InputError, read_text};
 
@@ -13,7 +13,7 @@ pub(super) fn draft(survey: &Survey) -> Result<Option<Draft>, InputError> {
             && !mentions(file, &["test", "example", "doc/", "docs/"])
             && read_text(&survey.dir.join(file)).is_ok_and(|text| text.lines().any(|line| line.starts_with("@kopf.")))
     };
-    let files: Vec<_> = survey.files.iter().filter(has_handlers).map(|file| quoted(&file.to_string_lossy())).collect();
+    let files: Vec<_> = survey.files.iter().filter(has_handlers).map(|file| quoted(&with_slashes(file))).collect();
     if files.is_empty() {
         return Ok(None);
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::quoted;
-use super::survey::{Survey, is_whole_crd, mentions};
+use super::survey::{Survey, is_whole_crd, mentions, with_slashes};
 use crate::api::Object;
 use crate::install::{Chart, kustomize};
 use crate::yaml::{InputError, Manifest};
@@ -114,7 +114,7 @@ fn nearest<'a>(files: impl Iterator<Item = &'a PathBuf>) -> Option<&'a Path> {
 }
 
 fn path(path: &Path) -> String {
-    if path.as_os_str().is_empty() { "\".\"".to_owned() } else { quoted(&path.to_string_lossy()) }
+    if path.as_os_str().is_empty() { "\".\"".to_owned() } else { quoted(&with_slashes(path)) }
 }
 
 fn objects(manifests: Vec<Manifest>) -> impl Iterator<Item = Value> {

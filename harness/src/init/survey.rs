@@ -1,7 +1,7 @@
 //! The files and manifests that a project holds.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
@@ -78,6 +78,11 @@ pub(super) fn is_whole_crd(object: &Value) -> bool {
 }
 
 pub(super) fn mentions(path: &Path, words: &[&str]) -> bool {
-    let path = path.to_string_lossy().to_lowercase();
+    let path = with_slashes(path).to_lowercase();
     words.iter().any(|word| path.contains(word))
+}
+
+/// The same text on every system.
+pub(super) fn with_slashes(path: &Path) -> String {
+    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
 }
