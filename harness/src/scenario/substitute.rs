@@ -25,6 +25,8 @@ pub(super) enum Position {
     /// An object or a patch that goes to the server.
     Body,
     Pattern,
+    /// The value of `answer`: a pattern that a case may also leave out as a whole.
+    Answer,
     /// The argument of `$exact`.
     Exact,
     /// The argument of `$regex`.
@@ -37,6 +39,8 @@ impl Position {
         match (self, key) {
             (Self::Step, "apply" | "create" | "merge" | "json" | "respond") => Self::Body,
             (Self::Step, "match" | "all" | "any") => Self::Pattern,
+            (Self::Step, "answer") => Self::Answer,
+            (Self::Answer, _) => Self::Pattern.under(key),
             (Self::Pattern | Self::Other, "$exact") => Self::Exact,
             (Self::Pattern | Self::Other, "$regex") => Self::Regex,
             (Self::Step, _) => Self::Other,
@@ -119,7 +123,7 @@ impl<'a> Pass<'a> {
             }
             (Self::Final(_), Some(reference)) if position != Position::Regex => {
                 let value = Node::from_json(&self.find(reference, location)?.to_json(), location);
-                Some(if matches!(position, Position::Pattern | Position::Other) {
+                Some(if matches!(position, Position::Pattern | Position::Answer | Position::Other) {
                     never_a_matcher(&value)
                 } else {
                     value

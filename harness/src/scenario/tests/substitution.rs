@@ -63,6 +63,18 @@ fn an_absent_case_value_is_left_out_of_a_write_and_matches_absence() {
     assert!(!matches(json!("${{ case.map }}"), case, json!(0), json!({"a": 1, "b": 1})));
 }
 
+#[rstest::rstest]
+#[case(json!({"a": "${{ case.x }}", "b": 1}), Some([true, false]))]
+#[case(json!("${{ case.map }}"), Some([true, false]))]
+#[case(json!("${{ case.x }}"), None)]
+fn an_absent_case_value_inside_an_answer_matches_absence(#[case] answer: Value, #[case] expected: Option<[bool; 2]>) {
+    let case = json!({"x": {"$absent": true}, "map": {"a": {"$absent": true}, "b": 1}});
+    let scenario = scenario(case, json!({"patch": "a/b", "merge": {}, "answer": answer}));
+    let Action::Write(write) = last_step(&scenario, json!({"v": 0})).action else { panic!() };
+    let seen = [json!({"b": 1}), json!({"a": 1, "b": 1})];
+    assert_eq!(write.answer.map(|pattern| seen.map(|one| pattern.mismatches(&one).is_empty())), expected);
+}
+
 #[test]
 fn a_case_decides_whether_a_write_is_rejected_and_which_file_it_sends() {
     let text = "
