@@ -105,7 +105,8 @@ impl Scenario {
                 && from.join(&name).is_file()
             {
                 std::fs::create_dir_all(to)?;
-                std::fs::copy(from.join(&name), to.join(&name))?;
+                // The folders may be the same, and `fs::copy` would then empty the file.
+                std::fs::write(to.join(&name), std::fs::read(from.join(&name))?)?;
             }
         }
         Ok(())

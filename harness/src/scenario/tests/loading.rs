@@ -223,6 +223,14 @@ fn a_snapshot_has_views_and_anchored_suffixes() {
     );
 }
 
+#[rstest::rstest]
+fn a_copied_snapshot_keeps_its_text(#[values("to", "from")] to: &str) {
+    let folder = folder();
+    folder.write("from/a.snap", "text");
+    load("steps: [{snapshot: a, of: b}]").copy_snapshots(&folder.path("from"), &folder.path(to)).unwrap();
+    assert_eq!(std::fs::read_to_string(folder.path(to).join("a.snap")).unwrap(), "text");
+}
+
 #[test]
 fn a_script_of_several_lines_must_stop_at_a_failure() {
     for (command, accepted) in [
