@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::scenario::{self, Scenario, Standing};
-use crate::yaml::{self, Entry, Field, InputError, Location, Node, Template, unknown};
+use crate::yaml::{Entry, Field, InputError, Location, Node, Template, read_documents, unknown};
 
 pub(super) struct Draft {
     name: String,
@@ -148,14 +148,11 @@ impl<'a> Fields<'a> {
     }
 }
 
-pub(super) fn documents(file: &Path) -> Result<Vec<Node>, InputError> {
-    yaml::parse(file, yaml::read_text(file)?)
-}
-
 /// The documents of the files, with the items of a `List` in its place.
 pub(super) fn objects(files: &[PathBuf]) -> Result<Vec<Node>, InputError> {
     let mut objects = Vec::new();
-    for document in files.iter().map(|file| documents(file)).collect::<Result<Vec<_>, _>>()?.into_iter().flatten() {
+    for document in files.iter().map(|file| read_documents(file)).collect::<Result<Vec<_>, _>>()?.into_iter().flatten()
+    {
         let is_list = document.get("kind").and_then(Node::as_str).is_some_and(|kind| kind.ends_with("List"));
         match document.get("items").and_then(Node::items).filter(|_| is_list) {
             Some(items) => objects.extend(items.iter().cloned()),

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::draft::{Draft, Fields, documents, entries_of, objects, refuse_url};
-use crate::yaml::{Field, InputError, Location, Node, display_path};
+use super::draft::{Draft, Fields, entries_of, objects, refuse_url};
+use crate::yaml::{Field, InputError, Location, Node, display_path, read_documents};
 
 pub(super) const CONFIG_FILE: &str = "kuttl-test.yaml";
 const DEFAULT_SECONDS: i64 = 30;
@@ -28,7 +28,7 @@ pub(super) struct Config {
 impl Config {
     pub(super) fn in_folder(folder: &Path) -> Result<Option<Self>, InputError> {
         let file = folder.join(CONFIG_FILE);
-        let documents = if file.is_file() { documents(&file)? } else { Vec::new() };
+        let documents = if file.is_file() { read_documents(&file)? } else { Vec::new() };
         let Some(document) = documents.iter().find(|one| kind(one) == "TestSuite") else { return Ok(None) };
         let known = format!("apiVersion kind metadata testDirs timeout namespace ignoreFiles {WITHOUT_EFFECT}");
         let suite = Fields::of(Field::new("TestSuite", document), &known, "config")?;

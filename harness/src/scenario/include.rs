@@ -63,7 +63,7 @@ impl Expansion {
             return Err(named.error(format!("{} includes itself", yaml::display_path(&file))));
         }
         let here = |error: InputError| error.context(format!("included at {}", step.location));
-        let document = yaml::read_text(&file).and_then(|text| yaml::parse_one(&file, text)).map_err(here)?;
+        let document = yaml::read_document(&file).map_err(here)?;
         let shared = Field::new("shared steps", &document).record(keys::SHARED).map_err(here)?;
         let declared = shared.optional("params", Field::named).map_err(here)?.unwrap_or_default();
         if let Some(other) = given.iter().find(|one| declared.iter().all(|known| known.name != one.name)) {

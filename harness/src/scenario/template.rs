@@ -139,8 +139,7 @@ fn inline_objects(
 }
 
 fn inline_view(field: Field, case: Pass) -> Result<Node, InputError> {
-    let file = path(field)?;
-    case.apply(&yaml::parse_one(&file, yaml::read_text(&file)?)?, Position::Other)
+    case.apply(&yaml::read_document(&path(field)?)?, Position::Other)
 }
 
 impl Fixtures {
@@ -157,7 +156,7 @@ impl Fixtures {
     fn read(path: &Path, field: Field) -> Result<Vec<Node>, InputError> {
         let mut documents = Vec::new();
         for file in yaml::manifest_files(path)? {
-            documents.extend(yaml::parse(&file, yaml::read_text(&file)?)?);
+            documents.extend(yaml::read_documents(&file)?);
         }
         if let Some(other) = documents.iter().find(|document| document.entries().is_none()) {
             return Err(other.error(format!("expected a Kubernetes object, not {}", other.describe())));

@@ -70,7 +70,7 @@ fn item(source: Field) -> Result<InstallSource, InputError> {
 fn values(field: Field) -> Result<(Value, Option<PathBuf>), InputError> {
     let file = field.node.as_str().map(|_| variables::path(field)).transpose()?;
     let node = match &file {
-        Some(file) => yaml::parse_one(file, yaml::read_text(file)?)?,
+        Some(file) => yaml::read_document(file)?,
         None => field.node.clone(),
     };
     match node.entries() {

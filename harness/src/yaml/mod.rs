@@ -56,10 +56,14 @@ fn not_text(path: &Path, encoding: &str) -> InputError {
         .hint("save it as UTF-8, or as UTF-16 with a byte-order mark")
 }
 
-/// Every document of a file that is not empty, unchanged.
-#[cfg(test)]
-pub(crate) fn read_documents(path: &Path) -> Result<Vec<Value>, InputError> {
-    Ok(parse(path, read_text(path)?)?.iter().map(Node::to_json).collect())
+/// Every document of a file that is not empty.
+pub(crate) fn read_documents(path: &Path) -> Result<Vec<Node>, InputError> {
+    parse(path, read_text(path)?)
+}
+
+/// The only document of a file; an empty map if it has none.
+pub(crate) fn read_document(path: &Path) -> Result<Node, InputError> {
+    parse_one(path, read_text(path)?)
 }
 
 /// YAML that reads back as `value`, here and in kubectl.

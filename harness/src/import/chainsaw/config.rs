@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::import::draft::{Fields, documents};
-use crate::yaml::{Field, InputError, Node, display_path};
+use crate::import::draft::Fields;
+use crate::yaml::{Entry, Field, InputError, Node, display_path, read_document, read_documents};
 
 const TIMEOUTS: [(&str, &str); 6] =
     [("apply", "5s"), ("assert", "30s"), ("cleanup", "30s"), ("delete", "15s"), ("error", "30s"), ("exec", "5s")];
@@ -74,9 +74,9 @@ pub(in crate::import) struct Config {
 
 impl Config {
     pub(in crate::import) fn load(file: Option<&Path>, values: Option<&Path>) -> Result<Self, InputError> {
-        let values = values.map(documents).transpose()?.and_then(|documents| documents.first().map(Node::to_json));
+        let values = values.map(read_documents).transpose()?.and_then(|documents| documents.first().map(Node::to_json));
         let Some(file) = file else { return Ok(Self { values, ..Self::default() }) };
-        let document = crate::yaml::only_document(file, documents(file)?)?;
+        let document = read_document(file)?;
         let spec = Fields::of(Field::new("Configuration", &document), "apiVersion kind metadata spec", "")?.get("spec");
         let flat = document.with_entries(spec.map(flattened).transpose()?.unwrap_or_default());
         let known = format!(
@@ -96,7 +96,7 @@ impl Config {
 }
 
 /// The options as version 1 has them.
-fn flattened(spec: Field) -> Result<Vec<crate::yaml::Entry>, InputError> {
+fn flattened(spec: Field) -> Result<Vec<Entry>, InputError> {
     spec.named()?;
     let mut flat = Vec::new();
     for entry in spec.node.entries().unwrap_or_default() {

@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 
 use self::config::WITHOUT_EFFECT;
 use self::operations::Lowering;
-use super::draft::{Draft, Fields, documents, entries_of};
+use super::draft::{Draft, Fields, entries_of};
 use crate::chainsaw::{Binding, Evaluator, Scope};
-use crate::yaml::{Field, InputError, Location, Node};
+use crate::yaml::{Field, InputError, Location, Node, read_document, read_documents};
 
 const SHARED: &str = "description timeouts template compiler deletionPropagationPolicy bindings catch";
 const OTHER_CLUSTERS: &str = "cluster clusters";
@@ -22,7 +22,7 @@ const OTHER_CLUSTERS: &str = "cluster clusters";
 /// A folder has one test for each document of its test file, and each scenario of that.
 pub(super) fn tests_in(folder: &Path, config: &Config) -> Vec<Draft> {
     let documents = match config.test_file(folder) {
-        Some(file) => documents(&file)
+        Some(file) => read_documents(&file)
             .and_then(|all| if all.is_empty() { Err(InputError::in_file(&file, "it is empty")) } else { Ok(all) })
             .map_err(|why| (file, why)),
         None => Ok(Vec::from_iter(by_convention(folder))),
@@ -153,7 +153,7 @@ fn lower_step(lowering: &mut Lowering, step: Field) -> Result<(), InputError> {
     let own = Fields::of(step, &format!("{SHARED} name use skipDelete try finally cleanup"), OTHER_CLUSTERS)?;
     let used = own.get("use").map(|used| Fields::of(used, "template with", "")).transpose()?;
     let file = used.map(|used| used.required("template")?.path()).transpose()?;
-    let document = file.map(|file| crate::yaml::only_document(&file, documents(&file)?)).transpose()?;
+    let document = file.map(|file| read_document(&file)).transpose()?;
     let mut parts = vec![own];
     if let Some(document) = &document {
         let template = Fields::of(Field::new("StepTemplate", document), "apiVersion kind metadata spec", "")?;

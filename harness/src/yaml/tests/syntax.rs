@@ -4,9 +4,9 @@ use insta::assert_snapshot;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::{errors, read};
+use super::{errors, read, read_file};
 use crate::yaml::testing::{Folder, awkward_json, awkward_text, seeded};
-use crate::yaml::{InputError, parse, parse_one, read_documents, to_yaml};
+use crate::yaml::{InputError, parse, parse_one, to_yaml};
 
 /// Each right-hand side is what kubectl made of the left.
 #[test]
@@ -50,11 +50,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
         clean.replace("name: ", "name:\t").replace("- a", "- a \t # note"),
         format!("{expected:#}").replace("  ", "\t"),
     ] {
-        assert_eq!(
-            read_documents(&folder.write("a.yaml", &text)).unwrap(),
-            std::slice::from_ref(&expected),
-            "{text:?}"
-        );
+        assert_eq!(read_file(&folder.write("a.yaml", &text)).unwrap(), std::slice::from_ref(&expected), "{text:?}");
     }
 }
 
@@ -88,11 +84,11 @@ fn utf_16_needs_its_mark_and_other_encodings_are_refused() {
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     let big_endian = "\u{feff}a: é😀\r\n".encode_utf16().flat_map(u16::to_be_bytes).collect();
     for bytes in [utf16("\u{feff}a: é😀\r\n"), big_endian] {
-        assert_eq!(read_documents(&folder.write("a.yaml", bytes)).unwrap(), [serde_json::json!({"a": "é😀"})]);
+        assert_eq!(read_file(&folder.write("a.yaml", bytes)).unwrap(), [serde_json::json!({"a": "é😀"})]);
     }
     for bytes in [utf16("a: 1\n"), b"a: caf\xe9\n".to_vec()] {
         assert_eq!(
-            folder.error(read_documents(&folder.write("a.yaml", bytes))),
+            folder.error(read_file(&folder.write("a.yaml", bytes))),
             "a.yaml: is not UTF-8 text\n hint: save it as UTF-8, or as UTF-16 with a byte-order mark"
         );
     }
