@@ -1,11 +1,11 @@
 //! A scenario that is being made of another tool's files, each step with the place that it came from.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::{Value, json};
 
 use crate::scenario::{self, Scenario, Standing};
-use crate::yaml::{Entry, Field, InputError, Location, Node, Template, read_documents, unknown};
+use crate::yaml::{Entry, InputError, Location, Node, Template};
 
 pub(super) struct Draft {
     name: String,
@@ -91,87 +91,6 @@ fn literal(value: &Value) -> Value {
         Value::Object(fields) => fields.iter().map(|(key, field)| (Template::escape(key), literal(field))).collect(),
         _ => value.clone(),
     }
-}
-
-/// A map of another tool's, in which null is as good as no value.
-#[derive(Clone, Copy)]
-pub(super) struct Fields<'a>(pub(super) Field<'a>);
-
-impl<'a> Fields<'a> {
-    /// Each list of names is separated by spaces.
-    pub(super) fn of(field: Field<'a>, known: &str, unsupported: &str) -> Result<Self, InputError> {
-        for one in field.named()? {
-            let is_empty = matches!(&one.node.to_json(), value if [json!(null), json!(false), json!(""), json!([]), json!({})].contains(value));
-            if !unsupported.split(' ').any(|name| name == one.name) {
-                if !known.split(' ').any(|name| name == one.name) {
-                    return Err(unknown(one.location, "key", one.name, known.split(' ')));
-                }
-            } else if !is_empty {
-                return Err(one.error(format!("`{}` is not supported", one.name)));
-            }
-        }
-        Ok(Self(field))
-    }
-
-    pub(super) fn get(self, name: &str) -> Option<Field<'a>> {
-        self.0.node.entries()?.iter().find(|entry| entry.name() == name && !entry.value.is_null()).map(Field::of)
-    }
-
-    pub(super) fn required(self, name: &str) -> Result<Field<'a>, InputError> {
-        self.get(name).ok_or_else(|| self.0.error(format!("`{}` needs `{name}`", self.0.name)))
-    }
-
-    pub(super) fn json(self, name: &str) -> Value {
-        self.get(name).map(|field| field.node.to_json()).into()
-    }
-
-    pub(super) fn text(self, name: &str) -> Result<Option<String>, InputError> {
-        Ok(self.get(name).map(Field::any_text).transpose()?.filter(|text| !text.is_empty()))
-    }
-
-    pub(super) fn flag(self, name: &str) -> Result<Option<bool>, InputError> {
-        self.get(name).map(Field::boolean).transpose()
-    }
-
-    pub(super) fn list(self, name: &str) -> Result<Vec<Field<'a>>, InputError> {
-        self.get(name).map_or(Ok(Vec::new()), Field::list)
-    }
-
-    /// A map of those that it has, as they are.
-    pub(super) fn copy(self, names: &str) -> Value {
-        names.split(' ').filter_map(|name| Some((name.to_owned(), self.get(name)?.node.to_json()))).collect()
-    }
-
-    /// Names those that it has, for a note.
-    pub(super) fn present(self, names: &str) -> Vec<String> {
-        names.split(' ').filter(|name| self.get(name).is_some()).map(|name| format!("`{name}`")).collect()
-    }
-}
-
-/// The documents of the files, with the items of a `List` in its place.
-pub(super) fn objects(files: &[PathBuf]) -> Result<Vec<Node>, InputError> {
-    let mut objects = Vec::new();
-    for document in files.iter().map(|file| read_documents(file)).collect::<Result<Vec<_>, _>>()?.into_iter().flatten()
-    {
-        let is_list = document.get("kind").and_then(Node::as_str).is_some_and(|kind| kind.ends_with("List"));
-        match document.get("items").and_then(Node::items).filter(|_| is_list) {
-            Some(items) => objects.extend(items.iter().cloned()),
-            None if document.entries().is_some() => objects.push(document),
-            None => return Err(document.error(format!("expected a Kubernetes object, not {}", document.describe()))),
-        }
-    }
-    Ok(objects)
-}
-
-pub(super) fn refuse_url(field: Field, path: &str) -> Result<(), InputError> {
-    if path.contains("://") { Err(field.error("a URL in the place of a file is not supported")) } else { Ok(()) }
-}
-
-pub(super) fn entries_of(folder: &Path) -> Vec<PathBuf> {
-    let mut entries =
-        Vec::from_iter(std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()));
-    entries.sort();
-    entries
 }
 
 #[cfg(test)]

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::draft::{Draft, Fields, entries_of, objects, refuse_url};
+use super::draft::Draft;
+use super::fields::{Fields, referenced_object};
+use super::files::{entries_of, objects, refuse_url};
 use crate::yaml::{Field, InputError, Location, Node, display_path, read_documents};
 
 pub(super) const CONFIG_FILE: &str = "kuttl-test.yaml";
@@ -201,9 +203,7 @@ impl Step<'_> {
     }
 
     fn delete(&mut self, reference: Field, seconds: i64) -> Result<(), InputError> {
-        let fields = Fields::of(reference, "apiVersion kind name namespace labels", "")?;
-        let mut resource = fields.copy("apiVersion kind");
-        resource["metadata"] = fields.copy("name namespace labels");
+        let resource = referenced_object(reference)?;
         self.push(json!({"delete": {"resource": resource, "dialect": "kuttl"}}), seconds, reference.location);
         Ok(())
     }

@@ -3,6 +3,8 @@
 mod chainsaw;
 mod containers;
 mod draft;
+mod fields;
+mod files;
 mod kuttl;
 mod native;
 

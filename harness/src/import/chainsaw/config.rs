@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::import::draft::Fields;
+use crate::import::fields::Fields;
 use crate::yaml::{Entry, Field, InputError, Node, display_path, read_document, read_documents};
 
 const TIMEOUTS: [(&str, &str); 6] =

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::OTHER_CLUSTERS;
 use crate::chainsaw::is_expression;
-use crate::import::draft::Fields;
+use crate::import::fields::Fields;
 use crate::yaml::{Field, InputError};
 
 #[derive(Default)]

@@ -12,7 +12,9 @@ use serde_json::{Value, json};
 
 use self::config::WITHOUT_EFFECT;
 use self::operations::Lowering;
-use super::draft::{Draft, Fields, entries_of};
+use super::draft::Draft;
+use super::fields::Fields;
+use super::files::entries_of;
 use crate::chainsaw::{Binding, Evaluator, Scope};
 use crate::yaml::{Field, InputError, Location, Node, read_document, read_documents};
 

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 use super::config::Options;
 use super::{OTHER_CLUSTERS, bind_known, bindings, constant, kubectl};
 use crate::chainsaw::{Evaluator, Scope};
-use crate::import::draft::{Draft, Fields, objects, refuse_url};
+use crate::import::draft::Draft;
+use crate::import::fields::{Fields, referenced_object};
+use crate::import::files::{objects, refuse_url};
 use crate::yaml::{Field, InputError, Location, Node};
 
 const VERBS: &str =
@@ -97,13 +99,8 @@ impl Lowering<'_> {
         let mut body = fields.copy("bindings expect");
         let policy = fields.text("deletionPropagationPolicy")?.or(self.options.propagation.clone());
         policy.into_iter().for_each(|policy| body["deletionPropagationPolicy"] = policy.into());
-        let object = |reference: Field| {
-            let reference = Fields::of(reference, "apiVersion kind name namespace labels", "")?;
-            let mut object = reference.copy("apiVersion kind");
-            object["metadata"] = reference.copy("name namespace labels");
-            Ok::<_, InputError>(Node::from_json(&object, main.location))
-        };
-        self.for_each_object(fields, body, fields.get("ref").map(object).transpose()?)
+        let object = fields.get("ref").map(referenced_object).transpose()?;
+        self.for_each_object(fields, body, object.map(|object| Node::from_json(&object, main.location)))
     }
 
     fn for_each_object(
