@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Report;
-use super::crd::{self, LIST_TYPE};
+use super::crd::{self, LIST_TYPE, MAP_KEYS};
 use crate::matcher::FieldPath;
 use crate::openapi::{self, Part, is_embedded_resource, preserves_unknown_fields, takes_any_key};
 use crate::yaml::Manifest;
@@ -139,7 +139,7 @@ fn strings(list: &Value) -> Vec<&str> {
 fn merge_change(old: &Value, new: &Value) -> Option<String> {
     let setting =
         |key: &str, default: &str| [old, new].map(|schema| schema[key].as_str().unwrap_or(default).to_owned());
-    let keys = [old, new].map(|schema| format!("[{}]", strings(&schema["x-kubernetes-list-map-keys"]).join(", ")));
+    let keys = [old, new].map(|schema| format!("[{}]", strings(&schema[MAP_KEYS]).join(", ")));
     [
         ("list type", setting(LIST_TYPE, "atomic")),
         ("list keys", keys),

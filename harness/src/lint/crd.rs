@@ -10,6 +10,7 @@ use crate::openapi::{self, Part};
 use crate::yaml::Manifest;
 
 pub(super) const LIST_TYPE: &str = "x-kubernetes-list-type";
+pub(super) const MAP_KEYS: &str = "x-kubernetes-list-map-keys";
 
 pub(super) struct Crd<'a> {
     pub spec: &'a Value,

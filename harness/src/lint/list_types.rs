@@ -3,12 +3,10 @@
 use serde_json::Value;
 
 use super::Report;
-use super::crd::{self, LIST_TYPE};
+use super::crd::{self, LIST_TYPE, MAP_KEYS};
 use crate::matcher::{FieldPath, PathError};
 use crate::openapi;
 use crate::yaml::Manifest;
-
-const MAP_KEYS: &str = "x-kubernetes-list-map-keys";
 
 /// Reports each array without a list type. An exemption is a path, after any number of `scope:` prefixes.
 pub(crate) fn list_types(crds: &[Manifest], exempt: &[String]) -> Report {

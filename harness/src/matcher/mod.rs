@@ -30,7 +30,7 @@ pub(crate) use difference::{changed_paths, differing_paths};
 pub(crate) use mismatch::{Mismatch, type_name};
 pub(crate) use number::number;
 pub(crate) use path::{FieldPath, PathError, Segment};
-pub(crate) use pattern::Pattern;
+pub(crate) use pattern::{Pattern, is_matcher};
 pub(crate) use pattern_error::RegexError;
 pub(crate) use schema::{Schema, SchemaError};
 pub(crate) use secret::{is_secret, redacted};

@@ -232,7 +232,7 @@ fn value_leaves(path: &FieldPath, value: &Value, paths: &mut Vec<FieldPath>) {
 }
 
 /// A key that is still a `${{ reference }}` is not a matcher.
-fn is_matcher(key: &str) -> bool {
+pub(crate) fn is_matcher(key: &str) -> bool {
     key.strip_prefix('$').is_some_and(|name| name.starts_with(char::is_alphabetic))
 }
 

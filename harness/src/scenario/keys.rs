@@ -6,7 +6,7 @@ use crate::yaml::{Key, Shape, key, required};
 pub(super) const POD_STATES: &[&str] = &["ready", "unready", "failed"];
 pub(super) const PROPAGATIONS: &[&str] = &["Background", "Foreground", "Orphan", "background", "foreground", "orphan"];
 pub(super) const CONTROLLER_ACTIONS: &[&str] = &["stop", "start", "restart", "switch"];
-pub(super) const VERBS: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
+pub(crate) const VERBS: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
 pub(super) const RESPONSES: &[&str] = &["lost", "crash", "missed", "late", "stale"];
 pub(super) const WHEN: &[&str] = &["try", "catch", "finally", "cleanup"];
 pub(super) const ALWAYS: &str = "always";

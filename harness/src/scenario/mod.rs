@@ -27,7 +27,7 @@ use serde_json::{Map, Value, json};
 
 pub(crate) use calls::{BODY_TEXT, Calls, POD_EXEC, POD_LOG};
 pub(crate) use discover::discover;
-pub(crate) use keys::SERVICE_ANSWER;
+pub(crate) use keys::{SERVICE_ANSWER, VERBS};
 pub(crate) use layout::file_text;
 pub(crate) use load::{load_file, load_files, load_node, load_text};
 pub(crate) use names::{OWN_ALIAS, is_dns_label};

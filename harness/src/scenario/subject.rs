@@ -78,9 +78,7 @@ impl Output {
             (record, OutputKind::Log(LogPattern::parse(record.required("log")?)?), of(record)?)
         } else if has("metric") {
             let record = field.record(keys::METRIC)?;
-            let labels = record.optional("labels", Field::named)?.unwrap_or_default().into_iter();
-            let labels =
-                labels.map(|one| Ok((one.name.to_owned(), one.any_text()?))).collect::<Result<_, InputError>>()?;
+            let labels = record.optional("labels", |labels| labels.by_name(Field::any_text))?.unwrap_or_default();
             (record, OutputKind::Metric { name: metric_name(record.required("metric")?)?, labels }, of(record)?)
         } else {
             return Ok(None);

@@ -9,6 +9,7 @@ use std::collections::HashSet;
 use serde_json::json;
 
 use super::row::Row;
+use crate::matcher::is_matcher;
 use crate::yaml::{Content, Entry, InputError, Location, Node, Part, Reference, Template};
 
 #[derive(Clone, Copy)]
@@ -220,10 +221,6 @@ fn never_a_matcher(value: &Node) -> Node {
         Content::List(items) => value.with_items(items.iter().map(never_a_matcher).collect()),
         Content::String(_) | Content::Plain { .. } => value.clone(),
     }
-}
-
-fn is_matcher(key: &str) -> bool {
-    key.strip_prefix('$').is_some_and(|name| name.starts_with(char::is_alphabetic))
 }
 
 fn is_literal(node: &Node) -> bool {

@@ -29,7 +29,7 @@ pub(crate) struct ClusterSpec {
 impl ClusterSpec {
     pub(super) fn parse(field: Field) -> Result<Self, InputError> {
         let cluster = field.record(keys::CLUSTER)?;
-        let gates = cluster.optional("featureGates", Field::named)?.unwrap_or_default();
+        let gates = cluster.optional("featureGates", |gates| gates.by_name(Field::boolean))?.unwrap_or_default();
         let backend = cluster.optional("backend", |backend| backend.choice(&Backend::NAMES))?;
         let workloads = cluster.optional("workloads", |workloads| workloads.choice(keys::WORKLOADS))?;
         Ok(Self {
@@ -40,10 +40,7 @@ impl ClusterSpec {
             host_cgroups: cluster.optional("hostCgroups", Field::boolean)?.unwrap_or_default(),
             context: cluster.optional("context", Field::text)?,
             api_server_args: cluster.optional("apiServerArgs", Field::texts)?.unwrap_or_default(),
-            feature_gates: gates
-                .into_iter()
-                .map(|gate| Ok((gate.name.to_owned(), gate.boolean()?)))
-                .collect::<Result<_, InputError>>()?,
+            feature_gates: gates,
             simulated_workloads: workloads == Some("simulated"),
         })
     }

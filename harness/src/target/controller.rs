@@ -8,7 +8,7 @@ use super::clock::{self, ClockSpec};
 use super::launch::{Launch, LaunchTemplate, LaunchValues};
 use super::{InProcess, keys, variables};
 use crate::probe::Exemptions;
-use crate::scenario::LogPattern;
+use crate::scenario::{LogPattern, VERBS};
 use crate::yaml::{Field, InputError, Location, Record, Template};
 
 pub(super) const DEFAULT_READY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -63,8 +63,7 @@ pub(super) fn checked_name(field: Field, what: &str) -> Result<String, InputErro
 pub(super) fn parse_all(target: Record, given: &LaunchValues) -> Result<Vec<ControllerSpec>, InputError> {
     let named = |field: Field| {
         let name = Some(checked_name(field, "controller")?);
-        let dir = field.record(keys::CONTROLLER)?.optional("dir", variables::expanded)?.unwrap_or_default();
-        let dir = Some(field.location.folder().join(dir).components().collect());
+        let dir = Some(variables::dir(field.record(keys::CONTROLLER)?)?);
         Ok(ControllerSpec { name, dir, ..ControllerSpec::parse(field, given)? })
     };
     match (target.get("controller"), target.get("controllers")) {
@@ -176,7 +175,7 @@ impl Ignore {
             return Err(error.hint("give it a `verb`, a `kind` or a `name`"));
         }
         Ok(Self {
-            verb: rule.optional("verb", |verb| verb.choice(keys::VERBS))?.map(str::to_owned),
+            verb: rule.optional("verb", |verb| verb.choice(VERBS))?.map(str::to_owned),
             kind: rule.optional("kind", Field::text)?,
             name: rule.optional("name", Field::text)?,
             location: field.location.clone(),

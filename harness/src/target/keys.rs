@@ -1,7 +1,7 @@
 //! Every key of a target file.
 
 use super::Backend;
-use crate::scenario::SERVICE_ANSWER;
+use crate::scenario::{SERVICE_ANSWER, VERBS};
 use crate::yaml::Shape::{Bool, Choice, Duration, Either, Integer, List, Named, Object, Record, Text};
 use crate::yaml::{Key, Shape, key, required};
 
@@ -9,7 +9,6 @@ pub(super) const WORKLOADS: &[&str] = &["none", "simulated"];
 pub(super) const CRDS: &[&str] = &["cert-manager"];
 pub(super) const SCHEMES: &[&str] = &["http", "https"];
 pub(super) const CLOCKS: &[&str] = &["real", "virtual", "virtual-or-skip"];
-pub(super) const VERBS: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
 
 /// The causes of failure that are not the verdict of a step.
 pub(super) const CAUSES: &[&str] =

@@ -91,9 +91,9 @@ impl Target {
     pub(crate) fn parse(file: &Path, text: String) -> Result<Self, InputError> {
         let document = yaml::parse_one(file, text)?;
         let target = Field::new("target", &document).record(keys::TARGET)?;
-        let settings = target.optional("settings", |field| by_name(field, Field::any_text))?.unwrap_or_default();
+        let settings = target.optional("settings", |field| field.by_name(Field::any_text))?.unwrap_or_default();
         let controller = target.optional("controller", |field| field.record(keys::CONTROLLER))?;
-        let dir = controller.and_then(|controller| controller.get("dir")).map(variables::expanded).transpose()?;
+        let dir = controller.map(variables::dir).transpose()?;
         let services = target.optional("services", |field| service::parse_all(field, &settings))?.unwrap_or_default();
         if let Some(field) =
             target.get("services").filter(|_| controller.is_none() && target.get("controllers").is_none())
@@ -108,14 +108,14 @@ impl Target {
             chainsaw_config: chainsaw_file("config")?,
             chainsaw_values: chainsaw_file("values")?,
             file: file.to_owned(),
-            dir: document.location.folder().join(dir.unwrap_or_default()).components().collect(),
+            dir: dir.unwrap_or_else(|| document.location.folder()),
             written: Shape::Record(keys::TARGET).json_of(&document),
             cluster: target.optional("cluster", ClusterSpec::parse)?.unwrap_or_default(),
             install: target.optional("install", install::parse)?.unwrap_or_default(),
             namespace: target.optional("namespace", namespace)?,
             timeout: target.optional("timeout", Field::duration)?.unwrap_or(DEFAULT_TIMEOUT),
             claims: target.optional("claims", Field::texts)?,
-            deviations: target.optional("deviations", |field| by_name(field, Deviation::parse))?.unwrap_or_default(),
+            deviations: target.optional("deviations", |field| field.by_name(Deviation::parse))?.unwrap_or_default(),
             controllers: controller::parse_all(target, &given)?,
             services,
             settings,
@@ -135,11 +135,4 @@ fn namespace(field: Field) -> Result<(String, Location), InputError> {
     } else {
         Err(field.expected("a namespace's name"))
     }
-}
-
-fn by_name<'a, T>(
-    field: Field<'a>,
-    read: fn(Field<'a>) -> Result<T, InputError>,
-) -> Result<BTreeMap<String, T>, InputError> {
-    field.named()?.into_iter().map(|entry| Ok((entry.name.to_owned(), read(entry)?))).collect()
 }

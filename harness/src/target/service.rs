@@ -96,9 +96,8 @@ fn process(service: Record, values: LaunchValues) -> Result<ProcessSpec, InputEr
     }
     let ready = service.optional("ready", |ready| ready.record(keys::SERVICE_READY))?;
     let ready = |key| ready.and_then(|ready| ready.get(key));
-    let dir = service.optional("dir", variables::expanded)?.unwrap_or_default();
     Ok(ProcessSpec {
-        dir: service.field.location.folder().join(dir).components().collect(),
+        dir: variables::dir(service)?,
         template: LaunchTemplate::parse(
             service,
             ready("http"),

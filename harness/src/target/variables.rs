@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::yaml::{Field, InputError, Location, Node, Reference, Template};
+use crate::yaml::{Field, InputError, Location, Node, Record, Reference, Template};
 
 /// `None` for any other reference.
 pub(super) fn find(reference: &Reference, location: &Location) -> Option<Result<String, InputError>> {
@@ -12,7 +12,7 @@ pub(super) fn find(reference: &Reference, location: &Location) -> Option<Result<
 }
 
 /// The text of a field that can use no other reference.
-pub(super) fn expanded(field: Field) -> Result<String, InputError> {
+fn expanded(field: Field) -> Result<String, InputError> {
     Template::parse(&field.text()?, field.location)?.render(|reference| {
         let other = || Err(field.error(format!("`{}` can use `env.NAME`, but not `{reference}`", field.name)));
         find(reference, field.location).unwrap_or_else(other)
@@ -22,4 +22,10 @@ pub(super) fn expanded(field: Field) -> Result<String, InputError> {
 /// A file or folder that exists.
 pub(super) fn path(field: Field) -> Result<PathBuf, InputError> {
     Field { node: &Node::string(expanded(field)?, field.location), ..field }.path()
+}
+
+/// The `dir` of a controller or a service, or else the folder of the target file.
+pub(super) fn dir(program: Record) -> Result<PathBuf, InputError> {
+    let dir = program.optional("dir", expanded)?.unwrap_or_default();
+    Ok(program.field.location.folder().join(dir).components().collect())
 }

@@ -1,5 +1,6 @@
 //! Typed, strict reading of nodes, with errors that name the key.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
@@ -159,6 +160,14 @@ impl<'a> Field<'a> {
     /// The entries of a map whose keys the user names.
     pub(crate) fn named(self) -> Result<Vec<Self>, InputError> {
         Ok(self.node.entries().ok_or_else(|| self.expected("a map"))?.iter().map(Self::of).collect())
+    }
+
+    /// Such a map, with each of its values read.
+    pub(crate) fn by_name<T>(
+        self,
+        read: impl Fn(Self) -> Result<T, InputError>,
+    ) -> Result<BTreeMap<String, T>, InputError> {
+        self.named()?.into_iter().map(|entry| Ok((entry.name.to_owned(), read(entry)?))).collect()
     }
 
     pub(crate) fn record(self, keys: &'static [Key]) -> Result<Record<'a>, InputError> {
