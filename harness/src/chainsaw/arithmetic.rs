@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// A quoted text, a name or number, or a sign.
-static TOKEN: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r#"(?s)'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`(?:\\.|[^`\\])*`|\$?\w+|\|\||&&|[<>=!]=|\S"#).ok()
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?s)'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`(?:\\.|[^`\\])*`|\$?\w+|\|\||&&|[<>=!]=|\S"#)
+        .expect("a valid expression")
 });
 
 /// From the loosest to the tightest.
@@ -17,7 +18,7 @@ const SEPARATORS: [&str; 17] =
     [",", ":", "?", "&", "|", "||", "&&", "==", "!=", "<", "<=", ">", ">=", "=", "let", "in", "!"];
 
 pub(super) fn tokens(expression: &str) -> Vec<&str> {
-    TOKEN.iter().flat_map(|token| token.find_iter(expression)).map(|found| found.as_str()).collect()
+    TOKEN.find_iter(expression).map(|found| found.as_str()).collect()
 }
 
 pub(super) fn rewritten(expression: &str) -> String {

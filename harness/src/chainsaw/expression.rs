@@ -14,8 +14,10 @@ use crate::matcher::{CelError, cel_value};
 const MAX_LENGTH: usize = 1 << 20;
 const MAX_DEPTH: usize = 64;
 
-static EXPRESSION: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"^\((?:(\w+);)?(.+)\)$").ok());
-static RESOLVE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"bindings\.resolve\(("\w+"|'\w+')\)"#).ok());
+static EXPRESSION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^\((?:(\w+);)?(.+)\)$").expect("a valid expression"));
+static RESOLVE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"bindings\.resolve\(("\w+"|'\w+')\)"#).expect("a valid expression"));
 
 /// The bindings, by name.
 pub(crate) type Scope = Map<String, Value>;
@@ -74,7 +76,7 @@ pub(crate) struct Evaluator {
 }
 
 pub(crate) fn is_expression(text: &str) -> bool {
-    EXPRESSION.iter().any(|expression| expression.is_match(text))
+    EXPRESSION.is_match(text)
 }
 
 impl Evaluator {
@@ -93,7 +95,7 @@ impl Evaluator {
     }
 
     fn split<'a>(&self, text: &'a str) -> Result<Option<(Compiler, &'a str)>, ExpressionError> {
-        let Some(parts) = EXPRESSION.as_ref().and_then(|expression| expression.captures(text)) else { return Ok(None) };
+        let Some(parts) = EXPRESSION.captures(text) else { return Ok(None) };
         let compiler = match parts.get(1).map(|name| name.as_str()) {
             None => self.compiler,
             Some("jp") => Compiler::Jp,
@@ -202,7 +204,7 @@ impl Evaluator {
 }
 
 fn as_cel(statement: &str) -> String {
-    RESOLVE.as_ref().map_or(statement.into(), |call| call.replace_all(statement, "bindings[$1]")).into_owned()
+    RESOLVE.replace_all(statement, "bindings[$1]").into_owned()
 }
 
 #[cfg(test)]

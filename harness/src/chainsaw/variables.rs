@@ -1,6 +1,11 @@
 //! Puts variables into a command's arguments, as both tools do without a shell.
 
+use std::sync::LazyLock;
+
 use regex::{Captures, Regex};
+
+static VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$(?:\$|\{(\w+)\}|(\w+))").expect("a valid expression"));
 
 /// Go's `os.Expand`, with `$$` for a dollar sign.
 pub(crate) fn expanded(text: &str, value: impl Fn(&str) -> Option<String>) -> String {
@@ -8,8 +13,7 @@ pub(crate) fn expanded(text: &str, value: impl Fn(&str) -> Option<String>) -> St
         Some(name) => value(name.as_str()).unwrap_or_default(),
         None => "$".to_owned(),
     };
-    Regex::new(r"\$(?:\$|\{(\w+)\}|(\w+))")
-        .map_or(text.into(), |reference| reference.replace_all(text, replace).into_owned())
+    VARIABLE.replace_all(text, replace).into_owned()
 }
 
 #[cfg(test)]

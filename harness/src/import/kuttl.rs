@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::{Value, json};
@@ -17,6 +18,10 @@ const DEFAULT_SECONDS: i64 = 30;
 const WITHOUT_EFFECT: &str = "crdDir manifestDirs commands startControlPlane controlPlaneArgs attachControlPlaneOutput startKIND \
     kindConfig kindContext kindNodeCache kindContainers skipDelete skipClusterDelete parallel artifactsDir reportFormat reportName \
     reportGranularity suppress";
+
+static STEP_FILE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(?:(\d+)-)?([^-.]+)(?:-[^.]+)?(?:(?:\.gotmpl)?\.yaml)?$").expect("a valid expression")
+});
 
 #[derive(Default)]
 pub(super) struct Config {
@@ -70,7 +75,7 @@ fn duration(seconds: i64) -> String {
 
 /// A file's number, and the operation that its objects are for.
 fn role(name: &str) -> Option<(Option<u64>, &'static str)> {
-    let parts = Regex::new(r"^(?:(\d+)-)?([^-.]+)(?:-[^.]+)?(?:(?:\.gotmpl)?\.yaml)?$").ok()?.captures(name)?;
+    let parts = STEP_FILE.captures(name)?;
     let verb = match &*parts[2].to_lowercase() {
         "assert" => "assert",
         "errors" => "error",

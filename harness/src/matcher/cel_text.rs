@@ -4,17 +4,18 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-static TOKEN: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
         r#"(?sx)
         (?<string> "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])*' )
         | //(?<comment> [^\n]* )"#,
     )
+    .expect("a valid expression")
 });
 
 /// What stands between quotes, also in a comment.
 pub(crate) fn quoted_texts(source: &str) -> Vec<&str> {
-    let tokens = TOKEN.iter().flat_map(|token| token.captures_iter(source));
+    let tokens = TOKEN.captures_iter(source);
     let texts = tokens.flat_map(|token| match (token.name("string"), token.name("comment")) {
         (Some(string), _) => vec![&source[string.start() + 1..string.end() - 1]],
         // Its quotes need not pair up, so any piece after one may be a value.

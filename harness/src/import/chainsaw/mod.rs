@@ -4,7 +4,9 @@ mod config;
 mod kubectl;
 mod operations;
 
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::LazyLock;
 
 pub(super) use config::Config;
 use regex::Regex;
@@ -20,6 +22,8 @@ use crate::yaml::{Field, InputError, Location, Node, read_document, read_documen
 
 const SHARED: &str = "description timeouts template compiler deletionPropagationPolicy bindings catch";
 const OTHER_CLUSTERS: &str = "cluster clusters";
+
+static STEP_FILE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(\d+)-(.*)\.ya?ml$").expect("a valid expression"));
 
 /// A folder has one test for each document of its test file, and each scenario of that.
 pub(super) fn tests_in(folder: &Path, config: &Config) -> Vec<Draft> {
@@ -51,11 +55,10 @@ pub(super) fn tests_in(folder: &Path, config: &Config) -> Vec<Draft> {
 
 /// The test of a folder that has numbered files and no test file.
 fn by_convention(folder: &Path) -> Option<Node> {
-    let (pattern, mut steps) =
-        (Regex::new(r"^(\d+)-(.*)\.ya?ml$").ok()?, std::collections::BTreeMap::<_, Vec<_>>::new());
+    let mut steps = BTreeMap::<_, Vec<_>>::new();
     let mut first = None;
     for file in entries_of(folder).into_iter().filter(|file| file.is_file()) {
-        let Some(parts) = file.file_name().and_then(|name| pattern.captures(name.to_str()?)) else { continue };
+        let Some(parts) = file.file_name().and_then(|name| STEP_FILE.captures(name.to_str()?)) else { continue };
         let verb = match &parts[2] {
             "assert" => "assert",
             "errors" => "error",
