@@ -152,7 +152,9 @@ fn objects(schema: &Value) -> impl Iterator<Item = Value> {
     let least: Option<Map<_, _>> = required(schema).map(field).collect();
     [None].into_iter().chain(others.map(Some)).filter_map(move |other| {
         let mut fields = least.clone()?;
-        fields.extend(other.map(field).map_or(Some(None), |made| made.map(Some))?);
+        if let Some(name) = other {
+            fields.extend([field(name)?]);
+        }
         Some(fields.into())
     })
 }

@@ -150,7 +150,7 @@ impl Evaluator {
         }
     }
 
-    /// Does that for a template, or for an assertion tree, whose keys can be expressions too.
+    /// Checks every expression in `value`, and tells whether one reads the cluster. A tree's keys count too.
     pub(crate) fn compile_all(&self, value: &Value, is_tree: bool) -> Result<bool, ExpressionError> {
         let mut reads = false;
         match value {

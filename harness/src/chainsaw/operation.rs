@@ -12,7 +12,7 @@ use crate::api::Object;
 pub(crate) struct Operation {
     pub(crate) task: Task,
     pub(crate) when: When,
-    /// One of its expressions does.
+    /// One of its expressions looks up objects or resources.
     pub(crate) reads_cluster: bool,
 }
 

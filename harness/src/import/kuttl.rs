@@ -160,7 +160,7 @@ impl Step<'_> {
         }
         let known = "apiVersion kind metadata timeout collectors commands resourceRefs assertAny assertAll";
         let assert = own.get("assert").map(|one| Fields::of(Field::new("TestAssert", one), known, "")).transpose()?;
-        let patience = assert.map(seconds).transpose()?.flatten().unwrap_or(self.seconds);
+        let assert_seconds = assert.map(seconds).transpose()?.flatten().unwrap_or(self.seconds);
         if let Some(step) = own.get("apply") {
             let known =
                 "apiVersion kind metadata index unitTest apply assert error delete commands kubeconfigLoading timeout";
@@ -168,7 +168,7 @@ impl Step<'_> {
             self.notes.extend(step.get("timeout").map(|timeout| {
                 format!("{}: a TestStep's `timeout` has no effect, as in kuttl", display_path(timeout.location.file()))
             }));
-            step.list("delete")?.into_iter().try_for_each(|reference| self.delete(reference, patience))?;
+            step.list("delete")?.into_iter().try_for_each(|reference| self.delete(reference, assert_seconds))?;
             step.list("commands")?.into_iter().try_for_each(|command| self.command(command, None))?;
             for verb in ["apply", "assert", "error"] {
                 for path in step.list(verb)? {
@@ -183,17 +183,20 @@ impl Step<'_> {
                 if ["apiVersion", "kind"].iter().any(|key| object.get(key).is_none()) {
                     return Err(object.error("an object needs `apiVersion` and `kind`"));
                 }
-                let seconds = if verb == "apply" { self.seconds } else { patience };
+                let seconds = if verb == "apply" { self.seconds } else { assert_seconds };
                 self.push(json!({verb: {"resource": object.to_json(), "dialect": "kuttl"}}), seconds, &object.location);
             }
             if let Some(assert) = assert.filter(|_| verb == "assert") {
-                assert.list("commands")?.into_iter().try_for_each(|command| self.command(command, Some(patience)))?;
-                self.expressions(assert, patience)?;
+                assert
+                    .list("commands")?
+                    .into_iter()
+                    .try_for_each(|command| self.command(command, Some(assert_seconds)))?;
+                self.expressions(assert, assert_seconds)?;
             }
         }
         if let Some(location) = first_check {
             // Where a step ends, its checks must all hold.
-            self.push(json!({"step": {}}), patience, &location);
+            self.push(json!({"step": {}}), assert_seconds, &location);
         }
         Ok(())
     }
@@ -213,9 +216,9 @@ impl Step<'_> {
         Ok(())
     }
 
-    /// One of a `TestAssert` is run until it passes, for its `patience`.
-    fn command(&mut self, command: Field, patience: Option<i64>) -> Result<(), InputError> {
-        let own = if patience.is_some() { "" } else { " ignoreFailure timeout" };
+    /// A `TestAssert` gives `assert_seconds`: its commands are run again for that long, until they pass.
+    fn command(&mut self, command: Field, assert_seconds: Option<i64>) -> Result<(), InputError> {
+        let own = if assert_seconds.is_some() { "" } else { " ignoreFailure timeout" };
         let fields = Fields::of(command, &format!("command script namespaced skipLogOutput{own}"), "background")?;
         let is_namespaced = fields.flag("namespaced")? == Some(true);
         let mut program = match (fields.text("command")?, fields.text("script")?) {
@@ -232,12 +235,16 @@ impl Step<'_> {
             _ => return Err(command.error("it takes `command`, or `script` without `namespaced`")),
         };
         program["workDir"] = self.folder.to_string_lossy().into();
-        if patience.is_some() {
+        if assert_seconds.is_some() {
             program["retry"] = true.into();
         } else if fields.flag("ignoreFailure")? == Some(true) {
             program["check"] = json!({"(starts_with($error || '', 'it could not be run'))": false});
         }
-        self.push(json!({"command": program}), patience.or(seconds(fields)?).unwrap_or(self.seconds), command.location);
+        self.push(
+            json!({"command": program}),
+            assert_seconds.or(seconds(fields)?).unwrap_or(self.seconds),
+            command.location,
+        );
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::actions::{pattern_of, text_pattern};
 use super::keys;
@@ -42,10 +42,11 @@ impl Calls {
 
     /// For calls that are yet to be answered.
     pub(super) fn parse(field: Field) -> Result<Self, InputError> {
-        Self::of_next(field.record(keys::CALLS)?)
+        Self::of_record(field.record(keys::CALLS)?)
     }
 
-    pub(super) fn of_next(record: Record) -> Result<Self, InputError> {
+    /// `record` names the service under `calls`.
+    pub(super) fn of_record(record: Record) -> Result<Self, InputError> {
         Self::of(record, record.required("calls")?.text()?)
     }
 
@@ -72,8 +73,8 @@ impl Calls {
                 _ => entries.push(Entry { key: entry.key.clone(), value: as_recorded(field)? }),
             }
         }
+        let has_pattern = !entries.is_empty();
         let node = record.field.node.with_entries(entries);
-        let has_pattern = node.to_json() != Value::Object(Map::new());
         let pattern = has_pattern.then(|| pattern_of(Field::new(record.field.name, &node))).transpose()?;
         Ok(Self { to, pattern, texts, title })
     }

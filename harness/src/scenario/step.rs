@@ -263,7 +263,7 @@ pub(crate) enum Aim {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Requests {
     pub(crate) verb: String,
-    /// `*` is any kind, and goes only with watches.
+    /// `*` is any kind, and goes only with a fault of the cache.
     pub(crate) kind: String,
     pub(crate) name: Option<String>,
     /// Whether `name` is only a prefix.

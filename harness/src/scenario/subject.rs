@@ -72,7 +72,7 @@ impl Output {
         let of = |record: Record| record.optional("of", Field::text);
         let (record, kind, of) = if has("calls") {
             let record = field.record(keys::PAST_CALLS)?;
-            (record, OutputKind::Calls(Calls::of_next(record)?), None)
+            (record, OutputKind::Calls(Calls::of_record(record)?), None)
         } else if has("log") {
             let record = field.record(keys::LOG)?;
             (record, OutputKind::Log(LogPattern::parse(record.required("log")?)?), of(record)?)

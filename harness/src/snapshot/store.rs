@@ -115,7 +115,7 @@ pub(crate) fn clear_pending(path: &Path) -> io::Result<()> {
     }
 }
 
-pub(crate) fn pending_path(path: &Path) -> PathBuf {
+pub(super) fn pending_path(path: &Path) -> PathBuf {
     path.with_added_extension("new")
 }
 

@@ -133,7 +133,7 @@ impl ControllerSpec {
         }
     }
 
-    /// Runs what `other` runs, with the rights and habits that are declared here.
+    /// Runs what `other` runs, with the account and the other options that are declared here.
     pub(crate) fn running(self, other: Self) -> Self {
         let in_cluster = self.in_cluster && other.in_process().is_none();
         Self { build: other.build, in_cluster, program: other.program, ..self }

@@ -59,7 +59,7 @@ impl LaunchTemplate {
             port_names: BTreeSet::new(),
             needs_binaries: false,
         };
-        // A rehearsal finds the ports, and every mistake that does not depend on the real values.
+        // A dry run finds the ports, and every mistake that does not depend on the real values.
         let mut values = LaunchValues {
             controller_manager: "manager".into(),
             cert_dir: "certs".into(),

@@ -85,7 +85,7 @@ pub(super) fn fault(step: Record) -> Parsed {
         if let Some(subresource) = step.get("subresource") {
             return Err(subresource.error("a call has no `subresource`"));
         }
-        Calls::of_next(request).map(|calls| (Aim::Calls(calls.clone()), calls.to_string()))?
+        Calls::of_record(request).map(|calls| (Aim::Calls(calls.clone()), calls.to_string()))?
     } else {
         let requests = requests(request, option("subresource")?)?;
         let name = requests.name.as_ref().map(|name| format!("/{name}{}", if requests.generated { "*" } else { "" }));
@@ -93,7 +93,7 @@ pub(super) fn fault(step: Record) -> Parsed {
         (Aim::Requests(requests), subject)
     };
     let requests = if let Aim::Requests(requests) = &aim { Some(requests) } else { None };
-    if let Some(why) = misfit(respond, requests) {
+    if let Some(why) = incompatibility(respond, requests) {
         return Err(response.error(why));
     }
     if let Some(count) = option("times")?.or(option("skip")?).filter(|_| respond == Respond::Stale) {
@@ -114,7 +114,7 @@ pub(super) fn fault(step: Record) -> Parsed {
 }
 
 /// Why the response does not go with these requests, or with calls.
-fn misfit(respond: Respond, requests: Option<&Requests>) -> Option<&'static str> {
+fn incompatibility(respond: Respond, requests: Option<&Requests>) -> Option<&'static str> {
     let verb = requests.map_or("", |requests| &requests.verb);
     match respond {
         Respond::Missed if verb != "watch" => Some("`respond: missed` goes only with `verb: watch`"),
