@@ -2,12 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::draft::{Draft, Fields, documents, entries_of, objects, refuse_url};
-use crate::yaml::{Field, InputError, Location, Node, display_path};
+use super::draft::Draft;
+use super::fields::{Fields, referenced_object};
+use super::files::{entries_of, objects, refuse_url};
+use crate::yaml::{Field, InputError, Location, Node, display_path, read_documents};
 
 pub(super) const CONFIG_FILE: &str = "kuttl-test.yaml";
 const DEFAULT_SECONDS: i64 = 30;
@@ -15,6 +18,10 @@ const DEFAULT_SECONDS: i64 = 30;
 const WITHOUT_EFFECT: &str = "crdDir manifestDirs commands startControlPlane controlPlaneArgs attachControlPlaneOutput startKIND \
     kindConfig kindContext kindNodeCache kindContainers skipDelete skipClusterDelete parallel artifactsDir reportFormat reportName \
     reportGranularity suppress";
+
+static STEP_FILE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(?:(\d+)-)?([^-.]+)(?:-[^.]+)?(?:(?:\.gotmpl)?\.yaml)?$").expect("a valid expression")
+});
 
 #[derive(Default)]
 pub(super) struct Config {
@@ -28,7 +35,7 @@ pub(super) struct Config {
 impl Config {
     pub(super) fn in_folder(folder: &Path) -> Result<Option<Self>, InputError> {
         let file = folder.join(CONFIG_FILE);
-        let documents = if file.is_file() { documents(&file)? } else { Vec::new() };
+        let documents = if file.is_file() { read_documents(&file)? } else { Vec::new() };
         let Some(document) = documents.iter().find(|one| kind(one) == "TestSuite") else { return Ok(None) };
         let known = format!("apiVersion kind metadata testDirs timeout namespace ignoreFiles {WITHOUT_EFFECT}");
         let suite = Fields::of(Field::new("TestSuite", document), &known, "config")?;
@@ -68,7 +75,7 @@ fn duration(seconds: i64) -> String {
 
 /// A file's number, and the operation that its objects are for.
 fn role(name: &str) -> Option<(Option<u64>, &'static str)> {
-    let parts = Regex::new(r"^(?:(\d+)-)?([^-.]+)(?:-[^.]+)?(?:(?:\.gotmpl)?\.yaml)?$").ok()?.captures(name)?;
+    let parts = STEP_FILE.captures(name)?;
     let verb = match &*parts[2].to_lowercase() {
         "assert" => "assert",
         "errors" => "error",
@@ -153,7 +160,7 @@ impl Step<'_> {
         }
         let known = "apiVersion kind metadata timeout collectors commands resourceRefs assertAny assertAll";
         let assert = own.get("assert").map(|one| Fields::of(Field::new("TestAssert", one), known, "")).transpose()?;
-        let patience = assert.map(seconds).transpose()?.flatten().unwrap_or(self.seconds);
+        let assert_seconds = assert.map(seconds).transpose()?.flatten().unwrap_or(self.seconds);
         if let Some(step) = own.get("apply") {
             let known =
                 "apiVersion kind metadata index unitTest apply assert error delete commands kubeconfigLoading timeout";
@@ -161,7 +168,7 @@ impl Step<'_> {
             self.notes.extend(step.get("timeout").map(|timeout| {
                 format!("{}: a TestStep's `timeout` has no effect, as in kuttl", display_path(timeout.location.file()))
             }));
-            step.list("delete")?.into_iter().try_for_each(|reference| self.delete(reference, patience))?;
+            step.list("delete")?.into_iter().try_for_each(|reference| self.delete(reference, assert_seconds))?;
             step.list("commands")?.into_iter().try_for_each(|command| self.command(command, None))?;
             for verb in ["apply", "assert", "error"] {
                 for path in step.list(verb)? {
@@ -176,17 +183,20 @@ impl Step<'_> {
                 if ["apiVersion", "kind"].iter().any(|key| object.get(key).is_none()) {
                     return Err(object.error("an object needs `apiVersion` and `kind`"));
                 }
-                let seconds = if verb == "apply" { self.seconds } else { patience };
+                let seconds = if verb == "apply" { self.seconds } else { assert_seconds };
                 self.push(json!({verb: {"resource": object.to_json(), "dialect": "kuttl"}}), seconds, &object.location);
             }
             if let Some(assert) = assert.filter(|_| verb == "assert") {
-                assert.list("commands")?.into_iter().try_for_each(|command| self.command(command, Some(patience)))?;
-                self.expressions(assert, patience)?;
+                assert
+                    .list("commands")?
+                    .into_iter()
+                    .try_for_each(|command| self.command(command, Some(assert_seconds)))?;
+                self.expressions(assert, assert_seconds)?;
             }
         }
         if let Some(location) = first_check {
             // Where a step ends, its checks must all hold.
-            self.push(json!({"step": {}}), patience, &location);
+            self.push(json!({"step": {}}), assert_seconds, &location);
         }
         Ok(())
     }
@@ -201,16 +211,14 @@ impl Step<'_> {
     }
 
     fn delete(&mut self, reference: Field, seconds: i64) -> Result<(), InputError> {
-        let fields = Fields::of(reference, "apiVersion kind name namespace labels", "")?;
-        let mut resource = fields.copy("apiVersion kind");
-        resource["metadata"] = fields.copy("name namespace labels");
+        let resource = referenced_object(reference)?;
         self.push(json!({"delete": {"resource": resource, "dialect": "kuttl"}}), seconds, reference.location);
         Ok(())
     }
 
-    /// One of a `TestAssert` is run until it passes, for its `patience`.
-    fn command(&mut self, command: Field, patience: Option<i64>) -> Result<(), InputError> {
-        let own = if patience.is_some() { "" } else { " ignoreFailure timeout" };
+    /// A `TestAssert` gives `assert_seconds`: its commands are run again for that long, until they pass.
+    fn command(&mut self, command: Field, assert_seconds: Option<i64>) -> Result<(), InputError> {
+        let own = if assert_seconds.is_some() { "" } else { " ignoreFailure timeout" };
         let fields = Fields::of(command, &format!("command script namespaced skipLogOutput{own}"), "background")?;
         let is_namespaced = fields.flag("namespaced")? == Some(true);
         let mut program = match (fields.text("command")?, fields.text("script")?) {
@@ -227,12 +235,16 @@ impl Step<'_> {
             _ => return Err(command.error("it takes `command`, or `script` without `namespaced`")),
         };
         program["workDir"] = self.folder.to_string_lossy().into();
-        if patience.is_some() {
+        if assert_seconds.is_some() {
             program["retry"] = true.into();
         } else if fields.flag("ignoreFailure")? == Some(true) {
             program["check"] = json!({"(starts_with($error || '', 'it could not be run'))": false});
         }
-        self.push(json!({"command": program}), patience.or(seconds(fields)?).unwrap_or(self.seconds), command.location);
+        self.push(
+            json!({"command": program}),
+            assert_seconds.or(seconds(fields)?).unwrap_or(self.seconds),
+            command.location,
+        );
         Ok(())
     }
 

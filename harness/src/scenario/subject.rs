@@ -72,15 +72,13 @@ impl Output {
         let of = |record: Record| record.optional("of", Field::text);
         let (record, kind, of) = if has("calls") {
             let record = field.record(keys::PAST_CALLS)?;
-            (record, OutputKind::Calls(Calls::of_next(record)?), None)
+            (record, OutputKind::Calls(Calls::of_record(record)?), None)
         } else if has("log") {
             let record = field.record(keys::LOG)?;
             (record, OutputKind::Log(LogPattern::parse(record.required("log")?)?), of(record)?)
         } else if has("metric") {
             let record = field.record(keys::METRIC)?;
-            let labels = record.optional("labels", Field::named)?.unwrap_or_default().into_iter();
-            let labels =
-                labels.map(|one| Ok((one.name.to_owned(), one.any_text()?))).collect::<Result<_, InputError>>()?;
+            let labels = record.optional("labels", |labels| labels.by_name(Field::any_text))?.unwrap_or_default();
             (record, OutputKind::Metric { name: metric_name(record.required("metric")?)?, labels }, of(record)?)
         } else {
             return Ok(None);

@@ -4,7 +4,9 @@ mod config;
 mod kubectl;
 mod operations;
 
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::LazyLock;
 
 pub(super) use config::Config;
 use regex::Regex;
@@ -12,17 +14,21 @@ use serde_json::{Value, json};
 
 use self::config::WITHOUT_EFFECT;
 use self::operations::Lowering;
-use super::draft::{Draft, Fields, documents, entries_of};
+use super::draft::Draft;
+use super::fields::Fields;
+use super::files::entries_of;
 use crate::chainsaw::{Binding, Evaluator, Scope};
-use crate::yaml::{Field, InputError, Location, Node};
+use crate::yaml::{Field, InputError, Location, Node, read_document, read_documents};
 
 const SHARED: &str = "description timeouts template compiler deletionPropagationPolicy bindings catch";
 const OTHER_CLUSTERS: &str = "cluster clusters";
 
+static STEP_FILE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(\d+)-(.*)\.ya?ml$").expect("a valid expression"));
+
 /// A folder has one test for each document of its test file, and each scenario of that.
 pub(super) fn tests_in(folder: &Path, config: &Config) -> Vec<Draft> {
     let documents = match config.test_file(folder) {
-        Some(file) => documents(&file)
+        Some(file) => read_documents(&file)
             .and_then(|all| if all.is_empty() { Err(InputError::in_file(&file, "it is empty")) } else { Ok(all) })
             .map_err(|why| (file, why)),
         None => Ok(Vec::from_iter(by_convention(folder))),
@@ -49,11 +55,10 @@ pub(super) fn tests_in(folder: &Path, config: &Config) -> Vec<Draft> {
 
 /// The test of a folder that has numbered files and no test file.
 fn by_convention(folder: &Path) -> Option<Node> {
-    let (pattern, mut steps) =
-        (Regex::new(r"^(\d+)-(.*)\.ya?ml$").ok()?, std::collections::BTreeMap::<_, Vec<_>>::new());
+    let mut steps = BTreeMap::<_, Vec<_>>::new();
     let mut first = None;
     for file in entries_of(folder).into_iter().filter(|file| file.is_file()) {
-        let Some(parts) = file.file_name().and_then(|name| pattern.captures(name.to_str()?)) else { continue };
+        let Some(parts) = file.file_name().and_then(|name| STEP_FILE.captures(name.to_str()?)) else { continue };
         let verb = match &parts[2] {
             "assert" => "assert",
             "errors" => "error",
@@ -153,7 +158,7 @@ fn lower_step(lowering: &mut Lowering, step: Field) -> Result<(), InputError> {
     let own = Fields::of(step, &format!("{SHARED} name use skipDelete try finally cleanup"), OTHER_CLUSTERS)?;
     let used = own.get("use").map(|used| Fields::of(used, "template with", "")).transpose()?;
     let file = used.map(|used| used.required("template")?.path()).transpose()?;
-    let document = file.map(|file| crate::yaml::only_document(&file, documents(&file)?)).transpose()?;
+    let document = file.map(|file| read_document(&file)).transpose()?;
     let mut parts = vec![own];
     if let Some(document) = &document {
         let template = Fields::of(Field::new("StepTemplate", document), "apiVersion kind metadata spec", "")?;
