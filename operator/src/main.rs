@@ -78,6 +78,7 @@ async fn operate(arguments: Arguments) -> Result<()> {
 }
 
 async fn connect() -> Result<Client> {
+    let _already_installed = admission::tls_provider().install_default();
     let mut config = Config::infer().await?;
     // kube applies HTTPS_PROXY even to a server on loopback.
     config.proxy_url = None;

@@ -111,6 +111,14 @@ fn calls_into_pods_are_answered() {
 }
 
 #[test]
+fn a_node_of_the_scenario_has_no_kubelet_to_answer() {
+    let (suite, pod) = (TempSuite::with_target(&target()), POD.replace("containers:", "nodeName: own, containers:"));
+    suite.steps("a", &["apply: {apiVersion: v1, kind: Node, metadata: {name: own}}", &pod, &source("log db")]);
+    let run = suite.run(&[]);
+    assert!(run.exits(1).failure("a").contains("[unansweredCall]"), "{run}");
+}
+
+#[test]
 fn a_stub_gives_no_rights() {
     let mut target = target();
     (target["install"], target["controller"]["serviceAccount"]) = (json!("role.yaml"), json!("default/a"));

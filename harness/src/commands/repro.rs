@@ -120,7 +120,7 @@ fn save(setup: &Setup, plan: &Plan, job: &Job, file: &Path, shrunk: &Shrunk) -> 
     }
     say(format!("wrote {}, with {}", display_path(file), count(scenario.steps.len(), "step")));
     say(format!("dropped {}", shrunk.dropped));
-    say(format!("it still fails: {}", shrunk.failure.message.lines().next().unwrap_or_default()));
+    say(format!("it still fails: {}", shrunk.failure.first_line()));
     if shrunk.is_guess {
         warn(
             "note: towtank guessed which writes the failing check needs; if a setting cures the failure, give it as --passes-with for a smaller result",

@@ -10,7 +10,7 @@ use crate::environment::Blueprint;
 use crate::install::RoleReport;
 use crate::ledger::Permission;
 use crate::report::{ReportFiles, count, say};
-use crate::run::{Job, Status};
+use crate::run::{Failure, Job, Status};
 use crate::snapshot::Mode;
 use crate::suite::{Executor, Interrupt, Limits};
 use crate::target::{ControllerSpec, Target};
@@ -90,6 +90,6 @@ pub(super) async fn prove(
         say(format!("{} passed again under that role alone", count(results.len(), "test")));
         return None;
     };
-    let why = failed.failure.as_ref().and_then(|failure| failure.message.lines().next()).unwrap_or_default();
+    let why = failed.failure.as_ref().map(Failure::first_line).unwrap_or_default();
     Some(format!("the role that --rbac wrote is not enough: under it alone, {} fails: {why}", failed.name))
 }

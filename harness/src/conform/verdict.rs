@@ -73,15 +73,14 @@ impl Test {
 
     /// One line on why it did not pass.
     pub(crate) fn why(&self) -> String {
-        let first_line = |failure: &Failure| failure.message.lines().next().unwrap_or_default().to_owned();
         match (&self.failure, &self.deviation) {
             (_, Some(reason)) if self.verdict == Verdict::Deviates => reason.clone(),
             (Some(failure), Some(_)) if self.verdict == Verdict::Failed => {
                 let step = failure.step.as_ref().map(|step| format!("at step {}, ", step.number)).unwrap_or_default();
                 let also = if failure.also_at_clean_up { "; clean-up failed too" } else { "" };
-                format!("it does not fail as its deviation says: {step}{}{also}", first_line(failure))
+                format!("it does not fail as its deviation says: {step}{}{also}", failure.first_line())
             }
-            (Some(failure), _) => first_line(failure),
+            (Some(failure), _) => failure.first_line().to_owned(),
             (None, Some(_)) => "it passes now, so take it out of `deviations`".to_owned(),
             (None, None) => String::new(),
         }

@@ -12,7 +12,6 @@ mod reset;
 mod thread;
 mod traced;
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
@@ -37,11 +36,10 @@ use crate::install::ApiService;
 use crate::ledger::Tracker;
 use crate::probe::{NoEvidence, ScrapeError};
 use crate::tap::{Crash, Endpoint, Presence};
+pub(crate) use crate::target::Settings;
 use crate::target::{Launch, LaunchValues};
 
 const LOG_LINES: usize = 30;
-
-pub(crate) type Settings = BTreeMap<String, String>;
 
 pub(crate) struct ControllerOptions {
     pub(crate) build: Build,

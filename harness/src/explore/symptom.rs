@@ -31,7 +31,7 @@ pub(super) fn of(failure: &Failure) -> String {
             .filter_map(|line| Some(line[1..].split_once(':')?.0.trim_start_matches([' ', '-']).to_owned()))
             .collect()
     } else {
-        let first = failure.message.lines().next().unwrap_or_default().split(", found ").next().unwrap_or_default();
+        let first = failure.first_line().split(", found ").next().unwrap_or_default();
         let paths = failure.mismatches.iter().map(|one| without_names(&field(&one.path.replace(": ", " "))));
         first
             .split("; ")

@@ -22,6 +22,21 @@ pub(super) struct Program {
     pub(super) expects_pod: bool,
 }
 
+fn elects(word: &str) -> bool {
+    word.to_lowercase().replace('_', "-").contains("leader-elect")
+}
+
+/// A value that stayed behind would make Go ignore all later flags.
+fn without_election(arguments: Vec<String>) -> Vec<String> {
+    let mut follows_flag = false;
+    let mut stays = |word: &String| {
+        let is_value =
+            std::mem::replace(&mut follows_flag, elects(word) && !word.contains('=')) && !word.starts_with('-');
+        !is_value && !elects(word)
+    };
+    arguments.into_iter().filter(|word| stays(word)).collect()
+}
+
 /// Gives the section, and what is left for the user to do.
 pub(super) fn section(program: &Program, objects: &[Value]) -> (String, Vec<String>) {
     let pod = Pod::find(objects);
@@ -32,11 +47,10 @@ pub(super) fn section(program: &Program, objects: &[Value]) -> (String, Vec<Stri
             arguments.push(format!("--{flag}={value}"));
         }
     }
-    let elects = |word: &String| word.to_lowercase().replace('_', "-").contains("leader-elect");
-    let expects_pod = program.expects_pod || arguments.iter().chain(env.keys()).any(elects);
+    let expects_pod = program.expects_pod || arguments.iter().chain(env.keys()).any(|word| elects(word));
     let in_cluster = expects_pod && can_give_pod_folder();
     if expects_pod && !in_cluster {
-        arguments.retain(|word| !elects(word));
+        arguments = without_election(arguments);
         manual_steps.push("this system cannot give the operator a Pod's service account folder, so it runs without `inCluster` and leader election".to_owned());
     }
     let uses = |reference: &str| arguments.iter().chain(env.values()).any(|word| word.contains(reference));
@@ -96,4 +110,15 @@ fn can_give_pod_folder() -> bool {
     ["token", "ca.crt", "namespace"].iter().all(|name| write_private(files.path().join(name), "").is_ok())
         && pod_folder::wrapper(files.path(), |words| crate::caller::command(&words[0]).args(&words[1..]).output())
             .is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case("--leader-elect --a b", "--a b")]
+    #[case("--leader-election-id x --a", "--a")]
+    #[case("--leader-elect=true run", "run")]
+    fn a_flag_goes_with_its_value(#[case] arguments: &str, #[case] left: &str) {
+        assert_eq!(super::without_election(arguments.split(' ').map(str::to_owned).collect()).join(" "), left);
+    }
 }

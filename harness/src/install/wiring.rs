@@ -94,7 +94,8 @@ impl Installer {
             confine(constraints, "resourceRules");
         } else if object.kind().ends_with("PolicyBinding") && object["spec"].is_object() {
             // Its policy may be one of the cluster's own.
-            let everything = json!([{"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["*"], "resources": ["*/*"]}]);
+            let everything =
+                json!([{"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["*"], "resources": ["*/*"]}]);
             let matcher = &mut object["spec"]["matchResources"];
             if matcher.is_null() || (matcher.is_object() && matcher["resourceRules"].items().is_empty()) {
                 matcher["resourceRules"] = everything;

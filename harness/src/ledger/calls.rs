@@ -1,4 +1,4 @@
-//! Books the controller's calls to stubbed services and into Pods, and decides what comes of each.
+//! Records the controller's calls to stubbed services and into Pods, and decides what comes of each.
 
 use std::time::Instant;
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-type Settings = BTreeMap<String, String>;
+use crate::target::Settings;
 
 /// Kinds are the ids of resources.
 #[derive(Default)]

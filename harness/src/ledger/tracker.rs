@@ -1,6 +1,6 @@
 //! One controller's own access to the ledger.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use tokio::sync::watch;
@@ -12,6 +12,7 @@ use super::{ControllerId, Ignored, Ledger, VirtualClock};
 use crate::api::Key;
 use crate::probe::{Metrics, NoEvidence, Probe};
 use crate::settle::{Observation, Owner};
+use crate::target::Settings;
 
 #[derive(Clone)]
 pub(crate) struct Tracker {
@@ -108,7 +109,7 @@ impl Tracker {
         self.instruments().metrics.get()
     }
 
-    pub(crate) fn attach(&self, probe: Probe, settings: &BTreeMap<String, String>) {
+    pub(crate) fn attach(&self, probe: Probe, settings: &Settings) {
         self.ledger.state().controllers[self.id].start_up.starts_with(settings);
         *self.instruments().probe() = Some(probe);
     }

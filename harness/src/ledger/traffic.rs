@@ -1,4 +1,4 @@
-//! Books the requests and webhook calls that pass the tap.
+//! Records the requests and webhook calls that pass the tap.
 
 use std::time::Instant;
 
@@ -81,7 +81,7 @@ impl Tracker {
         state.scopes.holding(&list.key)?.faults.rewind(list)
     }
 
-    /// Books the start of a request that is not a watch.
+    /// Records the start of a request that is not a watch.
     pub(crate) fn begin(&self, request: &Request) -> (Option<InFlight>, Decision) {
         let state = &mut *self.ledger.state();
         let (key, now) = (&request.key, Instant::now());
@@ -128,7 +128,7 @@ impl Tracker {
         (in_flight, decision)
     }
 
-    /// Books what came of a request. For a create, its name is by now the one the server chose.
+    /// Records what came of a request. For a create, its name is by now the one the server chose.
     pub(crate) fn finish(&self, request: &Request, &Outcome { status, body, decision }: &Outcome<'_>) {
         tracing::debug!(%request, namespace = request.key.namespace, status, ?decision, "answered");
         let fault = match decision {
@@ -172,7 +172,7 @@ impl Tracker {
         self.report(key, &Trouble::Tap(what));
     }
 
-    /// Books the start of a webhook call about an object.
+    /// Records the start of a webhook call about an object.
     pub(crate) fn begin_webhook(&self, key: &Key) -> Option<InFlight> {
         let state = &mut *self.ledger.state();
         let owner = state.scopes.owner_of(key);

@@ -211,7 +211,7 @@ fn from_cel(value: &cel::Value) -> Result<Value, CelError> {
             .iter()
             .map(|(key, value)| Ok((key.to_string(), from_cel(value)?)))
             .collect::<Result<Value, CelError>>()?,
-        other => return Err(CelError::NotBoolean { found: other.type_of().to_string() }),
+        other => return Err(CelError::NotJson { found: other.type_of().to_string() }),
     })
 }
 

@@ -36,6 +36,8 @@ pub(crate) enum CelError {
 
     #[error("the expression gives a value of type {found}, not true or false")]
     NotBoolean { found: String },
+    #[error("the expression gives a value of type {found}, which JSON does not have; convert it with `string()`")]
+    NotJson { found: String },
     #[error("no such key: {0}")]
     NoSuchKey(String),
     #[error("{0}")]

@@ -8,7 +8,7 @@ use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 
 use super::{Emit, Event, Rerun, Summary, count, failure, printable, say, warn};
 use crate::environment::Update;
-use crate::run::{Status, TestResult};
+use crate::run::{Failure, Status, TestResult};
 
 pub(crate) struct Terminal {
     bar: ProgressBar,
@@ -113,7 +113,7 @@ impl Terminal {
         self.close();
         say("");
         for test in summary.tests.iter().filter(|test| test.status == Status::Failed) {
-            let why = test.failure.as_ref().and_then(|failure| failure.message.lines().next()).unwrap_or_default();
+            let why = test.failure.as_ref().map(Failure::first_line).unwrap_or_default();
             say(format!("FAILED {}: {}", test.name, why.chars().take(160).collect::<String>()));
         }
         let each = if repeat > 1 { format!(", {repeat} times each,") } else { String::new() };

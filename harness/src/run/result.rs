@@ -220,6 +220,10 @@ pub(crate) struct Failure {
 }
 
 impl Failure {
+    pub(crate) fn first_line(&self) -> &str {
+        self.message.lines().next().unwrap_or_default()
+    }
+
     pub(crate) fn new(cause: Cause, message: impl ToString) -> Self {
         Self {
             cause,

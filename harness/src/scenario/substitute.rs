@@ -26,8 +26,10 @@ pub(super) enum Position {
     /// An object or a patch that goes to the server.
     Body,
     Pattern,
-    /// The value of `answer`: a pattern that a case may also leave out as a whole.
-    Answer,
+    /// A pattern that a case may also leave out as a whole.
+    OptionalPattern,
+    /// What a step is about, such as some calls.
+    Subject,
     /// The argument of `$exact`.
     Exact,
     /// The argument of `$regex`.
@@ -40,11 +42,12 @@ impl Position {
         match (self, key) {
             (Self::Step, "apply" | "create" | "merge" | "json" | "respond") => Self::Body,
             (Self::Step, "match" | "all" | "any") => Self::Pattern,
-            (Self::Step, "answer") => Self::Answer,
-            (Self::Answer, _) => Self::Pattern.under(key),
+            (Self::Step, "expect" | "absent" | "capture" | "of" | "stub" | "fault" | "after") => Self::Subject,
+            (Self::Step, "answer") | (Self::Subject, "log" | "body" | "query" | "headers") => Self::OptionalPattern,
+            (Self::OptionalPattern, _) => Self::Pattern.under(key),
             (Self::Pattern | Self::Other, "$exact") => Self::Exact,
             (Self::Pattern | Self::Other, "$regex") => Self::Regex,
-            (Self::Step, _) => Self::Other,
+            (Self::Step | Self::Subject, _) => Self::Other,
             _ => self,
         }
     }
@@ -124,11 +127,16 @@ impl<'a> Pass<'a> {
             }
             (Self::Final(_), Some(reference)) if position != Position::Regex => {
                 let value = Node::from_json(&self.find(reference, location)?.to_json(), location);
-                Some(if matches!(position, Position::Pattern | Position::Answer | Position::Other) {
-                    never_a_matcher(&value)
-                } else {
-                    value
-                })
+                Some(
+                    if matches!(
+                        position,
+                        Position::Pattern | Position::OptionalPattern | Position::Subject | Position::Other
+                    ) {
+                        never_a_matcher(&value)
+                    } else {
+                        value
+                    },
+                )
             }
             _ => Some(Node::string(self.text(&template, location, position)?, location)),
         })

@@ -289,8 +289,7 @@ impl Executor {
             (self.emit)(Event::Update(Update::Note(format!("starting the cluster afresh, as {error}"))));
             self.stop_rig().await;
         }
-        let (emit, start) = (Arc::clone(&self.emit), Instant::now());
-        let progress: Progress = Arc::new(move |update| emit(Event::Update(update)));
+        let (progress, start) = (crate::report::progress(Arc::clone(&self.emit)), Instant::now());
         match self.start_rig(settings, &progress).await {
             Ok(rig) => {
                 (self.emit)(Event::Ready {

@@ -34,6 +34,8 @@ use crate::yaml::{self, Field, InputError, Location, Shape};
 const FILE_NAME: &str = "towtank.yaml";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
+pub(crate) type Settings = BTreeMap<String, String>;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
     pub(crate) file: PathBuf,
@@ -44,7 +46,7 @@ pub(crate) struct Target {
     /// Where every scenario runs, if not in a fresh namespace.
     pub(crate) namespace: Option<(String, Location)>,
     /// Each setting with its default.
-    pub(crate) settings: BTreeMap<String, String>,
+    pub(crate) settings: Settings,
     pub(crate) timeout: Duration,
     /// `None` claims every behaviour.
     pub(crate) claims: Option<Vec<String>>,

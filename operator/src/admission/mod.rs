@@ -10,7 +10,7 @@ use kube::{
         admission::{AdmissionRequest, AdmissionResponse},
     },
 };
-pub(crate) use server::serve;
+pub(crate) use server::{serve, tls_provider};
 
 use crate::{
     cluster_templates::{self, Cluster, ClusterClass},

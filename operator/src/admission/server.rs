@@ -41,15 +41,21 @@ pub(crate) async fn serve(webhooks: Webhooks, port: u16, cert_dir: &Path, health
     Ok(())
 }
 
+#[allow(deprecated, reason = "ring lacks post-quantum algorithms, but builds far sooner than the alternative")]
+pub(crate) fn tls_provider() -> rustls::crypto::CryptoProvider {
+    let mut provider = rustls::crypto::ring::default_provider();
+    // It is first by default, and costs milliseconds for each connection.
+    provider.kx_groups.sort_by_key(|group| group.name() == rustls::NamedGroup::secp384r1);
+    provider
+}
+
 fn acceptor(cert_dir: &Path) -> Result<TlsAcceptor> {
     let (chain, key) = (cert_dir.join("tls.crt"), cert_dir.join("tls.key"));
     let chain = CertificateDer::pem_file_iter(&chain)
         .and_then(Iterator::collect)
         .map_err(|source| Error::Pem { path: chain, source })?;
     let key = PrivateKeyDer::from_pem_file(&key).map_err(|source| Error::Pem { path: key, source })?;
-    #[allow(deprecated, reason = "ring lacks post-quantum algorithms, but builds far sooner than the alternative")]
-    let provider = rustls::crypto::ring::default_provider();
-    let config = ServerConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions()?;
+    let config = ServerConfig::builder_with_provider(tls_provider().into()).with_safe_default_protocol_versions()?;
     Ok(Arc::new(config.with_no_client_auth().with_single_cert(chain, key)?).into())
 }
 

@@ -130,7 +130,7 @@ impl Writer<'_> {
             .collect())
     }
 
-    /// Sends a write when it is this scenario's turn, and books it if it is accepted.
+    /// Sends a write when it is this scenario's turn, and records it if it is accepted.
     pub(super) async fn send(&mut self, write: &Write, subject: &Subject, mut call: Call) -> Result<Reply, Failure> {
         if let Some(user) = &write.user {
             call = user.groups.iter().fold(call.header("impersonate-user", &user.name), |call, group| {

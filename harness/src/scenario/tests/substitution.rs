@@ -75,6 +75,14 @@ fn an_absent_case_value_inside_an_answer_matches_absence(#[case] answer: Value, 
     assert_eq!(write.answer.map(|pattern| seen.map(|one| pattern.mismatches(&one).is_empty())), expected);
 }
 
+#[rstest::rstest]
+fn so_does_one_inside_a_selector_of_calls(#[values("body", "query", "headers")] part: &str) {
+    let step = json!({"expect": {"calls": "cloud", part: {"a": "${{ case.x }}"}}});
+    let step = last_step(&scenario(json!({"x": {"$absent": true}}), step), json!({"v": 0}));
+    let seen = [json!({"b": "1"}), json!({"a": "1"})].map(|fields| json!({"calls": "cloud", part: fields}));
+    assert_eq!(seen.map(|call| step.action.calls()[0].include(&call)), [true, false]);
+}
+
 #[test]
 fn a_case_decides_whether_a_write_is_rejected_and_which_file_it_sends() {
     let text = "
