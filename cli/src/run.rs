@@ -31,7 +31,7 @@ pub struct Arguments {
     /// Write a self-contained HTML report
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Write the smallest ClusterRole that the controller needed, and list the permissions that it did not use
+    /// Write the smallest ClusterRole that the controller needed, list the permissions that it did not use, and run the tests again with it
     #[arg(long, value_name = "FILE")]
     rbac: Option<PathBuf>,
     /// Where to save the files that replay each failure [default: .towtank/failures in the suite]

@@ -8,10 +8,10 @@ use towtank::commands::{Budget, ExploreOptions};
 
 #[derive(Args)]
 pub struct Search {
-    /// How many faults or changes to try, or for how long, such as 2m [default: all faults; 100 changes]
+    /// How many faults or changes to try, or for how long, such as 2m [default: all for explore, 100 for fuzz]
     #[arg(long, value_name = "N|DURATION")]
     budget: Option<Budget>,
-    /// Where to save a scenario for each bug found; replaced at each run [default: .towtank/findings or .towtank/fuzz]
+    /// Where to save a scenario for each bug found; replaced at each run [default: .towtank/findings for explore, .towtank/fuzz for fuzz]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// How many test runs go on at once

@@ -14,3 +14,4 @@ controller:
   serviceAccount: guestbook-system/guestbook-controller-manager
   inCluster: true
   ready: {http: "http://127.0.0.1:${{ ports.health }}/readyz"}
+  failOnLog: [Observed a panic]

@@ -60,7 +60,7 @@ fn init_gives_a_kube_rs_project_a_scenario_that_passes_and_can_fail() {
         towtank::suite!().run()
     }
 
-    description: The operator accepts a Widget, comes to rest, and lets it go
+    description: The operator accepts a Widget, stops writing, and lets it be deleted
     steps:
       # Each step also fails if the operator exits, loops, or is refused by its roles.
       - apply: fixtures/widget.yaml

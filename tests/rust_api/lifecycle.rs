@@ -52,6 +52,13 @@ fn a_mistake_stops_the_start(#[case] builder: Builder, #[case] message: &str) {
     assert!(error.contains(message), "{error}");
 }
 
+#[test]
+fn forbidden_lines_need_a_log() {
+    let suite = TempSuite::with_target(&json!({"controller": {"command": ["a"], "failOnLog": ["panic"]}}));
+    let builder = Environment::builder().target(suite.path().join("towtank.yaml")).controller(gadget::run);
+    assert!(shown(builder.start().unwrap_err()).contains("the target has `failOnLog`"));
+}
+
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 #[tokio::test]
 async fn an_in_process_controller_has_a_virtual_clock_and_the_test_has_not() -> Result {

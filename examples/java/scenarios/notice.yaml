@@ -1,4 +1,4 @@
-description: The operator accepts a Notice, comes to rest, and lets it go
+description: The operator accepts a Notice, stops writing, and lets it be deleted
 steps:
   # Each step also fails if the operator exits, loops, or is refused by its roles.
   - apply: fixtures/notice.yaml

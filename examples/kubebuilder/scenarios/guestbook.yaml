@@ -1,4 +1,4 @@
-description: The operator accepts a Guestbook, comes to rest, and lets it go
+description: The operator accepts a Guestbook, stops writing, and lets it be deleted
 steps:
   # Each step also fails if the operator exits, loops, or is refused by its roles.
   - apply: fixtures/guestbook.yaml

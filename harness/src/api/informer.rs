@@ -3,14 +3,17 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures::StreamExt;
 use futures::stream::BoxStream;
+use kube::client::Body;
 use kube::core::{ApiResource, DynamicResourceScope, GroupVersionKind, ObjectMeta};
 use kube::runtime::utils::Backoff;
 use kube::runtime::watcher::{self, Event};
 use kube::runtime::{WatchStreamExt, watcher as watch};
 use serde::Deserialize;
-use serde_json::Value;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
 
 use super::{Api, ApiError, Resource};
 
@@ -19,7 +22,8 @@ pub(crate) type Informer = BoxStream<'static, Result<Event<Value>, ApiError>>;
 impl Api {
     pub(crate) fn informer(&self, resource: &Resource) -> Informer {
         let kind = GroupVersionKind::gvk(&resource.group, &resource.version, &resource.kind);
-        let all = kube::Api::all_with(self.client.clone(), &ApiResource::from_gvk_with_plural(&kind, &resource.plural));
+        let all =
+            kube::Api::all_with(self.lenient_client(), &ApiResource::from_gvk_with_plural(&kind, &resource.plural));
         // The items of a list have no type.
         let typed = move |Untyped { mut object, .. }| {
             (object["apiVersion"], object["kind"]) = (kind.api_version().into(), kind.kind.clone().into());
@@ -37,6 +41,36 @@ impl Api {
         });
         // A watch cache asks for a retry while it takes up a new CRD.
         events.filter(|event| std::future::ready(!matches!(event, Err(ApiError::Refused { code: 429, .. })))).boxed()
+    }
+
+    /// Some servers leave `items` out of an empty list, which kube refuses.
+    fn lenient_client(&self) -> kube::Client {
+        let client = self.client.clone();
+        let send = move |request: http::Request<Body>| {
+            let client = client.clone();
+            async move {
+                let is_watch = request.uri().query().is_some_and(|query| query.contains("watch=true"));
+                let response = client.send(request).await?;
+                if is_watch || !response.status().is_success() {
+                    return Ok::<_, kube::Error>(response);
+                }
+                let (head, body) = response.into_parts();
+                Ok(http::Response::from_parts(head, with_items(body.collect_bytes().await?).into()))
+            }
+        };
+        kube::Client::new(tower::service_fn(send), "default")
+    }
+}
+
+fn with_items(list: Bytes) -> Bytes {
+    #[derive(Deserialize)]
+    struct Outline {
+        metadata: Value,
+        items: Option<IgnoredAny>,
+    }
+    match serde_json::from_slice(&list) {
+        Ok(Outline { metadata, items: None }) => json!({"metadata": metadata, "items": []}).to_string().into(),
+        _ => list,
     }
 }
 
@@ -112,5 +146,17 @@ impl kube::Resource for Untyped {
 
     fn meta_mut(&mut self) -> &mut ObjectMeta {
         &mut self.metadata
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case(r#"{"metadata":{"resourceVersion":"7"}}"#, r#"{"metadata":{"resourceVersion":"7"},"items":[]}"#)]
+    #[case(r#"{"metadata":{},"items":[1]}"#, r#"{"metadata":{},"items":[1]}"#)]
+    #[case("{}", "{}")]
+    fn a_list_gets_its_items(#[case] list: &'static str, #[case] completed: &str) {
+        let read = |text: &[u8]| serde_json::from_slice::<serde_json::Value>(text).unwrap();
+        assert_eq!(read(&super::with_items(list.into())), read(completed.as_bytes()));
     }
 }

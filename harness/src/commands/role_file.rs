@@ -65,7 +65,7 @@ pub(super) fn write(
         roles.push((account.clone(), role));
     }
     ReportFiles::save(path, &format!("{HEADER}\n{}", documents.join("---\n")))?;
-    say(format!("\nwrote the least role that this run needed to {}", path.display()));
+    say(format!("\nwrote the smallest role that this run needed to {}", path.display()));
     all_unused.iter().for_each(say);
     Ok(roles)
 }

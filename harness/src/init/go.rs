@@ -19,6 +19,9 @@ const PORT_FLAGS: [(&str, &str); 6] = [
     ("webhook-port", "${{ webhook.port }}"),
 ];
 
+/// controller-runtime recovers from a panic in a reconcile, so only the log shows one.
+const ON_PANIC: &str = "  failOnLog: [Observed a panic]\n";
+
 pub(super) fn draft(survey: &Survey) -> Result<Draft, InputError> {
     let sources = Sources::deployment(survey, "generate it first, as with `make manifests` or controller-gen")?;
     let folder = main_package(survey).ok_or_else(|| InputError::in_file(&survey.dir, "holds no `package main`"))?;
@@ -42,7 +45,7 @@ pub(super) fn draft(survey: &Survey) -> Result<Draft, InputError> {
     Ok(Draft {
         layout: if survey.dir.join("PROJECT").is_file() { "kubebuilder" } else { "Go" },
         files: vec![
-            (TARGET.into(), format!("{}{controller}", sources.section)),
+            (TARGET.into(), format!("{}{controller}{ON_PANIC}", sources.section)),
             ("test/scenarios/scenarios_test.go".into(), include_str!("scenarios_test.go").to_owned()),
         ],
         manual_steps,

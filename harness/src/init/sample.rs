@@ -75,7 +75,7 @@ impl Sample {
             Template::escape(&pattern.unwrap_or_default()).lines().map(|line| format!("\n    {line}")).collect();
         let scenario = format!(
             "\
-description: The operator accepts a {kind}, comes to rest, and lets it go
+description: The operator accepts a {kind}, stops writing, and lets it be deleted
 steps:
   # Each step also fails if the operator exits, loops, or is refused by its roles.
   - apply: fixtures/{file}.yaml

@@ -13,6 +13,10 @@ use crate::probe::{Series, series_of};
 use crate::scenario::{BODY_TEXT, Calls, LogPattern, Output, OutputKind, POD_EXEC, POD_LOG, fields_of};
 
 const LONGEST_NAME: usize = 120;
+/// Longer names of metrics do not differ by one letter unless one is misspelt.
+const SHORT_NAME: usize = 8;
+/// A logger that has such a field writes it in every line.
+const OF_EVERY_LINE: [&str; 4] = ["level", "severity", "msg", "message"];
 
 /// How far the controller's output had come at some moment.
 #[derive(Default)]
@@ -101,18 +105,23 @@ pub(super) fn check_possible(reader: &Reader, output: &Output) -> Result<(), Fai
             let known: BTreeSet<_> = (lines.iter().filter_map(|line| fields_of(line)))
                 .flat_map(|fields| Vec::from_iter(fields.as_object().into_iter().flat_map(|map| map.keys().cloned())))
                 .collect();
-            let mut unknown =
-                source.as_object().into_iter().flat_map(|map| map.keys()).filter(|key| !known.contains(*key));
-            let slip = |key: &String| {
-                let near = known.iter().find(|one| key.len() > 3 && strsim::damerau_levenshtein(one, key) == 1)?;
-                Some(format!("no line has the field `{key}`; did you mean `{near}`?"))
-            };
-            let Some(slip) = unknown.find_map(slip) else { return Ok(()) };
-            &slip.clone()
+            let mut keys = source.as_object().into_iter().flat_map(|map| map.keys());
+            let Some(why) = keys.find_map(|key| impossible_field(key, &known)) else { return Ok(()) };
+            &why.clone()
         }
         LogPattern::Text(_) => return Ok(()),
     };
     Err(Failure::step(format!("this proves nothing, as {why}")))
+}
+
+/// Why no later line will have the field either, given those of the lines so far.
+fn impossible_field(key: &str, known: &BTreeSet<String>) -> Option<String> {
+    let near = known.iter().find(|one| key.len() > 3 && strsim::damerau_levenshtein(one, key) == 1);
+    match near {
+        _ if known.contains(key) => None,
+        Some(near) => Some(format!("no line has the field `{key}`; did you mean `{near}`?")),
+        None => OF_EVERY_LINE.contains(&key).then(|| format!("no line has the field `{key}`; look for a text instead")),
+    }
 }
 
 fn select_calls(calls: &Calls, made: &[Value]) -> Vec<Value> {
@@ -144,15 +153,23 @@ fn sum<'a>(
 ) -> Result<Option<f64>, Failure> {
     let all: Vec<Series> =
         texts.clone().flat_map(|text| series_of(text, name)).collect::<Result<_, _>>().map_err(Failure::step)?;
-    let is_served = |longer: &String| texts.clone().any(|text| series_of(text, longer).next().is_some());
-    if let Some(longer) =
-        ["total", "count"].map(|end| format!("{name}_{end}")).iter().find(|one| all.is_empty() && is_served(one))
-    {
-        return Err(Failure::step(format!("there is no metric {name}; did you mean `{longer}`?")));
+    let is_near = |other: &&str| {
+        matches!(other.strip_prefix(name), Some("_total" | "_count"))
+            || (name.len() > SHORT_NAME && strsim::damerau_levenshtein(other, name) == 1)
+    };
+    let served = texts.flat_map(str::lines).filter_map(|line| line.split(['{', ' ', '\t']).next());
+    if let Some(near) = served.take_while(|_| all.is_empty()).find(is_near) {
+        return Err(Failure::step(format!("there is no metric {name}; did you mean `{near}`?")));
     }
     let known = || all.iter().flat_map(|series| series.labels.keys().map(String::as_str));
     if let Some(label) = labels.keys().find(|label| !all.is_empty() && known().all(|other| other != *label)) {
         return Err(Failure::step(format!("the metric {name} has no label `{label}`{}", suggestion(label, known()))));
+    }
+    for (label, value) in labels {
+        let values = || all.iter().filter_map(|series| series.labels.get(label));
+        if let Some(near) = values().find(|one| one.eq_ignore_ascii_case(value) && values().all(|one| one != value)) {
+            return Err(Failure::step(format!("the metric {name} has no {label}={value}; did you mean `{near}`?")));
+        }
     }
     let has_labels = |series: &&Series| {
         labels.iter().all(|(label, value)| {
@@ -200,6 +217,17 @@ mod tests {
         assert_eq!(sum("d_count", &[]), Ok(Some(3.0)));
         assert_eq!(sum("d", &[]), Err("there is no metric d; did you mean `d_count`?".into()));
         assert_eq!(sum("errs", &[]), Err("there is no metric errs; did you mean `errs_total`?".into()));
+        assert_eq!(sum("errs_totl", &[]), Err("there is no metric errs_totl; did you mean `errs_total`?".into()));
+        assert_eq!(sum("others_total", &[]), Ok(None));
+    }
+
+    #[rstest::rstest]
+    #[case("level", false)]
+    #[case("error", false)]
+    #[case("levl", true)]
+    #[case("msg", true)]
+    fn which_fields_no_line_can_have(#[case] key: &str, #[case] is_impossible: bool) {
+        assert_eq!(impossible_field(key, &["level".to_owned(), "message".to_owned()].into()).is_some(), is_impossible);
     }
 
     #[rstest::rstest]
@@ -207,6 +235,7 @@ mod tests {
     #[case("result=error", Ok(Some(5.0)))]
     #[case("result=error kind=b", Ok(Some(4.0)))]
     #[case("result=other", Ok(None))]
+    #[case("result=Error", Err("the metric total has no result=Error; did you mean `error`?"))]
     #[case("reslt=error", Err("the metric total has no label `reslt`; did you mean `result`?"))]
     fn a_metric_is_the_sum_of_its_series(#[case] labels: &str, #[case] expected: Result<Option<f64>, &str>) {
         let text =

@@ -1,6 +1,6 @@
 //! Reads the cluster for a scenario, at moments at which that means something.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -53,6 +53,8 @@ pub(super) struct Reader {
     moments: Vec<u64>,
     /// A write was accepted that the controller may not have seen yet.
     wrote_since_settled: bool,
+    /// The objects that steps have stored since anything last waited for the controller.
+    pub(super) just_stored: HashSet<Key>,
     /// The controller is not meant to see the scenario's writes.
     unwatched: bool,
     pub(super) clock_step: Option<Duration>,
@@ -84,6 +86,7 @@ impl Reader {
             opened: anchor,
             moments,
             wrote_since_settled: false,
+            just_stored: HashSet::new(),
             unwatched,
             clock_step,
             retry_window,
@@ -187,12 +190,23 @@ impl Reader {
         self.collect_new_kinds().await?;
         self.scope.settle(budget).await?;
         self.wrote_since_settled = false;
+        self.just_stored.clear();
         Ok(())
     }
 
     /// Lets the controller finish with earlier writes, if there are any.
     pub(super) async fn settle_after_writes(&mut self, budget: &mut Budget) -> Result<(), Failure> {
         if self.wrote_since_settled { self.settle(budget).await } else { Ok(()) }
+    }
+
+    /// Two writes in a row could reach the controller as one, and a test of an update would then test a creation.
+    pub(super) async fn settle_before_update(&mut self, key: &Key, budget: &mut Budget) -> Result<(), Failure> {
+        // Settling would end a fault that is meant to merge them.
+        if self.just_stored.contains(key) && !self.scope.withholds_events() {
+            self.settle(budget).await
+        } else {
+            Ok(())
+        }
     }
 
     /// Has the garbage collector take up the kinds that steps have added. That is slow, so it is
@@ -318,6 +332,8 @@ impl Reader {
         budget: &mut Budget,
         check: impl Check,
     ) -> Result<(), Failure> {
+        // The scenario has chosen the moment for its next write.
+        self.just_stored.clear();
         let mut versions = Versions::since(self.api(), query, self.anchor).await?;
         while let Err(miss) = check(&versions.objects) {
             self.scope.within(budget, versions.advance()).await.ok_or_else(|| miss.after(budget.total))??;

@@ -10,7 +10,7 @@ pub(crate) fn discover(suite_dir: &Path) -> Result<Vec<(String, PathBuf)>, Input
     let root = suite_dir.join("scenarios");
     if !root.is_dir() {
         let error = InputError::in_file(&root, "there is no such folder");
-        return Err(error.hint("a suite is the folder that holds `scenarios/`"));
+        return Err(error.hint("a suite is the folder that holds `scenarios/`; `towtank init` writes one"));
     }
     let mut found = BTreeMap::new();
     for file in files_under(&root, &["yaml", "yml"], Some("fixtures"))? {

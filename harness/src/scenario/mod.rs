@@ -7,6 +7,7 @@ mod include;
 mod keys;
 mod layout;
 mod load;
+mod log_line;
 mod names;
 mod row;
 mod selector;
@@ -30,6 +31,7 @@ pub(crate) use discover::discover;
 pub(crate) use keys::{SERVICE_ANSWER, VERBS};
 pub(crate) use layout::file_text;
 pub(crate) use load::{load_file, load_files, load_node, load_text};
+pub(crate) use log_line::fields_of;
 pub(crate) use names::{OWN_ALIAS, is_dns_label};
 pub(crate) use row::case_for_cel;
 pub(crate) use selector::Selector;
@@ -38,7 +40,7 @@ pub(crate) use step::{
     Rejected, Requests, Respond, Settle, Snapshot, Step, Unchanged, User, Write,
 };
 pub(crate) use stub::{Reply, Stub};
-pub(crate) use subject::{LogPattern, Output, OutputKind, Subject, fields_of};
+pub(crate) use subject::{LogPattern, Output, OutputKind, Subject};
 pub(crate) use template::{Bindings, StepTemplate};
 
 use crate::yaml::{self, Location, Shape};

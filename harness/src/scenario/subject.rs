@@ -6,12 +6,9 @@ use std::fmt;
 use serde_json::Value;
 
 use super::actions::{pattern_of, text_pattern};
-use super::{Calls, Selector, keys};
+use super::{Calls, Selector, fields_of, keys};
 use crate::matcher::{Pattern, TextPattern};
 use crate::yaml::{Field, InputError, Record};
-
-/// How many of a line's braces are tried as the start of its JSON.
-const MOST_BRACES: usize = 8;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Subject {
@@ -122,11 +119,6 @@ impl LogPattern {
             Self::Json(pattern, _) => fields_of(line).is_some_and(|fields| pattern.mismatches(&fields).is_empty()),
         }
     }
-}
-
-/// The JSON object that a line is, or ends with, as those of zap's console format do.
-pub(crate) fn fields_of(line: &str) -> Option<Value> {
-    line.match_indices('{').take(MOST_BRACES).find_map(|(start, _)| serde_json::from_str(&line[start..]).ok())
 }
 
 impl fmt::Display for LogPattern {

@@ -22,6 +22,7 @@ func TestScenarios(t *testing.T) {
 		Tests []struct {
 			Name    string  `xml:"name,attr"`
 			Failure *string `xml:"failure"`
+			Skipped *string `xml:"skipped"`
 		} `xml:"testsuite>testcase"`
 	}
 	if text, _ := os.ReadFile(file); xml.Unmarshal(text, &report) != nil {
@@ -34,6 +35,8 @@ func TestScenarios(t *testing.T) {
 		t.Run(test.Name, func(t *testing.T) {
 			if test.Failure != nil {
 				t.Error(*test.Failure)
+			} else if test.Skipped != nil {
+				t.Skip("towtank skipped it")
 			}
 		})
 	}

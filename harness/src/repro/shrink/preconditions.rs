@@ -80,7 +80,12 @@ fn is_surplus(step: &Value, failure: &Failure) -> bool {
 }
 
 /// The names in `subject`, then those in the objects so named, and so on. A live object adds only its owners.
-fn grown<'a>(names: &BTreeSet<&'a str>, subject: &str, written: &[&Value], live: &[Value]) -> BTreeSet<&'a str> {
+fn related_names<'a>(
+    names: &BTreeSet<&'a str>,
+    subject: &str,
+    written: &[&Value],
+    live: &[Value],
+) -> BTreeSet<&'a str> {
     let mut text = subject.to_owned();
     let mut related = BTreeSet::new();
     loop {

@@ -145,6 +145,7 @@ impl Writer<'_> {
             self.reader.api().await_ready().await?;
             self.reader.api().send(call).await?
         } else {
+            self.reader.settle_before_update(&subject.key, &mut Budget::new(self.journal.patience)).await?;
             self.store(matches!(write.operation, Operation::Delete { .. }), subject, call).await?
         };
         if let ("TokenRequest", Some(token)) = (reply.body.kind(), reply.body["status"].get("token")) {
@@ -179,6 +180,7 @@ impl Writer<'_> {
         drop(writing);
         self.reader.wrote((!is_aggregated).then(|| stored.revision()));
         self.journal.after_write(self.reader, resource, &key, before, deleted_uid.is_none().then_some(&stored)).await?;
+        self.reader.just_stored.extend(deleted_uid.is_none().then(|| key.clone()));
         self.journal.written.push(key);
         Ok(reply)
     }

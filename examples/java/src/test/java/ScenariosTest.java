@@ -1,5 +1,6 @@
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.fail;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import java.nio.file.Files;
@@ -35,6 +36,7 @@ class ScenariosTest {
         if (failure != null) {
           fail(failure.getTextContent());
         }
+        assumeTrue(test.getElementsByTagName("skipped").getLength() == 0, "towtank skipped it");
       }));
     }
     return tests;

@@ -37,6 +37,7 @@ pub(super) async fn run(
     let namespace = resource.namespaced.then(|| state.namespace_of(&object).to_owned());
     let subject = Subject::new(&resource, namespace.as_deref(), object.name());
     writer.prepare(&subject, &mut object)?;
+    writer.reader.settle_before_update(&subject.key, budget).await?;
     let mut mark = None;
     let (seen, scope) = loop {
         let start = Instant::now();
