@@ -142,8 +142,41 @@ fn fuzz_finds_nothing_in_a_sound_controller_and_skips_what_is_refused() {
     let suite = suite("");
     let rule = "spec:\n              x-kubernetes-validations: [{rule: '!has(self.delay)'}]\n              type";
     suite.write("crd.yaml", &suite.read("crd.yaml").replace("spec:\n              type", rule));
-    suite.steps("a", &[&widget(2)]).towtank(&["fuzz"]).exits(0).says("7 inputs tried, 2 refused").says("0 findings");
+    suite.steps("a", &[&widget(2)]).towtank(&["fuzz"]).exits(0).says("6 inputs tried, 2 refused").says("0 findings");
     suite.steps("a", &["settle: {}"]).towtank(&["fuzz"]).exits(2).says("no selected test creates an object");
+}
+
+#[test]
+fn fuzz_finds_a_leak_beside_an_object_of_the_same_kind() {
+    let (suite, given) = (suite("leaks"), "apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: given}}");
+    let run = suite.steps("a", &[given, &widget(2)]).towtank(&["fuzz", "--budget", "1"]);
+    assert_eq!(run.exits(1).findings(), ["a.delete-0: the deletion of Widget/w, with no change"]);
+}
+
+#[test]
+fn fuzz_changes_what_a_free_form_spec_has_and_does_not_pass_without_a_change() {
+    let suite = suite("only-grows");
+    let free = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    let version = json!({"name": "v1", "served": true, "storage": true, "subresources": {"status": {}},
+        "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": free, "status": free}}}});
+    let spec = json!({"group": "specimen.test", "scope": "Namespaced", "names": {"kind": "Widget", "plural": "widgets"}, "versions": [version]});
+    let crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": "widgets.specimen.test"}, "spec": spec});
+    suite.write("crd.yaml", &crd.to_string());
+    suite.steps("a", &[&apply_widget("w", "")]).towtank(&["fuzz"]).exits(1).says("no input was tried");
+    suite
+        .steps("a", &[&widget(2)])
+        .towtank(&["fuzz", "--budget", "1"])
+        .exits(1)
+        .says("that is undone, with spec.size set to 3");
+}
+
+#[test]
+fn upgrade_reports_a_rewrite_that_waits_for_the_next_change() {
+    let suite = suite("rewrites-later");
+    suite.write("old.yaml", &target("").to_string()).steps("a", &[&widget(1)]);
+    let run = suite.towtank(&["upgrade", "--from", "old.yaml"]);
+    assert_eq!(run.exits(1).says("hash: new").findings(), ["a.against-new: an upgrade in place of a new installation"]);
 }
 
 #[test]

@@ -201,6 +201,7 @@ fn a_kubebuilder_tree_works_from_init() {
       # No flag was found that changes it.
       webhookPort: 9443
       serviceAccount: shop-system/shop-specimen
+      failOnLog: [Observed a panic]
     ");
 
     // The specimen stands in for the Go program, with controller-runtime's default port and folder.

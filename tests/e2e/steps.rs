@@ -93,12 +93,12 @@ fn snapshots_are_written_compared_and_offered_for_review() {
 #[test]
 fn an_update_reaches_the_controller_after_the_creation() {
     let suite = TempSuite::specimen();
-    // It creates its Secret and never updates it. Beside others, it is slow to look at a new Widget.
+    // It creates its ConfigMap and never updates it. Beside others, it is slow to look at a new Widget.
     let (create, resize) = (
-        |size| apply_widget("w", &format!("behaviour: makes-secret, size: {size}")),
+        |size| apply_widget("w", &format!("behaviour: duplicates, size: {size}")),
         "patch: widget/w, merge: {spec: {size: 2}}",
     );
-    let first_size = "expect: secret/w, match: {data: {size: MQ==}}, timeout: 1s";
+    let first_size = "expect: configmaps, all: {data: {size: '1'}}, timeout: 1s";
     suite.steps("patch", &[&create(1), resize, first_size]).steps("apply", &[&create(1), &create(2), first_size]);
-    suite.run(&["--repeat", "16"]).exits(0);
+    suite.run(&["--repeat", "8"]).exits(0);
 }

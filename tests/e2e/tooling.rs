@@ -186,6 +186,7 @@ fn init_takes_a_plain_go_module_and_no_template_for_a_crd() {
       build: [go, build, -o, bin/manager, ./cmd/shop]
       command:
         - bin/manager
+      failOnLog: [Observed a panic]
     ");
 }
 

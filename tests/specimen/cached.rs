@@ -85,7 +85,7 @@ impl Controller {
         let size = size + if bug.ends_with("counts-others") { others as i64 } else { 0 };
         assert!(size != 0 || bug != "divides", "attempt to divide by zero");
         let mut wanted = json!({"metadata": {"labels": {"widget": name}}, "data": {"size": size.to_string()}});
-        if bug == "rewrites" {
+        if bug == "rewrites" || (bug == "rewrites-later" && (map.is_none() || widget.metadata.generation > Some(1))) {
             wanted["data"]["hash"] = "new".into();
         }
         if bug != "leaks" {
@@ -98,7 +98,13 @@ impl Controller {
                 wanted["metadata"][key] = value.into();
                 maps.create(&Default::default(), &serde_json::from_value(wanted)?).await?;
             }
-            Some(map) if json!(map.data) != wanted["data"] => {
+            Some(map)
+                if wanted["data"]
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .any(|(key, text)| json!(map.data)[key] != *text) =>
+            {
                 maps.patch(&map.name_any(), &Default::default(), &Patch::Merge(wanted)).await?;
             }
             Some(_) => {}

@@ -90,7 +90,7 @@ impl Call {
         self.header("accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json")
     }
 
-    fn body(mut self, content_type: &str, body: &Value) -> Self {
+    pub(crate) fn body(mut self, content_type: &str, body: &Value) -> Self {
         self.body = body.to_string().into_bytes();
         self.header("content-type", content_type)
     }

@@ -6,6 +6,20 @@ use std::path::PathBuf;
 
 use super::{Controller, Controllers};
 
+/// The content type of the requests by which towtank sees that a webhook is served.
+pub(super) const PROBE_TYPE: &str = "application/x-towtank-probe";
+
+/// Without what the controller says about those requests, and the stack trace after it. That is no error of its own.
+pub(super) fn without_probes(log: &str) -> String {
+    let (lines, mut is_hidden) = (Vec::from_iter(log.split_inclusive('\n')), false);
+    let is_of_stack = |at: usize| lines.iter().skip(at).take(2).any(|line| line.starts_with('\t'));
+    let stays = |(at, line): &(usize, &&str)| {
+        is_hidden = line.contains(PROBE_TYPE) || (is_hidden && is_of_stack(*at));
+        !is_hidden
+    };
+    lines.iter().enumerate().filter(stays).map(|(_, line)| *line).collect()
+}
+
 /// A place in each controller's log.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct LogMark(Vec<u64>);
@@ -24,7 +38,7 @@ impl Controller {
         file.read_to_end(&mut bytes)?;
         // A colour code in the middle of a phrase would hide it. The library would take tabs out too.
         let fields = bytes.split(|byte| *byte == b'\t').map(strip_ansi_escapes::strip);
-        Ok(String::from_utf8_lossy(&Vec::from_iter(fields).join(&b'\t')).into_owned())
+        Ok(without_probes(&String::from_utf8_lossy(&Vec::from_iter(fields).join(&b'\t'))))
     }
 }
 
@@ -54,5 +68,16 @@ impl Controllers {
             }
         }
         Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case("a|PROBE|b", "a|b")]
+    #[case("PROBE|f|\tf.go:1|g|\tg.go:2|error|h|\th.go:3", "error|h|\th.go:3")]
+    fn a_probe_leaves_no_trace(#[case] log: &str, #[case] left: &str) {
+        let log = log.replace('|', "\n").replace("PROBE", super::PROBE_TYPE);
+        assert_eq!(super::without_probes(&log).replace('\n', "|"), left);
     }
 }

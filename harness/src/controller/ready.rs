@@ -8,12 +8,18 @@ use std::time::Duration;
 use tokio::net::TcpStream;
 use tokio::time::Instant;
 
+use super::log::PROBE_TYPE;
 use super::{Controller, ControllerError, NotReady};
 use crate::api::{Api, Call, poll, until};
 use crate::tap::loopback_client;
 
 /// A controller that says it is ready may still be about to open its watches, or may have none.
 const WATCH_GRACE: Duration = Duration::from_secs(2);
+
+/// A GET reviews nothing. controller-runtime logs the content type as it refuses it, and converts no objects without an error.
+fn probe(path: &str) -> Call {
+    Call::get(path).body(PROBE_TYPE, &serde_json::json!({"request": {"uid": PROBE_TYPE}}))
+}
 
 impl Controller {
     /// A process that has outlived its stop would answer the webhook calls that are meant for the next.
@@ -48,11 +54,11 @@ impl Controller {
         }
         for path in webhook_paths {
             let path = if path.is_empty() { "/" } else { path };
-            // A GET reviews nothing, and any answer but 404 shows that the path is served.
-            if !answers(&self.tap.webhooks, Call::get(path), left(), |_| true).await {
+            // Any answer but 404 shows that the path is served.
+            if !answers(&self.tap.webhooks, probe(path), left(), |_| true).await {
                 return Err(NotReady::NoWebhookServer(self.own.values.webhook_port));
             }
-            let probes = [Call::get(path), Call::post(path, &serde_json::json!({}))];
+            let probes = [probe(path), Call::post(path, &serde_json::json!({}))];
             if !self.any_is_served(&probes, left().min(WATCH_GRACE)).await {
                 return Err(NotReady::NoWebhook(path.to_owned()));
             }

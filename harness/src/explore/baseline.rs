@@ -38,7 +38,10 @@ impl Explorer<'_> {
             }
         }
         if self.pool.rig().is_some_and(|rig| !rig.ledger.takes_old_lists()) {
-            self.terminal.say("no stale points: the controller's lists ask for the latest version");
+            self.terminal.say(
+                "no stale points: the controller's lists ask for the latest version; for client-go, \
+                 KUBE_FEATURE_WatchListClient=false in its `env` changes that",
+            );
             subjects.iter_mut().for_each(|subject| subject.points.retain(|point| point.kind != Kind::Stale));
         }
         let points = subjects.iter().map(|subject| subject.points.len()).sum();

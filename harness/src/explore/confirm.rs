@@ -43,7 +43,7 @@ pub(super) fn gist(run: &TestResult) -> String {
         Some(crate::run::Failure { diff: Some(diff), .. }) => {
             format!("the objects differ:\n{}", Vec::from_iter(diff.lines().take(DIFF_LINES)).join("\n"))
         }
-        Some(failure) => failure.first_line().chars().take(200).collect(),
+        Some(failure) => failure.first_line().trim_end_matches("; the end of its log:").chars().take(200).collect(),
         None => "it left objects of another kind".to_owned(),
     }
 }

@@ -6,6 +6,7 @@ mod baseline;
 mod company;
 mod comparison;
 mod confirm;
+mod difference;
 mod end_state;
 mod findings;
 mod fuzz;

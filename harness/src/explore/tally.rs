@@ -47,6 +47,8 @@ pub(crate) struct Tally {
     pub(super) unvisited: usize,
     /// Points that failed beside others, and passed alone.
     pub(super) unconfirmed: usize,
+    /// Inputs that the controller could not use, so that their update had nothing to be compared with.
+    pub(super) unusable: usize,
     /// Runs without a verdict, because the environment broke.
     pub(super) errors: usize,
     pub(super) error_messages: HashSet<String>,
@@ -92,6 +94,7 @@ impl Tally {
             (self.failing, "test", "failed without any fault"),
             (self.unvisited, "test", "left out of the sample"),
             (self.unconfirmed, noun, "failed beside others and passed alone"),
+            (self.unusable, noun, "had no update compared, as the controller could not use the `spec`"),
             (self.errors, "run", "had no verdict"),
         ];
         let remarks = remarks.into_iter().filter(|(number, ..)| *number > 0);
@@ -107,13 +110,15 @@ impl Tally {
             Search::Upgrade => format!("{not_reached} not reached, {unstable} unstable"),
         };
         lines.push(format!("{} tried, {rest}", count(*tried, noun)));
-        lines.push(format!(
-            "{seconds:.1}s: {:.1} {noun}s a second, or {:.1} without the start and the clean runs",
-            rate(seconds),
-            rate(self.fault_seconds)
-        ));
+        let (overall, net) = (rate(seconds), rate(self.fault_seconds));
+        lines.push(match self.search {
+            Search::Upgrade => format!("{seconds:.1}s"),
+            _ => format!(
+                "{seconds:.1}s: {overall:.1} {noun}s a second, or {net:.1} without the start and the clean runs"
+            ),
+        });
         lines.push(match tried {
-            0 => format!("no {noun} was tried, so nothing is known"),
+            0 if !self.has_findings() => format!("no {noun} was tried, so nothing is known"),
             _ => count(self.findings.len(), "finding"),
         });
         lines

@@ -118,7 +118,11 @@ impl Explorer<'_> {
         let reference = self.reference(subject);
         let end = reference.end_for(trial);
         // A run that stopped early is not in its end state.
-        let checks = if run.failure.is_none() { end.absence_steps(&subject.job.scenario, &run) } else { Vec::new() };
+        let checks = if run.failure.is_none() {
+            end.absence_steps(&subject.job.scenario, [&reference.clean, &run])
+        } else {
+            Vec::new()
+        };
         let (title, failing_step) =
             (point.title(&subject.steps), run.failure.as_ref().and_then(|one| one.step.as_ref()));
         // Its writes needed the controller, as a deletion does that has a finalizer.

@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 
 use super::comparison::{Comparison, Side, in_turn, is_check, is_write, without_check};
 use super::confirm::{Suspect, cause, gist};
+use super::end_state::{Compared, EndState};
 use super::{Explorer, Tally};
 use crate::api::Object;
 use crate::install::{Bundle, is_crd};
 use crate::report::count;
 use crate::run::{Cause, Job, TestResult};
-use crate::snapshot::Mode;
 use crate::yaml::{InputError, Template};
 
 const UPGRADE: &str = "the upgrade";
@@ -41,8 +41,8 @@ fn upgraded(job: &Job, from: &Path) -> Comparison {
         .and(Side::Reference, [json!({"name": UPGRADE, "settle": {}})])
 }
 
-/// The new build must take an update of each custom resource that the scenario left, its deletion, and its manifest.
-fn admissions(comparison: &Comparison, run: &TestResult, bundle: &Bundle) -> Vec<Value> {
+/// The manifests of the custom resources that the scenario left.
+fn resources<'a>(comparison: &'a Comparison, run: &TestResult, bundle: &Bundle) -> Vec<&'a Value> {
     let stored = comparison.steps.iter().filter(|(_, step)| !is_check(step) && step.get("subresource").is_none());
     let stored = stored.filter_map(|(_, step)| step.get("apply").or(step.get("create")));
     let mut manifests: Vec<&Value> = Vec::new();
@@ -54,6 +54,11 @@ fn admissions(comparison: &Comparison, run: &TestResult, bundle: &Bundle) -> Vec
             .any(|known| (known.title(), known.namespace()) == (manifest.title(), manifest.namespace()));
         manifests.extend((is_custom && is_left && !is_known).then_some(manifest));
     }
+    manifests
+}
+
+/// The new build must take an update of each resource, its deletion, and its manifest.
+fn admissions(manifests: &[&Value], run: &TestResult) -> Vec<Value> {
     let selector = |manifest: &Value| {
         let mut selector = json!({"kind": manifest.qualified_kind(), "name": manifest.name()});
         manifest.namespace().into_iter().for_each(|namespace| selector["namespace"] = namespace.into());
@@ -79,8 +84,10 @@ impl Explorer<'_> {
                 comparisons.push(comparison);
             }
         }
-        self.terminal
-            .say(format!("{}, without those that differ only in their checks", count(comparisons.len(), "test")));
+        self.terminal.say(format!(
+            "upgrading after {}; those that differ only in their checks count as one",
+            count(comparisons.len(), "test")
+        ));
         let start = Instant::now();
         for comparison in comparisons {
             if !self.interrupt.has_come() {
@@ -102,11 +109,15 @@ impl Explorer<'_> {
             self.terminal.say(format!("{} leaves nothing to upgrade on the old build: {}", run.name, gist(&run)));
             return Ok(());
         }
-        let admissions = admissions(&upgraded, &run, bundle);
+        let resources = resources(&upgraded, &run, bundle);
+        let admissions = admissions(&resources, &run);
         if run.failure.is_some() {
             self.confirm(Suspect::of("upgrade".into(), "an upgrade".into(), rewrites, &run)).await?;
+        } else {
+            self.compare_with_new(&upgraded, &run, &resources).await?;
         }
-        if failing_step != Some(switch) && !admissions.is_empty() {
+        // A deletion that hangs has been reported, and would only hang again.
+        if failing_step != Some(switch) && cause(&run) != Some(Cause::Cleanup) && !admissions.is_empty() {
             let refusals = upgraded.and(Side::Both, admissions);
             if let Some(run) = self.run_trial(&refusals).await?.filter(|run| run.failure.is_some()) {
                 self.confirm(Suspect::of(
@@ -122,9 +133,48 @@ impl Explorer<'_> {
         Ok(())
     }
 
+    /// Objects that stay as they were may be ones that the new build cannot update, has forgotten, or will rewrite later.
+    async fn compare_with_new(
+        &mut self,
+        upgraded: &Comparison,
+        run: &TestResult,
+        resources: &[&Value],
+    ) -> Result<(), InputError> {
+        let (mut comparison, scenario) = (upgraded.clone(), &upgraded.job.scenario);
+        comparison.steps[0].0 = Side::Trial;
+        let Some(new) = self.run(vec![self.plain_job(&comparison, Side::Reference)?]).await.pop() else {
+            return Ok(());
+        };
+        let is_default =
+            |field: &String| resources.iter().any(|one| field.starts_with(&format!("{} spec", one.kind())));
+        let default = EndState::new(scenario, &new, Compared::Everything)
+            .differences(scenario, &new, run)
+            .into_iter()
+            .find(is_default);
+        let why = match default {
+            _ if new.failure.is_some() => format!("that fails: {}", gist(&new)),
+            Some(field) => format!("the versions give {field} different defaults"),
+            None => {
+                let suspect = Suspect::of(
+                    "against-new".into(),
+                    "an upgrade in place of a new installation".into(),
+                    comparison,
+                    run,
+                );
+                return self
+                    .compare(suspect, EndState::new(scenario, &new, Compared::Made), [&new, run])
+                    .await
+                    .map(drop);
+            }
+        };
+        self.tally.errors += usize::from(cause(&new) == Some(Cause::Environment));
+        self.terminal.say(format!("{}: not compared with a new installation, as {why}", run.name));
+        Ok(())
+    }
+
     /// `None` if it has no verdict.
     async fn run_trial(&mut self, comparison: &Comparison) -> Result<Option<TestResult>, InputError> {
-        let run = self.run(vec![comparison.job(Side::Trial, self.scratch, Mode::Strict)?]).await.pop();
+        let run = self.run(vec![self.plain_job(comparison, Side::Trial)?]).await.pop();
         let run = run.filter(|run| cause(run) != Some(Cause::Environment));
         self.tally.errors += usize::from(run.is_none());
         Ok(run)

@@ -10,7 +10,7 @@ use super::forward::{Exchange, Proxy, passed_on};
 use super::parse::{Query, with_parameters};
 use super::remote_command::{Protocol, Streams};
 use super::serve::{Answer, Cut, refusal, whole};
-use crate::api::{Call, Object};
+use crate::api::{ApiError, Call, Object};
 use crate::ledger::{Decision, InFlight, Outcome, Request};
 use crate::scenario::{POD_EXEC, POD_LOG, Reply};
 
@@ -51,12 +51,21 @@ impl Proxy {
             call["command"] =
                 Vec::from_iter(pairs.filter(|(name, _)| name == "command").map(|(_, word)| word)).join(" ").into();
         }
-        let has_kubelet = pod["spec"]["nodeName"].is_string() && self.tracker.ledger.kubelet().is_none();
-        if has_kubelet && !self.tracker.is_stubbed(request, service) {
+        if !self.tracker.is_stubbed(request, service)
+            && self.has_kubelet(&pod).await.map_err(|error| self.cannot_carry(request, &error))?
+        {
             self.tracker.passed_on(request, call);
             return Ok(None);
         }
         Ok(Some((call, pod)))
+    }
+
+    /// A Node that a step has made has no address, unless the scenario serves as its kubelet.
+    async fn has_kubelet(&self, pod: &Value) -> Result<bool, ApiError> {
+        let name = pod["spec"]["nodeName"].as_str().filter(|name| *name != crate::workloads::NODE);
+        let Some(name) = name else { return Ok(false) };
+        let node = self.upstream.admin.call_if_found(Call::get(format!("/api/v1/nodes/{name}"))).await?;
+        Ok(node.is_some_and(|node| !node["status"]["addresses"].items().is_empty()))
     }
 
     pub(super) async fn answer_for_pod(

@@ -7,16 +7,15 @@ use std::time::Instant;
 
 use self::changes::{Change, in_turns};
 use self::resource::{Resource, Rule};
-use super::comparison::{Comparison, Side};
+use super::comparison::Side;
 use super::confirm::{Suspect, gist};
-use super::end_state::{Compared, EndState};
-use super::{Budget, Explorer, Tally, names};
+use super::end_state::EndState;
+use super::{Budget, Explorer, Tally};
 use crate::api::Object;
 use crate::install::Bundle;
 use crate::matcher::FieldPath;
 use crate::report::count;
-use crate::run::{Cause, Job, Status, TestResult};
-use crate::snapshot::Mode;
+use crate::run::{Cause, Status, TestResult};
 use crate::yaml::InputError;
 
 const RULES: [Rule; 3] = [Rule::Update, Rule::Undo, Rule::Delete];
@@ -24,8 +23,8 @@ const RULES: [Rule; 3] = [Rule::Update, Rule::Undo, Rule::Delete];
 const RUNS: usize = RULES.len() + 1;
 
 /// A resource, and how runs end that create it as it is, or not at all.
-struct Base<'a> {
-    resource: Resource<'a>,
+struct Base {
+    resource: Resource,
     created: TestResult,
     without: TestResult,
     end: EndState,
@@ -76,7 +75,7 @@ impl Explorer<'_> {
                 [unchanged].into_iter().chain(changes).zip(0..).map(move |(change, number)| (base, change, number)),
             )
         });
-        let mut inputs = in_turns(lanes.collect()).take(most).peekable();
+        let mut inputs = in_turns(lanes.collect()).take(most.saturating_add(bases.len())).peekable();
         while inputs.peek().is_some() && !self.interrupt.has_come() && limit.is_none_or(|limit| start.elapsed() < limit)
         {
             let round: Vec<_> = inputs.by_ref().take(self.jobs.div_ceil(2)).collect();
@@ -86,11 +85,7 @@ impl Explorer<'_> {
         Ok(self.tally)
     }
 
-    fn plain_job(&self, comparison: &Comparison, side: Side) -> Result<Job, InputError> {
-        comparison.job(side, self.scratch, Mode::Strict)
-    }
-
-    async fn bases<'a>(&mut self, resources: Vec<Resource<'a>>) -> Result<Vec<Base<'a>>, InputError> {
+    async fn bases(&mut self, resources: Vec<Resource>) -> Result<Vec<Base>, InputError> {
         self.terminal.say(format!("clean runs of {}", count(resources.len(), "resource")));
         let mut jobs = Vec::new();
         for resource in &resources {
@@ -121,15 +116,7 @@ impl Explorer<'_> {
         Ok(bases)
     }
 
-    /// What two runs of a reference have in common.
-    fn end_state(&mut self, job: &Job, runs: [&TestResult; 2]) -> Option<EndState> {
-        let (scenario, generated) = (&job.scenario, names::generated_in(&job.scenario, runs));
-        let mut end = EndState::new(scenario, runs[0], Compared::Made);
-        let reconciled = end.reconcile(scenario, runs, &generated);
-        reconciled.inspect_err(|why| self.skip(&scenario.name, 1, &why.to_string())).ok().map(|()| end)
-    }
-
-    async fn try_inputs(&mut self, inputs: &[(&Base<'_>, Change, usize)]) -> Result<(), InputError> {
+    async fn try_inputs(&mut self, inputs: &[(&Base, Change, usize)]) -> Result<(), InputError> {
         let mut jobs = Vec::new();
         for (base, change, _) in inputs {
             jobs.push(self.plain_job(&base.resource.comparison(Rule::Update, &change.value), Side::Reference)?);
@@ -148,8 +135,8 @@ impl Explorer<'_> {
                 self.tally.not_reached += 1;
                 continue;
             }
-            let (tried, is_usable) =
-                (self.tally.tried, created.failure.is_none() && !is_unusable(created, &base.created));
+            let (tried, unstable) = (self.tally.tried, self.tally.unstable);
+            let is_usable = created.failure.is_none() && !is_unusable(created, &base.created);
             for ((rule, trial), reference) in RULES.into_iter().zip(trials).zip([created, &base.created, &base.without])
             {
                 // An update that goes wrong may show in the other trials too.
@@ -161,7 +148,10 @@ impl Explorer<'_> {
                 }
             }
             let is_update_refused = is_refused(&trials[0]);
-            self.tally.tried = tried + usize::from(!is_update_refused);
+            // The resource as it is goes first. That is no change, so it alone shows too little for a pass.
+            let is_tried = !is_update_refused && *number > 0 && self.tally.unstable == unstable;
+            self.tally.tried = tried + usize::from(is_tried);
+            self.tally.unusable += usize::from(is_tried && !is_usable && created.failure.is_none());
             self.tally.not_reached += usize::from(is_update_refused);
         }
         Ok(())
@@ -170,11 +160,11 @@ impl Explorer<'_> {
     /// Tells whether the trial breaks the rule.
     async fn judge_rule(
         &mut self,
-        (base, change, number): (&Base<'_>, &Change, usize),
+        (base, change, number): (&Base, &Change, usize),
         rule: Rule,
         [reference, trial]: [&TestResult; 2],
     ) -> Result<bool, InputError> {
-        let Resource { job, object, .. } = &base.resource;
+        let object = &base.resource.object;
         let (label, title) = match rule {
             Rule::Update => {
                 ("update", format!("an update of {} in place of a creation, with {}", object.title(), change.title))
@@ -192,29 +182,12 @@ impl Explorer<'_> {
             }
             Some(_) => {
                 // The controller is at fault whatever the reference does.
+                suspect.title = format!("{} with {}", object.title(), change.title);
                 suspect.comparison.steps.retain(|(side, _)| *side != Side::Reference);
                 return self.confirm(suspect).await.map(|()| true);
             }
             None => {}
         }
-        let end = base.end.clone().without_stamps(&job.scenario, &[reference, trial]);
-        let mut differences = end.differences(&job.scenario, reference, trial);
-        let symptom =
-            |differences: &std::collections::BTreeSet<String>| Vec::from_iter(differences.iter().cloned()).join(", ");
-        if differences.is_empty() {
-            return Ok(false);
-        }
-        if self.tally.finding_with(&symptom(&differences)).is_none() {
-            // This `spec` may have random fields of its own.
-            let again = self.run(vec![self.plain_job(&suspect.comparison, Side::Reference)?]).await;
-            let Some(end) = self.end_state(job, [reference, &again[0]]) else { return Ok(false) };
-            let end = end.without_stamps(&job.scenario, &[reference, trial]);
-            differences = end.differences(&job.scenario, reference, trial);
-            suspect.comparison = suspect
-                .comparison
-                .and(Side::Both, end.steps().into_iter().chain(end.absence_steps(&job.scenario, trial)));
-        }
-        (suspect.symptom, suspect.seen) = (symptom(&differences), format!("these differed: {}", symptom(&differences)));
-        if differences.is_empty() { Ok(false) } else { self.confirm(suspect).await.map(|()| true) }
+        self.compare(suspect, base.end.clone(), [reference, trial]).await
     }
 }

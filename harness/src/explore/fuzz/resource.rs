@@ -18,13 +18,13 @@ pub(super) enum Rule {
     Delete,
 }
 
-pub(super) struct Resource<'a> {
+pub(super) struct Resource {
     pub(super) job: Job,
     /// The steps that come before it, and the other objects of its own step.
     setup: Vec<Value>,
     pub(super) object: Value,
     /// Of its `spec`.
-    pub(super) schema: &'a Value,
+    pub(super) schema: Value,
 }
 
 fn objects(step: &Value) -> &[Value] {
@@ -45,9 +45,36 @@ fn spec_schema<'a>(object: &Value, bundle: &'a Bundle) -> Option<&'a Value> {
     )
 }
 
-impl<'a> Resource<'a> {
+/// Where a schema says nothing, the types of the value's own fields stand in for it.
+fn inferred(schema: &Value, value: &Value) -> Value {
+    let mut schema = if schema.is_object() { schema.clone() } else { json!({}) };
+    let kind = match value {
+        Value::Object(fields) => {
+            for (name, field) in fields.iter().filter(|_| schema["additionalProperties"].is_null()).collect::<Vec<_>>()
+            {
+                schema["properties"][name] = inferred(&schema["properties"][name], field);
+            }
+            "object"
+        }
+        Value::Array(items) => {
+            schema["items"] = inferred(&schema["items"], items.first().unwrap_or(&Value::Null));
+            "array"
+        }
+        Value::Bool(_) => "boolean",
+        Value::Number(number) if number.is_f64() => "number",
+        Value::Number(_) => "integer",
+        Value::String(_) => "string",
+        Value::Null => return schema,
+    };
+    if schema["type"].is_null() && schema["x-kubernetes-int-or-string"].is_null() {
+        schema["type"] = kind.into();
+    }
+    schema
+}
+
+impl Resource {
     /// The last custom resource that the scenario writes before it first checks one, as the others are likely its parts.
-    pub(super) fn of(job: &Job, bundle: &'a Bundle) -> Option<Self> {
+    pub(super) fn of(job: &Job, bundle: &Bundle) -> Option<Self> {
         let steps: Vec<_> = job.scenario.steps.iter().map(|step| step.standalone()).collect();
         let is_custom = |object: &Value| !object.name().is_empty() && spec_schema(object, bundle).is_some();
         let first = steps.iter().position(|step| objects(step).iter().any(is_custom))?;
@@ -61,7 +88,7 @@ impl<'a> Resource<'a> {
             setup.push(json!({if other.name().is_empty() { "create" } else { "apply" }: other}));
         }
         setup.extend((!setup.is_empty()).then(settle));
-        Some(Self { job: job.clone(), setup, schema: spec_schema(&object, bundle)?, object })
+        Some(Self { job: job.clone(), setup, schema: inferred(spec_schema(&object, bundle)?, &object["spec"]), object })
     }
 
     pub(super) fn is_same(&self, other: &Self) -> bool {
@@ -113,6 +140,16 @@ mod tests {
     fn a_change_is_made_in_the_version_that_the_scenario_writes() {
         let object = json!({"apiVersion": "a.test/v1", "kind": "Box", "metadata": {"name": "b"}});
         assert_eq!(selector_of(&object), json!({"kind": "Box.v1.a.test", "name": "b"}));
+    }
+
+    #[rstest::rstest]
+    #[case("{type: object}", "{a: [1]}", "{type: object, properties: {a: {type: array, items: {type: integer}}}}")]
+    #[case("{type: number}", "1", "{type: number}")]
+    #[case("{type: object, additionalProperties: {}}", "{a: b}", "{type: object, additionalProperties: {}}")]
+    fn a_value_fills_the_gaps_of_its_schema(#[case] schema: &str, #[case] value: &str, #[case] expected: &str) {
+        let [schema, value, expected] =
+            [schema, value, expected].map(|text| serde_yaml::from_str::<Value>(text).unwrap());
+        assert_eq!(inferred(&schema, &value), expected);
     }
 
     #[test]

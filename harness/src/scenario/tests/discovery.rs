@@ -32,7 +32,7 @@ fn a_suite_without_a_clear_set_of_scenarios_is_refused() {
     ]);
     assert_snapshot!(folder.errors(&["none", "empty", "twice", "colons"], |suite| discover(&folder.path(suite))), @"
     none/scenarios: there is no such folder
-     hint: a suite is the folder that holds `scenarios/`
+     hint: a suite is the folder that holds `scenarios/`; `towtank init` writes one
     empty/scenarios: holds no scenarios
      hint: a scenario is a `.yaml` or `.yml` file outside any folder named `fixtures`
     twice/scenarios/a.yml: has the same test name, `a`, as twice/scenarios/a.yaml

@@ -1,19 +1,23 @@
 //! The steps that check that a run ends as the clean runs did.
 
+mod objects;
+#[cfg(test)]
+mod tests;
+mod unstable;
+
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use regex::Regex;
 use serde_json::{Value, json};
 
+use self::objects::{Collection, left, outside_name, writes_to};
+use self::unstable::{in_every_item, presence, stamps};
 use super::names::{Generated, Namespaces};
 use crate::api::Object;
-use crate::matcher::{FieldPath, Segment, changed_paths};
-use crate::run::{Activity, Cause, TestResult};
+use crate::matcher::{FieldPath, changed_paths};
+use crate::run::{Cause, TestResult};
 use crate::scenario::{OWN_ALIAS, Scenario};
-use crate::snapshot::{Fields, Format, Group, Normaliser, Request, TIMESTAMP, with_sorted_lists};
-
-/// A kind, and the namespace if it is not one of the scenario's.
-type Collection = (String, Option<String>);
+use crate::snapshot::{Fields, Format, Group, Normaliser, Request, with_sorted_lists};
 
 /// What an object has because of the way by which it came to be.
 const HISTORY: [&str; 2] = ["status", r#"metadata.annotations["deployment.kubernetes.io/revision"]"#];
@@ -30,6 +34,8 @@ pub(super) struct EndState {
     name: String,
     compared: Compared,
     of: BTreeSet<Collection>,
+    /// For those that also hold objects of others, such as ClusterRoles: the names that are the scenario's.
+    names: BTreeMap<Collection, BTreeSet<String>>,
     /// A snapshot refuses to drop a field that none of its kinds has.
     has_status: bool,
     generated: BTreeSet<String>,
@@ -60,6 +66,7 @@ impl EndState {
         Self {
             name,
             of: left(scenario, run, &compared).into_iter().map(|(collection, _)| collection).collect(),
+            names: names(scenario, run, &compared),
             has_status: left(scenario, run, &compared).iter().any(|(_, object)| object.get("status").is_some()),
             generated: declared.filter_map(as_written).collect(),
             unstable: BTreeMap::new(),
@@ -117,6 +124,8 @@ impl EndState {
         generated: &BTreeMap<String, Generated>,
     ) -> Result<(), DifferentObjects> {
         let (namespaces, declared) = (Namespaces::of(scenario, runs[0]), self.patterns());
+        let again = names(scenario, runs[1], &self.compared);
+        self.names.retain(|collection, names| again.get(collection) == Some(names));
         for (_, object) in left(scenario, runs[0], &self.compared) {
             let name = namespaces.aliased(object.name());
             if object["metadata"]["generateName"].is_null() && !declared.iter().any(|known| known.is_match(&name)) {
@@ -229,12 +238,12 @@ impl EndState {
 
     /// The `snapshot` step, unless the clean run left nothing.
     fn step(&self) -> Option<Value> {
-        let selector = |(kind, namespace): &Collection| match namespace {
-            Some(namespace) => json!({"kind": kind, "namespace": namespace}),
-            None => json!(kind),
+        let selectors = |collection @ (kind, namespace): &Collection| match self.names.get(collection) {
+            Some(names) => names.iter().map(|name| selector(kind, namespace.as_deref(), Some(name))).collect(),
+            None => vec![selector(kind, namespace.as_deref(), None)],
         };
         // Go shuffles a small map only now and then, so no number of clean runs would show every list that is made from one.
-        let of: Value = self.of.iter().map(selector).collect();
+        let of: Value = self.of.iter().flat_map(selectors).collect();
         let mut step = json!({"snapshot": self.name, "of": of, "anyOrder": true});
         if !self.generated.is_empty() {
             step["generated"] = json!(self.generated);
@@ -254,20 +263,31 @@ impl EndState {
         self.present.iter().cloned().chain(self.step()).collect()
     }
 
-    /// An `absent` step for each kind that the run left and the snapshot does not look at.
-    pub(super) fn absence_steps(&self, scenario: &Scenario, run: &TestResult) -> Vec<Value> {
-        let (namespaces, mut steps) = (Namespaces::of(scenario, run), Vec::new());
-        for ((kind, outside), object) in
-            left(scenario, run, &self.compared).into_iter().filter(|(of, _)| !self.of.contains(of))
-        {
-            let name = namespaces.referring(object.name());
-            let selector = match (object.namespace().and_then(|namespace| namespaces.alias(namespace)), outside) {
-                (Some(OWN_ALIAS), _) => json!(kind),
-                (Some(alias), _) => json!({"kind": kind, "namespace": alias}),
-                (None, Some(namespace)) => json!({"kind": kind, "name": name, "namespace": namespace}),
-                (None, None) => json!({"kind": kind, "name": name}),
-            };
-            let step = json!({"name": super::comparison::NOTHING_LEFT, "absent": selector});
+    /// Checks that find what the trial left and the snapshot does not look at.
+    pub(super) fn absence_steps(&self, scenario: &Scenario, [reference, trial]: [&TestResult; 2]) -> Vec<Value> {
+        let (namespaces, of_reference) = (Namespaces::of(scenario, trial), Namespaces::of(scenario, reference));
+        let mut steps = Vec::new();
+        for (collection, object) in left(scenario, trial, &self.compared) {
+            let (name, (kind, outside)) = (namespaces.referring(object.name()), &collection);
+            if self.of.contains(&collection) && self.names.get(&collection).is_none_or(|names| names.contains(&name)) {
+                continue;
+            }
+            let mut step = json!({"name": super::comparison::NOTHING_LEFT});
+            match object.namespace().and_then(|namespace| namespaces.alias(namespace)) {
+                None => step["absent"] = selector(kind, outside.as_deref(), Some(&name)),
+                Some(alias) => {
+                    let is_beside = |one: &&Value| {
+                        one.qualified_kind() == *kind
+                            && one.namespace().and_then(|its| of_reference.alias(its)) == Some(alias)
+                    };
+                    let all = selector(kind, Some(alias).filter(|alias| *alias != OWN_ALIAS), None);
+                    // The steps may have made some of the kind.
+                    match reference.objects.iter().filter(is_beside).count() {
+                        0 => step["absent"] = all,
+                        count => (step["expect"], step["count"]) = (all, count.into()),
+                    }
+                }
+            }
             if !steps.contains(&step) {
                 steps.push(step);
             }
@@ -276,161 +296,19 @@ impl EndState {
     }
 }
 
-/// What is in the scenario's namespaces at the end, and what the controller wrote outside them.
-fn left<'a>(scenario: &Scenario, run: &'a TestResult, compared: &Compared) -> Vec<(Collection, &'a Value)> {
-    let namespaces = Namespaces::of(scenario, run);
-    let place = |object: &'a Value| {
-        let inside = object.namespace().is_some_and(|namespace| namespaces.alias(namespace).is_some());
-        let written = || run.timeline.iter().any(|activity| activity.write && activity.name == object.name());
-        let outside = object.namespace().filter(|_| !inside).map(|namespace| namespaces.referring(namespace));
-        let is_lease = object.group() == "coordination.k8s.io";
-        let is_made = || writes_to(run, object).any(|write| write.status == 201);
-        let counts = if *compared == Compared::Made { is_made() } else { inside || written() };
-        (!is_lease && counts).then(|| ((object.qualified_kind(), outside), object))
-    };
-    run.objects.iter().filter_map(place).collect()
-}
-
-fn writes_to<'a>(run: &'a TestResult, object: &'a Value) -> impl Iterator<Item = &'a Activity> {
-    let stem = object.kind().to_lowercase().trim_end_matches('y').to_owned();
-    run.timeline.iter().filter(move |one| one.write && one.name == object.name() && one.resource.starts_with(&stem))
-}
-
-/// The step that expects an object of this kind to have the field, if this one does and a step can say so.
-fn presence(scenario: &Scenario, object: &Value, path: &FieldPath) -> Option<Value> {
-    path.select(object).first().filter(|value| !value.is_null())?;
-    let namespace =
-        object.namespace().filter(|alias| *alias == OWN_ALIAS || scenario.namespaces.iter().any(|own| own == alias))?;
-    let wrap = |inner: Value, segment: &Segment| match segment {
-        // A key with a placeholder in it is not the key that the object has.
-        Segment::Key(key) => (!key.contains(['<', '$'])).then(|| json!({key: inner})),
-        _ => Some(json!([inner])),
-    };
-    let pattern = path.segments().iter().rev().try_fold(json!({"$present": true}), wrap)?;
-    Some(
-        json!({"name": format!("{path} is set"), "expect": {"kind": object.qualified_kind(), "namespace": namespace}, "any": pattern}),
-    )
-}
-
-/// The annotations of a normalised object, and of the templates in it, that hold the time of the run.
-fn stamps(path: &FieldPath, value: &Value) -> Vec<FieldPath> {
-    let is_annotations = matches!(path.segments().last(), Some(Segment::Key(key)) if key == "annotations");
-    match value {
-        Value::Object(fields) if is_annotations => {
-            fields.iter().filter(|(_, text)| *text == TIMESTAMP).map(|(key, _)| path.key(key)).collect()
-        }
-        Value::Object(fields) => fields.iter().flat_map(|(key, field)| stamps(&path.key(key), field)).collect(),
-        Value::Array(items) => items.iter().flat_map(|item| stamps(&path.join(Segment::Each), item)).collect(),
-        _ => Vec::new(),
+fn selector(kind: &str, namespace: Option<&str>, name: Option<&str>) -> Value {
+    let parts = [("kind", Some(kind)), ("namespace", namespace), ("name", name)];
+    match namespace.or(name) {
+        Some(_) => parts.into_iter().filter_map(|(key, value)| Some((key, value?))).collect(),
+        None => kind.into(),
     }
 }
 
-/// Which item of a list differs can be chance too.
-fn in_every_item(path: &FieldPath) -> FieldPath {
-    let is_index = |segment: &Segment| matches!(segment, Segment::Index(_));
-    let length = path.segments().iter().rposition(|segment| !is_index(segment)).map_or(0, |last| last + 1);
-    path.segments()[..length].iter().map(|one| if is_index(one) { Segment::Each } else { one.clone() }).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::explore::names::generated_in;
-
-    fn scenario() -> Scenario {
-        crate::scenario::load_text("s.yaml".as_ref(), "s", "steps: [{settle: {}}]").unwrap().remove(0)
+/// For each collection whose objects can all be selected by name.
+fn names(scenario: &Scenario, run: &TestResult, compared: &Compared) -> BTreeMap<Collection, BTreeSet<String>> {
+    let (namespaces, mut names) = (Namespaces::of(scenario, run), BTreeMap::<_, Vec<_>>::new());
+    for (collection, object) in left(scenario, run, compared) {
+        names.entry(collection).or_default().push(outside_name(&namespaces, object));
     }
-
-    fn run(namespace: &str, objects: &[(&str, &str, Value)]) -> TestResult {
-        let object = |(kind, name, spec): &(&str, &str, Value)| json!({"apiVersion": "a.test/v1", "kind": kind, "metadata": {"name": name, "namespace": namespace}, "spec": spec});
-        let objects = objects.iter().map(object).collect();
-        TestResult { namespace: Some(namespace.into()), objects, ..TestResult::new(&scenario(), None) }
-    }
-
-    fn reconciled(first: &TestResult, second: &TestResult) -> Result<EndState, DifferentObjects> {
-        let mut end = EndState::new(&scenario(), first, Compared::Everything);
-        end.reconcile(&scenario(), [first, second], &generated_in(&scenario(), [first, second])).map(|()| end)
-    }
-
-    #[test]
-    fn only_what_differs_between_clean_runs_is_left_out() {
-        let spec = |home: &str, pin: u8| json!({"home": home, "size": 1, "keys": [{"pin": pin}], "order": [pin]});
-        let first = run("t1-main", &[("Box", "b-x7k2p", spec("t1-main", 1))]);
-        let second = run("t2-main", &[("Box", "b-qq9zz", spec("t2-main", 2))]);
-        let step = json!({"snapshot": "end-state", "of": ["Box.a.test"], "anyOrder": true, "generated": ["-[a-z0-9]{5}"],
-            "view": {"Box.a.test": {"drop": ["spec.keys[*].pin?", "spec.order?"]}}});
-        assert_eq!(reconciled(&first, &second).unwrap().step(), Some(step));
-    }
-
-    #[test]
-    fn the_order_of_a_list_is_no_difference_and_its_items_are() {
-        let [first, second] = [("t1-main", [1, 2], 3), ("t2-main", [2, 1], 4)].map(|(namespace, order, last)| {
-            let ports = order.map(|port| json!({"name": format!("p{port}"), "at": last * port % 4}));
-            run(namespace, &[("Box", "b", json!({"order": order, "ports": ports, "sizes": [1, last]}))])
-        });
-        let end = EndState::new(&scenario(), &first, Compared::Everything);
-        assert_eq!(
-            Vec::from_iter(end.differences(&scenario(), &first, &second)),
-            ["Box spec.ports.at", "Box spec.sizes"]
-        );
-    }
-
-    #[rstest::rstest]
-    #[case(jiff::Timestamp::now().to_string(), 0)]
-    #[case("sample".to_owned(), 1)]
-    fn an_annotation_is_history_only_if_it_holds_a_time(#[case] text: String, #[case] differences: usize) {
-        let first = run("t1-main", &[("Box", "b", json!({"size": 1}))]);
-        let template = json!({"metadata": {"annotations": {"a.test/restarted": text}}});
-        let second = run("t2-main", &[("Box", "b", json!({"size": 1, "template": template}))]);
-        let end = EndState::new(&scenario(), &first, Compared::Everything).without_stamps(&scenario(), &[&second]);
-        assert_eq!(end.differences(&scenario(), &first, &second).len(), differences);
-    }
-
-    #[test]
-    fn a_random_field_must_still_be_there() {
-        let [first, second] = [("t1-main", 1), ("t2-main", 2)]
-            .map(|(namespace, pin)| run(namespace, &[("Box", "b", json!({"pin": pin}))]));
-        let step = json!({"name": "spec.pin is set", "expect": {"kind": "Box.a.test", "namespace": "main"},
-            "any": {"spec": {"pin": {"$present": true}}}});
-        assert_eq!(reconciled(&first, &second).unwrap().present, [step]);
-    }
-
-    #[test]
-    fn runs_that_end_with_other_objects_cannot_agree() {
-        let [a, b] = ["a", "b"].map(|name| ("Box", name, json!({})));
-        let why = reconciled(&run("t1-main", std::slice::from_ref(&a)), &run("t2-main", &[a, b])).unwrap_err();
-        insta::assert_snapshot!(why, @"one clean run ends with [Box/a], and another with [Box/a, Box/b]");
-    }
-
-    #[test]
-    fn an_outside_object_counts_only_if_the_controller_wrote_it_for_this_scenario() {
-        let mut outside = run("elsewhere", &[("Box", "ours", json!({})), ("Note", "theirs", json!({}))]);
-        outside.namespace = Some("t1-main".into());
-        let write = json!({"at": 0, "step": 1, "verb": "create", "resource": "boxes.a.test", "namespace": "elsewhere",
-            "name": "ours", "status": 201, "changed": [], "write": true, "conditional": false});
-        outside.timeline.push(serde_json::from_value(write).unwrap());
-        let step = EndState::new(&scenario(), &outside, Compared::Everything).step().unwrap();
-        assert_eq!(step["of"], json!([{"kind": "Box.a.test", "namespace": "elsewhere"}]));
-    }
-
-    #[test]
-    fn another_way_is_held_only_to_what_the_controller_wrote() {
-        let mut clean = run("t1-main", &[("Box", "a", json!({})), ("Revision", "a", json!({}))]);
-        clean.objects[0]["status"] = json!({"capacity": 1});
-        let write = json!({"at": 0, "step": 1, "verb": "update", "resource": "boxes.a.test", "namespace": "main",
-            "name": "a", "status": 200, "changed": [], "write": true, "conditional": false});
-        clean.timeline.push(serde_json::from_value(write).unwrap());
-        let end = EndState::new(&scenario(), &clean, Compared::Everything).by_another_way(&scenario(), &clean);
-        let step = end.step().unwrap();
-        assert_eq!((&step["of"], &step["drop"][0]), (&json!(["Box.a.test"]), &json!("status?")));
-        assert!(end.absence_steps(&scenario(), &clean).is_empty());
-    }
-
-    #[test]
-    fn a_kind_that_the_clean_run_did_not_leave_must_be_absent() {
-        let objects = [("Box", "a", json!({})), ("Note", "a", json!({})), ("Note", "b", json!({}))];
-        let steps = EndState::new(&scenario(), &run("t1-main", &objects[..1]), Compared::Everything)
-            .absence_steps(&scenario(), &run("t2-main", &objects));
-        assert_eq!(steps.iter().map(|step| &step["absent"]).collect::<Vec<_>>(), ["Note.a.test"]);
-    }
+    names.into_iter().filter_map(|(collection, names)| Some((collection, Option::from_iter(names)?))).collect()
 }
