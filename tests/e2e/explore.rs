@@ -57,10 +57,7 @@ fn a_sound_controller_has_no_finding() {
 
     let run = suite.towtank(&["explore"]);
     run.exits(0).says("39 points tried, 5 not reached, 0 skipped").says("0 findings");
-    if std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1) {
-        run.says("searching on ");
-    }
-    run.says("varies: not compared, as clean runs differ: ConfigMap.data.seen");
+    run.says("searching on ").says("varies: not compared, as clean runs differ: ConfigMap.data.seen");
     assert!(!suite.path().join(".towtank/findings/scenarios/old.yaml").exists());
 }
 
