@@ -101,7 +101,10 @@ impl KeyPair {
     pub(crate) fn server_config(&self) -> Result<Arc<ServerConfig>, ClusterError> {
         let certificate = CertificateDer::from_pem_slice(self.cert_pem.as_bytes()).map_err(failed)?;
         let key = PrivateKeyDer::from_pem_slice(self.key_pem.as_bytes()).map_err(failed)?;
-        let builder = ServerConfig::builder_with_provider(provider().into()).with_safe_default_protocol_versions();
+        let mut provider = provider();
+        // A server picks it whenever the client has it, even at the cost of another round trip.
+        provider.kx_groups.retain(|group| group.name() != rustls::NamedGroup::secp384r1);
+        let builder = ServerConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions();
         let mut config =
             builder.map_err(failed)?.with_no_client_auth().with_single_cert(vec![certificate], key).map_err(failed)?;
         config.alpn_protocols = vec![b"http/1.1".to_vec()];

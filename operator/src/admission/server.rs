@@ -44,8 +44,8 @@ pub(crate) async fn serve(webhooks: Webhooks, port: u16, cert_dir: &Path, health
 #[allow(deprecated, reason = "ring lacks post-quantum algorithms, but builds far sooner than the alternative")]
 pub(crate) fn tls_provider() -> rustls::crypto::CryptoProvider {
     let mut provider = rustls::crypto::ring::default_provider();
-    // It is first by default, and costs milliseconds for each connection.
-    provider.kx_groups.sort_by_key(|group| group.name() == rustls::NamedGroup::secp384r1);
+    // It would be preferred, and costs milliseconds for each connection.
+    provider.kx_groups.retain(|group| group.name() != rustls::NamedGroup::secp384r1);
     provider
 }
 
