@@ -53,7 +53,9 @@ fn faults_can_make_a_cache_lag_skip_a_state_or_go_back() {
     let merge = "fault: {verb: watch, kind: widgets}, respond: missed, times: always, name: merge";
     let sized = |size: u8| format!("expect: configmap/w, match: {{data: {{size: '{size}'}}}}, timeout: 1ms");
     scenario("merged", "only-grows", &[&one, merge, &three, &sized(1), &two, "clear: merge", &sized(2)]);
+    scenario("cleared", "only-grows", &[&one, merge, &widget(0), &one, "clear: merge", &three, &one, &sized(1)]);
     let run = suite.run(&[]);
+    assert!(run.passed("cleared::sound").failure("cleared::planted").starts_with("step 8 [check]"), "{run}");
     run.passed("own-write::sound")
         .passed("kind::sound")
         .passed("stale::sound")
@@ -177,6 +179,8 @@ fn upgrade_reports_a_rewrite_that_waits_for_the_next_change() {
     suite.write("old.yaml", &target("").to_string()).steps("a", &[&widget(1)]);
     let run = suite.towtank(&["upgrade", "--from", "old.yaml"]);
     assert_eq!(run.exits(1).says("hash: new").findings(), ["a.against-new: an upgrade in place of a new installation"]);
+    let run = suite.towtank(&["upgrade", "--from", "old.yaml", "--set", "bug=stamps-new"]);
+    run.exits(0).says("keeps what the old one made, also when the `spec` changes: ConfigMap data");
 }
 
 #[test]

@@ -72,6 +72,17 @@ fn an_exit_on_a_fault_is_a_finding_within_the_budget() {
 }
 
 #[test]
+fn an_exit_in_a_clean_run_fails_only_the_test_that_causes_it() {
+    let suite = TempSuite::specimen();
+    suite.steps("exits", &[&widget("exits")]).steps("sound", &[&widget("plain"), "absent: secrets, for: 1s"]);
+    suite
+        .towtank(&["explore", "--budget", "2"])
+        .exits(1)
+        .says("1 test failed without any fault")
+        .says("2 points tried");
+}
+
+#[test]
 fn a_failing_clean_run_and_no_point_are_no_success() {
     let suite = TempSuite::specimen();
     suite.steps("fails", &[&widget("idle"), "absent: widget/w, timeout: 500ms"]).steps("empty", &["absent: widgets"]);

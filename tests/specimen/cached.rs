@@ -85,7 +85,12 @@ impl Controller {
         let size = size + if bug.ends_with("counts-others") { others as i64 } else { 0 };
         assert!(size != 0 || bug != "divides", "attempt to divide by zero");
         let mut wanted = json!({"metadata": {"labels": {"widget": name}}, "data": {"size": size.to_string()}});
-        if bug == "rewrites" || (bug == "rewrites-later" && (map.is_none() || widget.metadata.generation > Some(1))) {
+        let has_hash = match bug {
+            "rewrites-later" => map.is_none() || widget.metadata.generation > Some(1),
+            "stamps-new" => map.is_none(),
+            _ => bug == "rewrites",
+        };
+        if has_hash {
             wanted["data"]["hash"] = "new".into();
         }
         if bug != "leaks" {

@@ -84,7 +84,10 @@ impl Instance {
 
     pub(super) fn log_tail(&self, lines: usize) -> String {
         match self {
-            Self::Process(process, _) => process.log_tail(lines),
+            Self::Process(process, _) => {
+                let log = super::log::without_probes(&process.log_tail(usize::MAX));
+                Vec::from_iter(log.lines().skip(log.lines().count().saturating_sub(lines))).join("\n")
+            }
             Self::Thread(thread) => thread.log_tail(lines),
         }
     }

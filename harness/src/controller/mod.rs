@@ -117,7 +117,7 @@ impl Controller {
 
     pub(crate) fn log_tail(&self, lines: usize) -> String {
         let process = self.latest().process.clone();
-        process.map(|process| log::without_probes(&process.log_tail(lines))).unwrap_or_default()
+        process.map(|process| process.log_tail(lines)).unwrap_or_default()
     }
 
     /// Starts it and waits until it is ready. It may still have work to do then.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::comparison::{Comparison, Side};
-use super::confirm::gist;
+use super::confirm::{cause, gist};
 use super::end_state::{Compared, EndState};
 use super::names::{self, Namespaces};
 use super::points::Kind;
@@ -12,7 +12,7 @@ use super::reference::Reference;
 use super::subject::{Subject, copy_snapshots, steps_of};
 use super::{Explorer, points, sample};
 use crate::report::{count, failure};
-use crate::run::{Job, Status, TestResult};
+use crate::run::{Cause, Job, Status, TestResult};
 use crate::scenario::Scenario;
 use crate::snapshot::Mode;
 use crate::yaml::InputError;
@@ -65,10 +65,14 @@ impl Explorer<'_> {
             jobs.push(if is_same { job.clone() } else { in_turn()? });
             prepared.push((job, steps, is_same));
         }
-        let mut discovered = Vec::new();
-        for (((job, steps, is_same), run), Job { scenario, .. }) in
-            prepared.into_iter().zip(self.run(jobs.clone()).await).zip(jobs)
-        {
+        let (mut runs, mut discovered) = (self.run(jobs.clone()).await, Vec::new());
+        // An exit fails every test that is running, whichever has caused it.
+        for (run, job) in runs.iter_mut().zip(&jobs).filter(|(run, _)| cause(run) == Some(Cause::ControllerExit)) {
+            if let Some(alone) = self.run(vec![job.clone()]).await.pop() {
+                *run = alone;
+            }
+        }
+        for (((job, steps, is_same), run), Job { scenario, .. }) in prepared.into_iter().zip(runs).zip(jobs) {
             match run.status {
                 Status::Error => self.tally.errors += 1,
                 Status::Failed => {

@@ -27,25 +27,25 @@ impl Explorer<'_> {
         reconciled.inspect_err(|why| self.skip(&scenario.name, 1, &why.to_string())).ok().map(|()| end)
     }
 
-    /// Has the suspect confirmed if the controller has made other objects in the two runs, and tells whether it has.
+    /// How the objects that the controller has made differ in the two runs. The suspect gets checks for that.
     pub(super) async fn compare(
         &mut self,
-        mut suspect: Suspect,
+        suspect: &mut Suspect,
         end: EndState,
         runs @ [reference, trial]: [&TestResult; 2],
-    ) -> Result<bool, InputError> {
+    ) -> Result<BTreeSet<String>, InputError> {
         let job = suspect.comparison.job.clone();
         let mut differences = end.without_stamps(&job.scenario, &runs).differences(&job.scenario, reference, trial);
         if !differences.is_empty() && self.tally.finding_with(&symptom(&differences)).is_none() {
             // This reference may have random fields of its own.
             let again = self.run(vec![self.plain_job(&suspect.comparison, Side::Reference)?]).await;
-            let Some(end) = self.end_state(&job, [reference, &again[0]]) else { return Ok(false) };
+            let Some(end) = self.end_state(&job, [reference, &again[0]]) else { return Ok(BTreeSet::new()) };
             let end = end.without_stamps(&job.scenario, &runs);
             differences = end.differences(&job.scenario, reference, trial);
             let checks = end.steps().into_iter().chain(end.absence_steps(&job.scenario, runs));
-            suspect.comparison = suspect.comparison.and(Side::Both, checks);
+            suspect.comparison = suspect.comparison.clone().and(Side::Both, checks);
         }
         (suspect.symptom, suspect.seen) = (symptom(&differences), format!("these differed: {}", symptom(&differences)));
-        if differences.is_empty() { Ok(false) } else { self.confirm(suspect).await.map(|()| true) }
+        Ok(differences)
     }
 }

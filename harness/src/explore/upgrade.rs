@@ -1,5 +1,6 @@
 //! Plays each scenario on an older build, and then switches to the target's.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Instant;
 
@@ -8,6 +9,7 @@ use serde_json::{Value, json};
 use super::comparison::{Comparison, Side, in_turn, is_check, is_write, without_check};
 use super::confirm::{Suspect, cause, gist};
 use super::end_state::{Compared, EndState};
+use super::fuzz::{has_refused_writes, undone_changes};
 use super::{Explorer, Tally};
 use crate::api::Object;
 use crate::install::{Bundle, is_crd};
@@ -16,6 +18,8 @@ use crate::run::{Cause, Job, TestResult};
 use crate::yaml::{InputError, Template};
 
 const UPGRADE: &str = "the upgrade";
+/// Admission may refuse some.
+const MOST_CHANGES: usize = 4;
 
 fn is_deletion(step: &Value) -> bool {
     step.get("delete").or(step["chainsaw"].get("delete")).is_some()
@@ -114,7 +118,7 @@ impl Explorer<'_> {
         if run.failure.is_some() {
             self.confirm(Suspect::of("upgrade".into(), "an upgrade".into(), rewrites, &run)).await?;
         } else {
-            self.compare_with_new(&upgraded, &run, &resources).await?;
+            self.compare_with_new(&upgraded, &run, (&resources, bundle)).await?;
         }
         // A deletion that hangs has been reported, and would only hang again.
         if failing_step != Some(switch) && cause(&run) != Some(Cause::Cleanup) && !admissions.is_empty() {
@@ -138,7 +142,7 @@ impl Explorer<'_> {
         &mut self,
         upgraded: &Comparison,
         run: &TestResult,
-        resources: &[&Value],
+        (resources, bundle): (&[&Value], &Bundle),
     ) -> Result<(), InputError> {
         let (mut comparison, scenario) = (upgraded.clone(), &upgraded.job.scenario);
         comparison.steps[0].0 = Side::Trial;
@@ -155,21 +159,46 @@ impl Explorer<'_> {
             _ if new.failure.is_some() => format!("that fails: {}", gist(&new)),
             Some(field) => format!("the versions give {field} different defaults"),
             None => {
-                let suspect = Suspect::of(
-                    "against-new".into(),
-                    "an upgrade in place of a new installation".into(),
-                    comparison,
-                    run,
-                );
-                return self
-                    .compare(suspect, EndState::new(scenario, &new, Compared::Made), [&new, run])
-                    .await
-                    .map(drop);
+                let title = "an upgrade in place of a new installation".into();
+                let mut suspect = Suspect::of("against-new".into(), title, comparison, run);
+                let end = EndState::new(scenario, &new, Compared::Made);
+                let differences = self.compare(&mut suspect, end, [&new, run]).await?;
+                if differences.is_empty() {
+                    return Ok(());
+                }
+                let is_stuck = has_refused_writes(run) && !has_refused_writes(&new);
+                let has_orphan = differences.iter().any(|one| one.ends_with(" more"));
+                if is_stuck || has_orphan || !self.keeps(upgraded, &new, &differences, bundle).await? {
+                    return self.confirm(suspect).await;
+                }
+                format!(
+                    "the new version keeps what the old one made, also when the `spec` changes: {}",
+                    suspect.symptom
+                )
             }
         };
         self.tally.errors += usize::from(cause(&new) == Some(Cause::Environment));
-        self.terminal.say(format!("{}: not compared with a new installation, as {why}", run.name));
+        self.terminal.say(format!("{}: not held to a new installation, as {why}", run.name));
         Ok(())
+    }
+
+    /// Whether the differences from a `new` installation are all still there once the resource has been changed.
+    async fn keeps(
+        &mut self,
+        upgraded: &Comparison,
+        new: &TestResult,
+        differences: &BTreeSet<String>,
+        bundle: &Bundle,
+    ) -> Result<bool, InputError> {
+        let scenario = &upgraded.job.scenario;
+        for steps in undone_changes(&upgraded.job, bundle, MOST_CHANGES) {
+            let changed = self.run_trial(&upgraded.clone().and(Side::Trial, steps)).await?;
+            if let Some(changed) = changed.filter(|run| run.failure.is_none()) {
+                let after = EndState::new(scenario, new, Compared::Made).differences(scenario, new, &changed);
+                return Ok(differences.is_subset(&after) && (has_refused_writes(new) || !has_refused_writes(&changed)));
+            }
+        }
+        Ok(false)
     }
 
     /// `None` if it has no verdict.

@@ -50,6 +50,11 @@ impl Tracker {
                 state.observe(Observation::Activity(owner));
             }
         }
+        let known = state.scopes.records.values().flat_map(|scope| scope.objects.latest());
+        let known = Vec::from_iter(
+            known.filter(|(key, _)| key.resource == target.resource && !state.changes_are_periodic(key)),
+        );
+        state.watches.owe_past(id, known.into_iter());
         if replays && !state.scopes.is_background(&target) {
             state.watches.owe_initial(id, state.scopes.records.values().flat_map(|scope| &scope.objects.live));
         }

@@ -15,6 +15,8 @@ use crate::workloads::Simulation;
 pub(super) struct Objects {
     pub(super) live: BTreeMap<Key, Arc<Value>>,
     history: HashMap<Key, Vec<Arc<Value>>>,
+    /// The last deletion under each name.
+    deletions: HashMap<Key, Arc<Value>>,
     pub(super) deleted_uids: HashSet<String>,
     /// Deletions that were accepted but have not come down the watch.
     pub(super) deleting: Vec<(Key, String)>,
@@ -25,10 +27,16 @@ impl Objects {
     pub(super) fn store(&mut self, key: &Key, object: &Arc<Value>, deleted: bool) -> Option<Arc<Value>> {
         if deleted {
             self.deleted_uids.insert(object.uid().to_owned());
+            self.deletions.insert(key.clone(), Arc::clone(object));
             return self.live.remove(key);
         }
         self.history.entry(key.clone()).or_default().push(Arc::clone(object));
         self.live.insert(key.clone(), Arc::clone(object))
+    }
+
+    /// What the latest events about its objects held.
+    pub(super) fn latest(&self) -> impl Iterator<Item = (&Key, &Arc<Value>)> {
+        self.live.iter().chain(&self.deletions)
     }
 
     pub(super) fn versions(&self, key: &Key) -> &[Arc<Value>] {

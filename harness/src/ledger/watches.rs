@@ -104,6 +104,14 @@ impl Watches {
         }
     }
 
+    /// A watch that starts in the past owes the changes since then. etcd sends those up to 0.1 s late.
+    pub(super) fn owe_past<'a>(&mut self, id: u64, objects: impl Iterator<Item = (&'a Key, &'a Arc<Value>)>) {
+        if let Some(watch) = self.0.iter_mut().find(|watch| watch.id == id) {
+            let owed = objects.filter(|(key, one)| watch.selection.covers(key, one) && one.revision() > watch.passed);
+            watch.owed.extend(owed.map(|(key, object)| (object.revision(), key.clone())));
+        }
+    }
+
     pub(super) fn pass(&mut self, id: u64, key: &Key, revision: u64, withheld: Option<Hold>) {
         if let Some(watch) = self.0.iter_mut().find(|watch| watch.id == id) {
             watch.pass(revision);
@@ -211,6 +219,8 @@ mod tests {
     #[case::listed_again("server from-7", 0, false, false)]
     #[case::begun_anew("server from-7 initial", 9, true, false)]
     #[case::and_replayed("pass initial-1 pass", 0, false, false)]
+    #[case::opened_in_the_past("pass from-5 past", 9, true, false)]
+    #[case::opened_since("pass from-7 past", 0, false, false)]
     #[case::perhaps_renewed("controller", 1, true, false)]
     #[case::given_up("controller", 3, false, false)]
     fn an_event_is_delivered_or_lost(
@@ -222,13 +232,15 @@ mod tests {
         let key = Key { resource: "things".into(), namespace: "n".into(), name: "a".into() };
         let (selection, mut watches) = (Selection::of(&Request::new("watch", key.clone())), Watches::default());
         watches.open(1, 0, selection.clone(), 5, Arc::default());
-        assert!(watches.owe(&key, &serde_json::json!({"metadata": {"resourceVersion": "7"}}), None));
+        let object = Arc::new(serde_json::json!({"metadata": {"resourceVersion": "7"}}));
+        assert!(watches.owe(&key, &object, None));
         for word in words.split_whitespace() {
             match word {
                 "pass" => watches.pass(1, &key, 7, None),
                 "initial" | "initial-1" => {
                     watches.owe_initial(if word == "initial" { 2 } else { 1 }, [(&key, &Arc::default())].into_iter());
                 }
+                "past" => watches.owe_past(2, [(&key, &object)].into_iter()),
                 "server" => assert!(watches.close(1, Closer::Server)),
                 "controller" => assert!(watches.close(1, Closer::Controller)),
                 from => assert!(watches.open(2, 0, selection.clone(), from[5..].parse().unwrap(), Arc::default())),

@@ -1,5 +1,6 @@
 //! The fields of a line of a log.
 
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::{Map, Value};
 
 /// How many of a line's braces are tried as the start of its JSON.
@@ -8,13 +9,36 @@ const LEVELS: [&str; 7] = ["DEBUG", "INFO", "WARN", "ERROR", "DPANIC", "PANIC", 
 
 /// The JSON object that a line is or ends with, and the columns of zap's console format under their JSON names.
 pub(crate) fn fields_of(line: &str) -> Option<Value> {
-    let object_at = |(start, _)| Some((start, serde_json::from_str::<Map<_, _>>(&line[start..]).ok()?));
+    let object_at = |(start, _)| Some((start, serde_json::from_str::<Members>(&line[start..]).ok()?.0));
     let json = line.match_indices('{').take(MOST_BRACES).find_map(object_at);
     let columns = console_columns(&line[..json.as_ref().map_or(line.len(), |(start, _)| *start)]);
     if json.is_none() && columns.is_none() {
         return None;
     }
-    Some(Value::Object(columns.into_iter().chain(json.map(|(_, fields)| fields)).flatten().collect()))
+    // A logger writes its own fields first, and a caller's may have the same names.
+    let fields = columns.into_iter().flatten().chain(json.into_iter().flat_map(|(_, members)| members));
+    Some(Value::Object(Vec::from_iter(fields).into_iter().rev().collect()))
+}
+
+/// Those of a JSON object, in their order and with any repeated names.
+struct Members(Vec<(String, Value)>);
+
+impl<'de> Deserialize<'de> for Members {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Members {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self, A::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Self)
+    }
 }
 
 /// They are the time, the level, perhaps the logger and the caller, and the message.
@@ -39,6 +63,8 @@ mod tests {
         "12:00\tINFO\tsetup\tmain.go:9\tstarting",
         "{level: info, logger: setup, caller: 'main.go:9', msg: starting}"
     )]
+    #[case("12:00\tERROR\tit broke\t{\"level\": 3}", "{level: error, msg: it broke}")]
+    #[case(r#"{"level": "error", "level": 3}"#, "{level: error}")]
     #[case("a\tb\tc", "null")]
     fn the_fields_of_a_line(#[case] line: &str, #[case] fields: &str) {
         assert_eq!(super::fields_of(line), serde_yaml::from_str(fields).unwrap());

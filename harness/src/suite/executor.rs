@@ -108,7 +108,15 @@ impl Executor {
         let mut other =
             Self { built: self.built.clone(), ..Self::new(blueprint, self.limits, emit, self.interrupt.clone()) };
         let started = other.start_rig(&settings, &(Arc::new(drop) as Progress)).await;
-        other.rig = Some(started.inspect_err(|error| tracing::debug!(%error, "no further environment")).ok()?);
+        if let Err(error) = started.as_ref().map(drop)
+            && !self.interrupt.has_come()
+        {
+            tracing::debug!(%error, "no further environment");
+            let note =
+                "another copy of the controller did not start, perhaps as it needs a fixed port; going on without it";
+            (self.emit)(Event::Update(Update::Note(note.to_owned())));
+        }
+        other.rig = Some(started.ok()?);
         Some(other)
     }
 

@@ -1,4 +1,3 @@
-
 use super::*;
 use crate::explore::names::generated_in;
 

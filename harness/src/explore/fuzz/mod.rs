@@ -5,6 +5,8 @@ mod resource;
 
 use std::time::Instant;
 
+use serde_json::Value;
+
 use self::changes::{Change, in_turns};
 use self::resource::{Resource, Rule};
 use super::comparison::Side;
@@ -15,7 +17,7 @@ use crate::api::Object;
 use crate::install::Bundle;
 use crate::matcher::FieldPath;
 use crate::report::count;
-use crate::run::{Cause, Status, TestResult};
+use crate::run::{Cause, Job, Status, TestResult};
 use crate::yaml::InputError;
 
 const RULES: [Rule; 3] = [Rule::Update, Rule::Undo, Rule::Delete];
@@ -32,10 +34,22 @@ struct Base {
 
 /// Whether the controller could do nothing with a `spec`, so that there is no state to compare with.
 fn is_unusable(created: &TestResult, base: &TestResult) -> bool {
-    let refusals = |run: &TestResult| run.timeline.iter().any(|one| one.write && matches!(one.status, 400 | 403 | 422));
     let warnings = |run: &TestResult| run.events.iter().any(|event| event.starts_with("Warning"));
     let makes = |run: &TestResult| run.timeline.iter().any(|one| one.status == 201);
-    (refusals(created) && !refusals(base)) || (warnings(created) && !warnings(base)) || (makes(base) && !makes(created))
+    (has_refused_writes(created) && !has_refused_writes(base))
+        || (warnings(created) && !warnings(base))
+        || (makes(base) && !makes(created))
+}
+
+pub(super) fn has_refused_writes(run: &TestResult) -> bool {
+    run.timeline.iter().any(|one| one.write && matches!(one.status, 400 | 403 | 422))
+}
+
+/// For some changes of the test's resource: the steps that make one and undo it.
+pub(super) fn undone_changes(job: &Job, bundle: &Bundle, most: usize) -> Vec<[Value; 3]> {
+    let Some(resource) = Resource::of(job, bundle) else { return Vec::new() };
+    let changes = changes::of(&resource.schema, resource.object["spec"].clone(), FieldPath::default().key("spec"), 0);
+    changes.take(most).map(|change| resource.change_and_undo(&change.value)).collect()
 }
 
 fn is_refused(run: &TestResult) -> bool {
@@ -188,6 +202,7 @@ impl Explorer<'_> {
             }
             None => {}
         }
-        self.compare(suspect, base.end.clone(), [reference, trial]).await
+        let differences = self.compare(&mut suspect, base.end.clone(), [reference, trial]).await?;
+        if differences.is_empty() { Ok(false) } else { self.confirm(suspect).await.map(|()| true) }
     }
 }

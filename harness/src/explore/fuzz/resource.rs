@@ -95,22 +95,29 @@ impl Resource {
         (&self.setup, &self.object, &self.job.settings) == (&other.setup, &other.object, &other.job.settings)
     }
 
+    /// Server-side apply would turn an object that it empties into `null`, which a schema refuses.
+    fn update(&self, from: &Value, to: &Value) -> Value {
+        json!({"patch": selector_of(&self.object), "merge": {"spec": merge_patch(from, to)}})
+    }
+
+    pub(super) fn change_and_undo(&self, spec: &Value) -> [Value; 3] {
+        [self.update(&self.object["spec"], spec), settle(), self.update(spec, &self.object["spec"])]
+    }
+
     /// Without the checks of the end state.
     pub(super) fn comparison(&self, rule: Rule, spec: &Value) -> Comparison {
         let selector = selector_of(&self.object);
         let (mut changed, original) = (self.object.clone(), &self.object["spec"]);
         changed["spec"] = spec.clone();
         let (first, changed) = (json!({"apply": self.object}), json!({"apply": changed}));
-        // Server-side apply would turn an object that it empties into `null`, which a schema refuses.
-        let update = |from, to| json!({"patch": selector, "merge": {"spec": merge_patch(from, to)}});
         let comparison = Comparison::of(&self.job, self.setup.clone());
         match rule {
-            Rule::Update => {
-                comparison.and(Side::Trial, [first, settle(), update(original, spec)]).and(Side::Reference, [changed])
-            }
+            Rule::Update => comparison
+                .and(Side::Trial, [first, settle(), self.update(original, spec)])
+                .and(Side::Reference, [changed]),
             Rule::Undo => comparison
                 .and(Side::Both, [first])
-                .and(Side::Trial, [settle(), update(original, spec), settle(), update(spec, original)]),
+                .and(Side::Trial, [settle()].into_iter().chain(self.change_and_undo(spec))),
             Rule::Delete => comparison.and(Side::Trial, [changed, json!({"delete": selector})]),
         }
     }

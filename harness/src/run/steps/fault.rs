@@ -29,6 +29,10 @@ pub(in crate::run) async fn clear(reader: &mut Reader, name: &str, budget: &mut 
     }
     reader.scope.clear_fault(name);
     reader.wrote(None);
+    // The events are held until the controller is next quiet, and those of later writes would be too.
+    if reader.scope.withholds_events() {
+        reader.settle(budget).await?;
+    }
     reader.anchor_now().await
 }
 
