@@ -42,12 +42,14 @@ pub async fn run() -> Result {
     tokio::try_join!(cache.wait_until_ready(), controller.maps.wait_until_ready())?;
     let mut seen = std::collections::HashMap::new();
     loop {
-        for widget in cache.state() {
+        let widgets = cache.state();
+        for widget in &widgets {
             let own: Vec<_> =
                 controller.maps.state().into_iter().filter(|map| map.namespace() == widget.namespace()).collect();
             let versions = (widget.resource_version(), own.iter().map(|map| map.resource_version()).max());
             if seen.insert(widget.uid(), versions.clone()) != Some(versions)
-                && let Err(error) = controller.reconcile(&widget, own.first().map(AsRef::as_ref), cache.len() - 1).await
+                && let Err(error) =
+                    controller.reconcile(widget, own.first().map(AsRef::as_ref), widgets.len() - 1).await
             {
                 eprintln!("will retry: {error}");
                 seen.remove(&widget.uid());
