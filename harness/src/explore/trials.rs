@@ -33,6 +33,7 @@ struct Tried<'a> {
     points: usize,
     took: Duration,
     failed: Vec<Failed<'a>>,
+    passed_in_company: Vec<Trial<'a>>,
 }
 
 /// Each has one kind of point: the restart or the relist that one point causes would heal another kind's bug.
@@ -55,10 +56,17 @@ impl Explorer<'_> {
             let all = kinds.entry(kind).or_default();
             (all.points, all.took) = (all.points + batch.points, all.took + batch.took);
             all.failed.extend(batch.failed);
+            all.passed_in_company.extend(batch.passed_in_company);
         }
-        for (kind, Tried { points, took, failed }) in kinds {
+        for (kind, Tried { points, took, mut failed, passed_in_company }) in kinds {
             if self.interrupt.has_come() {
                 break;
+            }
+            // An earlier kind has shown that their passes prove nothing.
+            if self.company.is_harmful() {
+                self.tally.tried -= passed_in_company.len();
+                let again = self.try_batches(passed_in_company.chunks(1).map(Vec::from).collect()).await?;
+                failed.extend(again.into_iter().flat_map(|(_, tried)| tried.failed));
             }
             let (name, points, seconds) = (kind.name(), count(points, "point"), took.as_secs_f64());
             self.terminal.say(format!("{name}: {points} in {seconds:.1}s, {} to confirm", failed.len()));
@@ -79,19 +87,22 @@ impl Explorer<'_> {
         let sharing = |jobs: &Vec<Job>| jobs.iter().filter(|job| !job.serial).count();
         let companies: Vec<_> = jobs.iter().map(sharing).map(|size| if size > 1 { size } else { 0 }).collect();
         self.company.note_together(companies.iter().sum());
-        let (mut recorded, mut tried) = (self.run(recordings).await.into_iter(), Vec::new());
+        let (mut recorded, mut tried) = (self.run_apart(recordings).await.into_iter(), Vec::new());
         for ((batch, finished), company) in batches.into_iter().zip(self.run_batches(jobs).await).zip(companies) {
             let (kind, points, mut failed) = (batch[0].1.kind, batch.len(), Vec::new());
+            let mut passed_in_company = Vec::new();
             for (trial @ (_, point), run) in batch.into_iter().zip(finished.results) {
                 let lacks_reference = point.last.and_then(|_| recorded.next()).is_some_and(|one| one.failure.is_some());
+                let counted = self.tally.tried;
                 failed.extend(self.assess(trial, run, lacks_reference).map(|(run, checks)| Failed {
                     trial,
                     run,
                     checks,
                     had_company: company > 0,
                 }));
+                passed_in_company.extend((company > 0 && self.tally.tried > counted).then_some(trial));
             }
-            tried.push((kind, Tried { points, took: finished.took, failed }));
+            tried.push((kind, Tried { points, took: finished.took, failed, passed_in_company }));
         }
         Ok(tried)
     }
