@@ -145,11 +145,12 @@ check_package() {
 
 check_lean() {
     if [[ -z ${KUBEBUILDER_ASSETS:-} ]]; then
-        local cache=${TOWTANK_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/towtank} program
+        local cache=${TOWTANK_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/towtank} etcd program
         export KUBEBUILDER_ASSETS=$work/assets
         mkdir "$KUBEBUILDER_ASSETS"
+        etcd=$(printf '%s\n' "$cache"/*etcd-*/etcd | head -n 1)
         # In order of version, so the newest stays.
-        for program in "$cache"/etcd-*/etcd "$cache"/kubernetes-server-*/kube-{apiserver,controller-manager}; do
+        for program in "$etcd" "$cache"/kubernetes-server-*/kube-{apiserver,controller-manager}; do
             [[ -x $program ]] || fail "set KUBEBUILDER_ASSETS, or run any test first to download the control plane"
             ln -sf "$program" "$KUBEBUILDER_ASSETS"
         done

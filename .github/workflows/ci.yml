@@ -23,10 +23,6 @@ jobs:
         with: {fetch-depth: 0}
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       - uses: Swatinem/rust-cache@v2
-      - uses: actions/cache@v4
-        with:
-          path: ~/.cache/towtank
-          key: control-plane-${{ hashFiles('harness/src/cluster/local/pins.rs') }}
       - uses: actions/setup-go@v5
         with:
           go-version-file: examples/kubebuilder/go.mod

@@ -85,14 +85,14 @@ impl Sandbox {
             let ours = ["TOWTANK_", "TEST_ASSET_", "KUBE", "USE_EXISTING"]
                 .iter()
                 .any(|p| name.to_string_lossy().starts_with(p));
-            if ours && name != "TOWTANK_CACHE_DIR" && name != "TOWTANK_MIRROR" {
+            if ours
+                && !["TOWTANK_CACHE_DIR", "TOWTANK_MIRROR", "TOWTANK_RELEASE_MIRROR"].iter().any(|kept| name == *kept)
+            {
                 command.env_remove(name);
             }
         }
         command.current_dir(self.root.path()).env("TMPDIR", self.path("tmp")).env("SANDBOX", self.root.path());
         command.env("KUBECONFIG", self.path("no-kubeconfig")).env("SPECIMEN", support::SPECIMEN);
-        // Tests download only the pinned versions.
-        command.env("TOWTANK_RELEASE_MIRROR", format!("http://{CLOSED}"));
         command
     }
 

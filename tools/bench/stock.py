@@ -37,11 +37,13 @@ class Programs:
 
     @staticmethod
     def cached(version: str) -> "Programs":
-        """The ones that towtank has downloaded for a version such as `v1.34.3`."""
+        """The ones that towtank uses for a version such as `v1.34.3`."""
         default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "towtank"
         cache = Path(os.environ.get("TOWTANK_CACHE_DIR") or default)
         server = f"kubernetes-server-{version.removeprefix('v')}-*/kube-apiserver"
-        return Programs(max(cache.glob("etcd-*/etcd")), max(cache.glob(server)))
+        current = f"envtest-etcd-{version.removeprefix('v').rpartition('.')[0]}-*/etcd"
+        etcd = os.environ.get("TEST_ASSET_ETCD") or [*cache.glob(current), *cache.glob("etcd-*/etcd")][0]
+        return Programs(Path(etcd), max(cache.glob(server)))
 
 
 @dataclass(frozen=True)

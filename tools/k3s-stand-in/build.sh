@@ -22,7 +22,8 @@ add() {
     done
 }
 
-for server in "$cache"/etcd-*_[0-9]/etcd "$cache/kubernetes-server-$version".*_[0-9]/kube-{apiserver,controller-manager}; do
+etcd=$(printf '%s\n' "$cache"/*etcd-*/etcd | head -n 1)
+for server in "$etcd" "$cache/kubernetes-server-$version".*_[0-9]/kube-{apiserver,controller-manager}; do
     if [[ ! -f $server ]]; then
         echo "$server is missing: \`towtank run --backend local --kube-version $version\` downloads it" >&2
         exit 1

@@ -21,8 +21,6 @@ pub(crate) struct Difference {
 
 impl Difference {
     pub(super) fn of(key: &Key, before: Option<Value>, now: Option<Value>) -> Option<Self> {
-        // Its owner's controller keeps it as it should be.
-        let is_derived = |object: &Value| is_made_by_control_plane(object) && !object.owners().is_empty();
         let is_same =
             before.clone().map(content) == now.clone().map(content) || before.as_ref().is_some_and(is_derived);
         (!is_same).then(|| Self { key: key.clone(), before, now })
@@ -46,6 +44,11 @@ pub(super) fn is_change(before: &Value, after: &Value) -> bool {
 pub(crate) fn is_made_by_control_plane(object: &Value) -> bool {
     let managers = object["metadata"]["managedFields"].items();
     !managers.is_empty() && managers.iter().all(is_built_in)
+}
+
+/// One of Kubernetes' controllers keeps it as another object says. Endpoints follow their Service without naming it as owner.
+pub(crate) fn is_derived(object: &Value) -> bool {
+    is_made_by_control_plane(object) && (!object.owners().is_empty() || object.kind() == "Endpoints")
 }
 
 fn is_built_in(manager: &Value) -> bool {

@@ -31,7 +31,7 @@ pub(crate) use self::{
     kubeconfig::{load_config, write_kubeconfig},
     local::{controller_manager, kubectl},
     os::{FolderGuard, REPLACES_RUNNING_PROGRAMS, foreground, pod_folder, socket, stop_requested},
-    ports::{forward_to_port, free_port},
+    ports::{forward_to_port, free_port, next_connection},
     process::{Process, Wait, log_tail, run_to_end},
     version::version_to_repeat,
 };
@@ -76,16 +76,20 @@ pub(crate) struct Started {
     pub(crate) callback: Callback,
 }
 
-/// How far a download has got, in bytes.
-#[derive(Debug, Clone)]
-pub(crate) struct Download {
-    pub(crate) name: String,
-    pub(crate) done: u64,
-    pub(crate) total: Option<u64>,
+/// News of a start in progress.
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+pub(crate) enum Update {
+    Phase(String),
+    /// How far it has got, in bytes.
+    Download {
+        name: String,
+        done: u64,
+        total: Option<u64>,
+    },
+    Note(String),
 }
 
-/// Told of downloads as they go.
-pub(crate) type Progress = Arc<dyn Fn(Download) + Send + Sync>;
+pub(crate) type Progress = Arc<dyn Fn(Update) + Send + Sync>;
 
 /// Starts a cluster with its files in `dir`, and returns as soon as an administrator can write to it.
 ///

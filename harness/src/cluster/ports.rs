@@ -54,6 +54,16 @@ fn claim(port: u16) -> io::Result<UdpSocket> {
     Ok(claim)
 }
 
+/// An error is about one connection, or about descriptors that will be free again.
+pub(crate) async fn next_connection(listener: &tokio::net::TcpListener) -> TcpStream {
+    loop {
+        match listener.accept().await {
+            Ok((socket, _)) => return socket,
+            Err(_) => tokio::task::yield_now().await,
+        }
+    }
+}
+
 /// Connects `client` to a loopback port, and copies bytes both ways until both have closed.
 pub(crate) async fn forward_to_port(mut client: TcpStream, port: u16) -> io::Result<()> {
     let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;

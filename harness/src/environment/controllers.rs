@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 
-use super::start::downloads;
 use super::{Progress, Rig, StartError};
 use crate::api::Object;
 use crate::cluster::{self, Authority};
@@ -93,7 +92,7 @@ impl Rig {
         let mut controller_manager = PathBuf::new();
         if spec.needs_binaries() {
             let cluster = &self.blueprint.target.cluster;
-            controller_manager = cluster::controller_manager(cluster, &self.version, &downloads(progress)).await?;
+            controller_manager = cluster::controller_manager(cluster, &self.version, progress).await?;
         }
         let values = LaunchValues {
             controller_manager,

@@ -16,4 +16,6 @@ pub(crate) use census::Worn;
 pub(crate) use namespace::Contents;
 pub(crate) use restore::is_container;
 pub(crate) use rig::{Fatal, Rig};
-pub(crate) use start::{Progress, StartError, Update};
+pub(crate) use start::StartError;
+
+pub(crate) use crate::cluster::{Progress, Update};

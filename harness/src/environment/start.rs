@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
@@ -12,7 +11,7 @@ use super::controllers::Wiring;
 use super::restore::RestoreError;
 use super::{Blueprint, Executables, Rig};
 use crate::api::{Api, ApiError, Call};
-use crate::cluster::{self, Authority, ClusterError, Started, WorkDir};
+use crate::cluster::{self, Authority, ClusterError, Progress, Started, Update, WorkDir};
 use crate::controller::{ControllerError, Controllers, Settings};
 use crate::install::{InstallError, Installer, Proof, await_authentication, server_of};
 use crate::ledger::Ledger;
@@ -25,16 +24,6 @@ use crate::yaml::InputError;
 
 /// A program's timeout runs by the clock, so too many at once would use up each other's.
 const MOST_PROGRAMS: usize = 16;
-
-/// News of a start in progress.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) enum Update {
-    Phase(String),
-    Download { name: String, done: u64, total: Option<u64> },
-    Note(String),
-}
-
-pub(crate) type Progress = Arc<dyn Fn(Update) + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum StartError {
@@ -134,7 +123,7 @@ impl Rig {
         let specs = &target.controllers;
         progress(Update::Phase("starting the cluster".into()));
         let Started { cluster, callback } =
-            cluster::start(&target.cluster, work_dir.path(), downloads(progress)).await?;
+            cluster::start(&target.cluster, work_dir.path(), Arc::clone(progress)).await?;
 
         let api = Api::new(cluster.config())?;
         let version = api.call(Call::get("/version")).await?["gitVersion"].as_str().unwrap_or_default().to_owned();
@@ -284,9 +273,4 @@ impl Rig {
         }
         Ok(())
     }
-}
-
-pub(super) fn downloads(progress: &Progress) -> cluster::Progress {
-    let progress = Arc::clone(progress);
-    Arc::new(move |cluster::Download { name, done, total }| progress(Update::Download { name, done, total }))
 }

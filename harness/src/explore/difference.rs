@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use super::comparison::{Comparison, Side};
 use super::confirm::Suspect;
-use super::end_state::{Compared, EndState};
+use super::end_state::{Compared, Difference, EndState};
 use super::{Explorer, names};
 use crate::run::{Job, TestResult};
 use crate::snapshot::Mode;
 use crate::yaml::InputError;
 
-fn symptom(differences: &BTreeSet<String>) -> String {
-    Vec::from_iter(differences.iter().cloned()).join(", ")
+fn symptom(differences: &BTreeSet<Difference>) -> String {
+    Vec::from_iter(differences.iter().map(Difference::to_string)).join(", ")
 }
 
 impl Explorer<'_> {
@@ -33,7 +33,7 @@ impl Explorer<'_> {
         suspect: &mut Suspect,
         end: EndState,
         runs @ [reference, trial]: [&TestResult; 2],
-    ) -> Result<BTreeSet<String>, InputError> {
+    ) -> Result<BTreeSet<Difference>, InputError> {
         let job = suspect.comparison.job.clone();
         let mut differences = end.without_stamps(&job.scenario, &runs).differences(&job.scenario, reference, trial);
         if !differences.is_empty() && self.tally.finding_with(&symptom(&differences)).is_none() {

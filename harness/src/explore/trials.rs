@@ -27,6 +27,13 @@ struct Failed<'a> {
     had_company: bool,
 }
 
+enum Outcome {
+    Passed,
+    /// With the checks for [`Failed`].
+    Failed(Box<TestResult>, Vec<Value>),
+    NoVerdict,
+}
+
 /// What came of some points of one kind.
 #[derive(Default)]
 struct Tried<'a> {
@@ -93,14 +100,13 @@ impl Explorer<'_> {
             let mut passed_in_company = Vec::new();
             for (trial @ (_, point), run) in batch.into_iter().zip(finished.results) {
                 let lacks_reference = point.last.and_then(|_| recorded.next()).is_some_and(|one| one.failure.is_some());
-                let counted = self.tally.tried;
-                failed.extend(self.assess(trial, run, lacks_reference).map(|(run, checks)| Failed {
-                    trial,
-                    run,
-                    checks,
-                    had_company: company > 0,
-                }));
-                passed_in_company.extend((company > 0 && self.tally.tried > counted).then_some(trial));
+                match self.assess(trial, run, lacks_reference) {
+                    Outcome::Passed => passed_in_company.extend((company > 0).then_some(trial)),
+                    Outcome::Failed(run, checks) => {
+                        failed.push(Failed { trial, run: *run, checks, had_company: company > 0 });
+                    }
+                    Outcome::NoVerdict => {}
+                }
             }
             tried.push((kind, Tried { points, took: finished.took, failed, passed_in_company }));
         }
@@ -119,13 +125,8 @@ impl Explorer<'_> {
         Ok((recording, Job { timeout, ..job }))
     }
 
-    /// Counts a point that needs no second look. Of any other, gives the run and the checks for [`Failed`].
-    fn assess(
-        &mut self,
-        trial @ (subject, point): Trial,
-        run: TestResult,
-        lacks_reference: bool,
-    ) -> Option<(TestResult, Vec<Value>)> {
+    /// Counts a point that needs no second look.
+    fn assess(&mut self, trial @ (subject, point): Trial, run: TestResult, lacks_reference: bool) -> Outcome {
         let reference = self.reference(subject);
         let end = reference.end_for(trial);
         // A run that stopped early is not in its end state.
@@ -139,7 +140,10 @@ impl Explorer<'_> {
         // Its writes needed the controller, as a deletion does that has a finalizer.
         let is_blocked = point.last.zip(failing_step).is_some_and(|(last, step)| step.number <= last + 2);
         match cause(&run) {
-            None if checks.is_empty() => self.tally.tried += 1,
+            None if checks.is_empty() => {
+                self.tally.tried += 1;
+                return Outcome::Passed;
+            }
             Some(Cause::Environment) => self.tally.errors += 1,
             Some(Cause::UnfiredFault) => self.tally.not_reached += 1,
             _ if is_blocked || lacks_reference => self.tally.not_reached += 1,
@@ -148,9 +152,9 @@ impl Explorer<'_> {
                 let why = run.failure.map(|failure| failure.message).unwrap_or_default();
                 self.terminal.say(format!("{}, {title}: no verdict, as {why}", run.name));
             }
-            _ => return Some((run, checks)),
+            _ => return Outcome::Failed(run.into(), checks),
         }
-        None
+        Outcome::NoVerdict
     }
 
     /// A failure beside others proves nothing, so unless it is like a finding, the point is first tried alone.

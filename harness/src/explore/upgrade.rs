@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::comparison::{Comparison, Side, in_turn, is_check, is_write, without_check};
 use super::confirm::{Suspect, cause, gist};
-use super::end_state::{Compared, EndState};
-use super::fuzz::{has_refused_writes, undone_changes};
+use super::end_state::{Compared, Difference, EndState};
+use super::fuzz::{has_refused_writes, selector_of, undone_changes};
 use super::{Explorer, Tally};
 use crate::api::Object;
 use crate::install::{Bundle, is_crd};
@@ -63,17 +63,12 @@ fn resources<'a>(comparison: &'a Comparison, run: &TestResult, bundle: &Bundle) 
 
 /// The new build must take an update of each resource, its deletion, and its manifest.
 fn admissions(manifests: &[&Value], run: &TestResult) -> Vec<Value> {
-    let selector = |manifest: &Value| {
-        let mut selector = json!({"kind": manifest.qualified_kind(), "name": manifest.name()});
-        manifest.namespace().into_iter().for_each(|namespace| selector["namespace"] = namespace.into());
-        selector
-    };
-    let touch = |one: &&Value| json!({"patch": selector(one), "merge": {"metadata": {"annotations": {"towtank.test/upgraded": "true"}}}});
+    let touch = |one: &&Value| json!({"patch": selector_of(one), "merge": {"metadata": {"annotations": {"towtank.test/upgraded": "true"}}}});
     // An object that has an owner may be gone with it by the time of its own turn.
     let is_owned = |manifest: &Value| {
         run.objects.iter().any(|object| object.title() == manifest.title() && !object.owners().is_empty())
     };
-    let deletions = manifests.iter().rev().filter(|one| !is_owned(one)).map(|one| json!({"delete": selector(one)}));
+    let deletions = manifests.iter().rev().filter(|one| !is_owned(one)).map(|one| json!({"delete": selector_of(one)}));
     manifests.iter().map(touch).chain(deletions).chain(manifests.iter().map(|one| json!({"apply": one}))).collect()
 }
 
@@ -149,8 +144,7 @@ impl Explorer<'_> {
         let Some(new) = self.run(vec![self.plain_job(&comparison, Side::Reference)?]).await.pop() else {
             return Ok(());
         };
-        let is_default =
-            |field: &String| resources.iter().any(|one| field.starts_with(&format!("{} spec", one.kind())));
+        let is_default = |difference: &Difference| matches!(difference, Difference::Field { kind, path } if path.starts_with("spec") && resources.iter().any(|one| one.kind() == kind));
         let default = EndState::new(scenario, &new, Compared::Everything)
             .differences(scenario, &new, run)
             .into_iter()
@@ -167,7 +161,7 @@ impl Explorer<'_> {
                     return Ok(());
                 }
                 let is_stuck = has_refused_writes(run) && !has_refused_writes(&new);
-                let has_orphan = differences.iter().any(|one| one.ends_with(" more"));
+                let has_orphan = differences.iter().any(|one| matches!(one, Difference::More(_)));
                 if is_stuck || has_orphan || !self.keeps(upgraded, &new, &differences, bundle).await? {
                     return self.confirm(suspect).await;
                 }
@@ -187,7 +181,7 @@ impl Explorer<'_> {
         &mut self,
         upgraded: &Comparison,
         new: &TestResult,
-        differences: &BTreeSet<String>,
+        differences: &BTreeSet<Difference>,
         bundle: &Bundle,
     ) -> Result<bool, InputError> {
         let scenario = &upgraded.job.scenario;

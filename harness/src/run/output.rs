@@ -153,9 +153,11 @@ fn sum<'a>(
 ) -> Result<Option<f64>, Failure> {
     let all: Vec<Series> =
         texts.clone().flat_map(|text| series_of(text, name)).collect::<Result<_, _>>().map_err(Failure::step)?;
+    // A number in a name, as in `_2xx_` and `_5xx_`, tells metrics apart on purpose.
+    let letters = |name: &str| name.replace(|one: char| one.is_ascii_digit(), "");
     let is_near = |other: &&str| {
         matches!(other.strip_prefix(name), Some("_total" | "_count"))
-            || (name.len() > SHORT_NAME && strsim::damerau_levenshtein(other, name) == 1)
+            || (name.len() > SHORT_NAME && strsim::damerau_levenshtein(&letters(other), &letters(name)) == 1)
     };
     let served = texts.flat_map(str::lines).filter_map(|line| line.split(['{', ' ', '\t']).next());
     if let Some(near) = served.take_while(|_| all.is_empty()).find(is_near) {
@@ -208,7 +210,7 @@ mod tests {
 
     #[test]
     fn a_metric_is_read_in_each_form_and_a_near_miss_is_refused() {
-        let text = "d_bucket{le=\"1.0\"}\t3 1700000000000\nd_count 3 1700000000000\nerrs_total 1";
+        let text = "d_bucket{le=\"1.0\"}\t3 1700000000000\nd_count 3 1700000000000\nerrs_total 1\nhttp_2xx_total 1";
         let sum = |name, labels: &[(&str, &str)]| {
             let labels = labels.iter().map(|(a, b)| (a.to_string(), b.to_string())).collect();
             sum([text].into_iter(), name, &labels).map_err(|failure| failure.message)
@@ -219,6 +221,7 @@ mod tests {
         assert_eq!(sum("errs", &[]), Err("there is no metric errs; did you mean `errs_total`?".into()));
         assert_eq!(sum("errs_totl", &[]), Err("there is no metric errs_totl; did you mean `errs_total`?".into()));
         assert_eq!(sum("others_total", &[]), Ok(None));
+        assert_eq!(sum("http_5xx_total", &[]), Ok(None));
     }
 
     #[rstest::rstest]

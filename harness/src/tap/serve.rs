@@ -47,7 +47,7 @@ where
     let accept = work.clone().while_polled(async move {
         let mut connections = JoinSet::new();
         loop {
-            let socket = next_connection(&listener).await;
+            let socket = crate::cluster::next_connection(&listener).await;
             while connections.try_join_next().is_some() {}
             // Otherwise small watch events wait for an acknowledgement.
             if socket.set_nodelay(true).is_ok() {
@@ -56,16 +56,6 @@ where
         }
     });
     Ok(Server(tokio::spawn(accept)))
-}
-
-/// An error is about one connection, or about descriptors that will be free again.
-pub(super) async fn next_connection(listener: &tokio::net::TcpListener) -> tokio::net::TcpStream {
-    loop {
-        match listener.accept().await {
-            Ok((socket, _)) => return socket,
-            Err(_) => tokio::task::yield_now().await,
-        }
-    }
 }
 
 pub(super) async fn connection<F>(

@@ -6,8 +6,8 @@ use std::net::IpAddr;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use super::serve::{Server, next_connection};
-use crate::cluster::forward_to_port;
+use super::serve::Server;
+use crate::cluster::{forward_to_port, next_connection};
 use crate::ledger::TapWork;
 
 /// Listens on a new port of `address`, and gives that port.

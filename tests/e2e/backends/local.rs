@@ -58,6 +58,62 @@ fn mirror(serve: impl Fn(&str) -> Vec<u8> + Send + 'static) -> (String, Arc<Mute
     (url, requests)
 }
 
+fn conda_mirror() -> (String, Arc<Mutex<Vec<String>>>) {
+    let archives = PathBuf::from(std::env::var_os("TOWTANK_ARCHIVES").expect("TOWTANK_ARCHIVES is set"));
+    mirror(move |file| fs::read(archives.join(file.strip_prefix("linux-64/").unwrap())).unwrap())
+}
+
+fn with_cold_cache(sandbox: &Sandbox, conda_mirror: &str) -> Command {
+    let mut command = sandbox.towtank();
+    command.env("TOWTANK_CACHE_DIR", "cache").env("TOWTANK_MIRROR", conda_mirror).env_remove("TOWTANK_RELEASE_MIRROR");
+    command
+}
+
+/// Its cache has the default API server and controller manager, but no etcd.
+fn without_etcd() -> Sandbox {
+    let (sandbox, servers) = (Sandbox::new("{}", QUICK), cached()[1].parent().unwrap());
+    fs::create_dir(sandbox.path("cache")).unwrap();
+    symlink(servers, sandbox.path("cache").join(servers.file_name().unwrap())).unwrap();
+    sandbox
+}
+
+/// A release mirror with the programs in the sandbox's folder `site`.
+fn release_mirror(sandbox: &Sandbox) -> (String, Arc<Mutex<Vec<String>>>) {
+    let publish = r#"
+        find . -name 'kube-*' ! -name '*.txt' | while read -r program; do
+            sha256sum <"$program" | cut -c-64 >"$program.sha256"
+        done
+        archive=envtest-v1.34.1-linux-amd64.tar.gz
+        mkdir envtest-v1.34.1 && tar -czf "envtest-v1.34.1/$archive" controller-tools
+        hash=$(sha512sum <"envtest-v1.34.1/$archive" | cut -c-128)
+        echo "releases: {v1.34.1: {$archive: {hash: '$hash'}}}" >envtest-releases.yaml"#;
+    let site = sandbox.path("site");
+    assert!(Command::new("sh").args(["-ec", publish]).current_dir(&site).status().unwrap().success());
+    mirror(move |path| fs::read(site.join(path)).unwrap())
+}
+
+#[test]
+fn the_default_version_gets_the_etcd_of_envtest() {
+    let sandbox = without_etcd();
+    wrap(&sandbox, "site/controller-tools/envtest/etcd", r#"touch "$here/ran""#, &cached()[0]);
+    let mut command = with_cold_cache(&sandbox, &format!("http://{CLOSED}"));
+    sandbox.start(command.env("TOWTANK_RELEASE_MIRROR", release_mirror(&sandbox).0)).ends_with(0, &[]);
+    assert!(sandbox.path("cache/envtest-etcd-1.34-linux-amd64/ran").exists());
+}
+
+#[rstest::rstest]
+#[case::unreachable(true, "envtest-releases.yaml could not be downloaded")]
+#[case::not_mirrored(false, "TOWTANK_RELEASE_MIRROR is not set")]
+#[ignore = "needs TOWTANK_ARCHIVES: a folder with the pinned etcd package"]
+fn the_etcd_of_conda_forge_stands_in_with_a_note(#[case] has_release_mirror: bool, #[case] why: &str) {
+    let (sandbox, (conda, _), (releases, asked)) = (without_etcd(), conda_mirror(), mirror(|_| b"Sign in".to_vec()));
+    let mut command = with_cold_cache(&sandbox, &conda);
+    command.envs(has_release_mirror.then_some(("TOWTANK_RELEASE_MIRROR", &releases)));
+    sandbox.start(&mut command).ends_with(0, &["note: using the older", "etcd-3.4.16", why]);
+    sandbox.start(&mut command).ends_with(0, &[]);
+    assert_eq!(asked.lock().unwrap().len(), usize::from(has_release_mirror), "the second run asks for nothing");
+}
+
 #[test]
 fn a_warm_cache_needs_no_network_and_a_proxy_is_not_used() {
     cached();
@@ -73,7 +129,7 @@ fn a_warm_cache_needs_no_network_and_a_proxy_is_not_used() {
 fn a_corrupt_download_is_never_used() {
     let sandbox = Sandbox::new("{}", QUICK);
     let (url, _) = mirror(|_| b"<html>Sign in to use this network</html>".to_vec());
-    let mut run = sandbox.start(sandbox.towtank().env("TOWTANK_MIRROR", &url).env("TOWTANK_CACHE_DIR", "cache"));
+    let mut run = sandbox.start(&mut with_cold_cache(&sandbox, &url));
     run.ends_with(3, &[&format!("cannot download {url}linux-64/"), "not the pinned", "TOWTANK_MIRROR"]);
     let kept = sandbox::entries(&sandbox.path("cache"));
     assert!(kept.iter().all(|path| path.extension().is_some_and(|extension| extension == "lock")), "{kept:?}");
@@ -82,10 +138,9 @@ fn a_corrupt_download_is_never_used() {
 #[test]
 #[ignore = "slow, and needs TOWTANK_ARCHIVES: a folder with the pinned etcd and 1.34 packages"]
 fn slow_eight_runs_on_a_cold_cache_download_once_and_all_pass() {
-    let archives = PathBuf::from(std::env::var_os("TOWTANK_ARCHIVES").expect("TOWTANK_ARCHIVES is set"));
-    let (url, requests) = mirror(move |file| fs::read(archives.join(file.strip_prefix("linux-64/").unwrap())).unwrap());
+    let (url, requests) = conda_mirror();
     let sandbox = Sandbox::new("timeout: 2m", QUICK);
-    let start = |_| sandbox.start(sandbox.towtank().env("TOWTANK_MIRROR", &url).env("TOWTANK_CACHE_DIR", "cache"));
+    let start = |_| sandbox.start(&mut with_cold_cache(&sandbox, &url));
     for mut run in [(); 8].map(start) {
         run.ends_with(0, &[]);
     }
@@ -142,7 +197,11 @@ fn slow_a_warm_cluster_downloads_from_the_mirror_of_the_run() {
     let towtank = |subcommand: &str| {
         let mut command = sandbox.command(crate::support::binary());
         let mirror = format!("http://{CLOSED}/mirror-of-{subcommand}");
-        command.arg(subcommand).env("TOWTANK_CACHE_DIR", "cache").env("TOWTANK_MIRROR", mirror);
+        command
+            .arg(subcommand)
+            .env("TOWTANK_CACHE_DIR", "cache")
+            .env("TOWTANK_MIRROR", mirror)
+            .env_remove("TOWTANK_RELEASE_MIRROR");
         command
     };
     let names = ["ETCD", "KUBE_APISERVER", "KUBE_CONTROLLER_MANAGER"].map(|name| format!("TEST_ASSET_{name}"));
@@ -187,22 +246,12 @@ fn a_new_patch_release_is_downloaded_and_then_needs_no_network() {
     let [etcd, api_server, manager] = cached();
     let is_current = r#"[ "$1" != --version ] || exec echo 'etcd Version: 3.6.4'"#;
     wrap(&sandbox, "site/controller-tools/envtest/etcd", is_current, etcd);
-    // The real etcd behind it is too old for the watch cache.
+    // The real etcd behind it may be too old for the watch cache.
     let note_flags = r#"echo "$@" >"$here/flags"; set -- "$@" --watch-cache=false"#;
     wrap(&sandbox, "site/release/v1.34.99/bin/linux/amd64/kube-apiserver", note_flags, api_server);
     // The controller manager is of the version that the API server reports.
     wrap(&sandbox, "site/release/v1.34.3/bin/linux/amd64/kube-controller-manager", "", manager);
-    let publish = r#"
-        for program in release/*/bin/linux/amd64/kube-apiserver release/*/bin/linux/amd64/*-manager; do
-            sha256sum <"$program" | cut -c-64 >"$program.sha256"
-        done
-        archive=envtest-v1.34.1-linux-amd64.tar.gz
-        mkdir envtest-v1.34.1 && tar -czf "envtest-v1.34.1/$archive" controller-tools
-        hash=$(sha512sum <"envtest-v1.34.1/$archive" | cut -c-128)
-        echo "releases: {v1.34.1: {$archive: {hash: '$hash'}}}" >envtest-releases.yaml"#;
-    let site = sandbox.path("site");
-    assert!(Command::new("sh").args(["-ec", publish]).current_dir(&site).status().unwrap().success());
-    let (url, requests) = mirror(move |path| fs::read(site.join(path)).unwrap());
+    let (url, requests) = release_mirror(&sandbox);
 
     for _ in 0..2 {
         let mut command = sandbox.towtank();

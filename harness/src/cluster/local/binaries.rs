@@ -80,7 +80,7 @@ pub(crate) async fn kubectl(
 ) -> Result<Option<PathBuf>, ClusterError> {
     let package = package::choose(KUBECTL, &server(spec, Some(found))?, Platform::here());
     match (supplied_if_there(KUBECTL)?, package) {
-        (None, Some(package)) if cfg!(feature = "download") => cached(KUBECTL, package, progress).await.map(Some),
+        (None, Some(package)) if cfg!(feature = "download") => cached(KUBECTL, package, None, progress).await.map(Some),
         (supplied, _) => Ok(supplied),
     }
 }
@@ -116,22 +116,31 @@ fn supplied_if_there(program: &str) -> Result<Option<PathBuf>, ClusterError> {
 async fn ours(program: &'static str, server: &Server, progress: &Progress) -> Result<PathBuf, ClusterError> {
     let platform = Platform::here();
     let package = package::choose(program, server, platform);
-    cached(program, package.ok_or_else(|| no_binary(program, Unavailable::Platform(platform)))?, progress).await
+    let package = package.ok_or_else(|| no_binary(program, Unavailable::Platform(platform)))?;
+    cached(program, package, package::substitute(program, server, platform), progress).await
 }
 
-async fn cached(program: &'static str, package: Package, progress: &Progress) -> Result<PathBuf, ClusterError> {
+/// A `substitute` that is in the cache is used without asking the network again.
+async fn cached(
+    program: &'static str,
+    package: Package,
+    substitute: Option<Package>,
+    progress: &Progress,
+) -> Result<PathBuf, ClusterError> {
     let platform = Platform::here();
-    let folder = cache::folder(&package, platform)?;
-    if !cache::is_complete(&folder, &package.files(platform)) {
-        #[cfg(feature = "download")]
-        super::download::fill(&folder, package, platform, progress).await?;
-        #[cfg(not(feature = "download"))]
-        {
-            let _ = progress;
-            return Err(no_binary(program, Unavailable::NotCached));
+    for package in std::iter::once(&package).chain(&substitute) {
+        let folder = cache::folder(package, platform)?;
+        if cache::is_complete(&folder, &package.files(platform)) {
+            return Ok(folder.join(platform.file_name(program)));
         }
     }
-    Ok(folder.join(platform.file_name(program)))
+    #[cfg(feature = "download")]
+    return Ok(super::download::fill(package, substitute, platform, progress).await?.join(platform.file_name(program)));
+    #[cfg(not(feature = "download"))]
+    {
+        let _ = progress;
+        Err(no_binary(program, Unavailable::NotCached))
+    }
 }
 
 fn no_binary(program: &'static str, reason: Unavailable) -> ClusterError {

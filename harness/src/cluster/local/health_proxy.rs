@@ -14,7 +14,7 @@ use tokio::{
 };
 use tokio_rustls::TlsAcceptor;
 
-use crate::cluster::{ClusterError, KeyPair, forward_to_port};
+use crate::cluster::{ClusterError, KeyPair, forward_to_port, next_connection};
 
 /// Closes on drop.
 pub(super) struct HealthProxy {
@@ -46,10 +46,7 @@ async fn serve(listener: TcpListener, tls: TlsAcceptor, api_server_port: u16) {
     let answered = watch::Sender::new(false);
     let mut connections = JoinSet::new();
     loop {
-        let Ok((stream, _)) = listener.accept().await else {
-            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
-            continue;
-        };
+        let stream = next_connection(&listener).await;
         while connections.try_join_next().is_some() {}
         if *answered.borrow() {
             connections.spawn(forward_to_port(stream, api_server_port));

@@ -66,13 +66,11 @@ pub(super) fn choose(program: &'static str, server: &Server, platform: Platform)
     let pinned = pinned.filter(|_| platform == Platform::LINUX_AMD64);
     let is_official = platform.has_official_servers();
     Some(match (program, server, pinned) {
-        (ETCD, _, Some(_)) => Package::Pinned(pins::ETCD, &[ETCD]),
-        (KUBECTL, _, Some(release)) => Package::Pinned(release.client, &[KUBECTL]),
-        (_, _, Some(release)) => Package::Pinned(release.server, &[API_SERVER, CONTROLLER_MANAGER]),
-
-        (ETCD, Server::Theirs { .. }, _) if platform == Platform::LINUX_AMD64 => Package::Pinned(pins::ETCD, &[ETCD]),
         (ETCD, Server::Ours { asked, .. }, _) if !is_official => Package::Envtest(asked.clone()),
         (ETCD, ..) => Package::EnvtestEtcd(minor),
+
+        (KUBECTL, _, Some(release)) => Package::Pinned(release.client, &[KUBECTL]),
+        (_, _, Some(release)) => Package::Pinned(release.server, &[API_SERVER, CONTROLLER_MANAGER]),
 
         (CONTROLLER_MANAGER, ..) if platform == Platform::MACOS_ARM64 => Package::CondaManager(minor),
         (CONTROLLER_MANAGER, ..) if !is_official => return None,
@@ -82,6 +80,16 @@ pub(super) fn choose(program: &'static str, server: &Server, platform: Platform)
         (_, Server::Ours { asked, .. }, _) => Package::Envtest(asked.clone()),
         (_, Server::Theirs { .. }, _) => return None,
     })
+}
+
+/// What takes the place of the chosen package on a machine that reaches only conda-forge.
+pub(super) fn substitute(program: &str, server: &Server, platform: Platform) -> Option<Package> {
+    let needs_no_other_site = match server {
+        Server::Ours { asked, .. } => Release::of(asked).is_some(),
+        Server::Theirs { .. } => true,
+    };
+    (program == ETCD && platform == Platform::LINUX_AMD64 && needs_no_other_site)
+        .then_some(Package::Pinned(pins::ETCD, &[ETCD]))
 }
 
 #[cfg(test)]
@@ -121,6 +129,9 @@ mod tests {
                 assert!(package.as_ref().is_none_or(|package| package.files(platform).contains(&file)));
                 assert!(program != CONTROLLER_MANAGER || package.is_some() == platform.has_controller_manager());
                 table += &format!("  {}/{file}\n", package.map_or("(none)".into(), |package| package.folder(platform)));
+                if let Some(package) = substitute(program, &server, platform) {
+                    table += &format!("    or {}/{file}\n", package.folder(platform));
+                }
             }
         }
         insta::assert_snapshot!(table);

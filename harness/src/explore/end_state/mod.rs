@@ -1,5 +1,6 @@
 //! The steps that check that a run ends as the clean runs did.
 
+mod difference;
 mod objects;
 #[cfg(test)]
 mod tests;
@@ -10,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use regex::Regex;
 use serde_json::{Value, json};
 
+pub(super) use self::difference::Difference;
 use self::objects::{Collection, left, outside_name, writes_to};
 use self::unstable::{in_every_item, presence, stamps};
 use super::names::{Generated, Namespaces};
@@ -162,24 +164,24 @@ impl EndState {
         objects.into_iter().map(|object| ((object.title(), object.namespace().map(str::to_owned)), object)).collect()
     }
 
-    /// How two runs end differently: a kind of which one has more objects, or a kind's field.
+    /// How the trial ends otherwise than the reference.
     pub(super) fn differences(
         &self,
         scenario: &Scenario,
         reference: &TestResult,
         trial: &TestResult,
-    ) -> BTreeSet<String> {
+    ) -> BTreeSet<Difference> {
         let (reference, trial, mut found) =
             (self.by_title(scenario, reference), self.by_title(scenario, trial), BTreeSet::new());
         found.extend(
             trial
                 .iter()
                 .filter(|(title, _)| !reference.contains_key(title))
-                .map(|(_, one)| format!("one {} more", one.kind())),
+                .map(|(_, one)| Difference::More(one.kind().to_owned())),
         );
         for (title, ours) in &reference {
             let Some(theirs) = trial.get(title) else {
-                found.insert(format!("one {} less", ours.kind()));
+                found.insert(Difference::Less(ours.kind().to_owned()));
                 continue;
             };
             let drop = self.dropped(&ours.qualified_kind()).filter_map(|path| FieldPath::parse(path).ok()).collect();
@@ -189,7 +191,7 @@ impl EndState {
             found.extend(
                 changed_paths(&one, &other)
                     .iter()
-                    .map(|path| format!("{} {}", ours.kind(), super::symptom::field(path))),
+                    .map(|path| Difference::Field { kind: ours.kind().to_owned(), path: super::symptom::field(path) }),
             );
         }
         found

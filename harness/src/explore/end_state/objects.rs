@@ -15,7 +15,7 @@ pub(super) type Collection = (String, Option<String>);
 pub(super) fn left<'a>(scenario: &Scenario, run: &'a TestResult, compared: &Compared) -> Vec<(Collection, &'a Value)> {
     let namespaces = Namespaces::of(scenario, run);
     let place = |object: &'a Value| {
-        let inside = object.namespace().is_some_and(|namespace| namespaces.alias(namespace).is_some());
+        let inside = is_inside(&namespaces, object);
         let written = || run.timeline.iter().any(|activity| activity.write && activity.name == object.name());
         let outside = object.namespace().filter(|_| !inside).map(|namespace| namespaces.referring(namespace));
         let is_lease = object.group() == "coordination.k8s.io";
@@ -33,6 +33,10 @@ pub(super) fn writes_to<'a>(run: &'a TestResult, object: &'a Value) -> impl Iter
 
 /// The name by which a step can select an object outside the scenario's namespaces, among others of its kind.
 pub(super) fn outside_name(namespaces: &Namespaces, object: &Value) -> Option<String> {
-    let is_inside = object.namespace().is_some_and(|namespace| namespaces.alias(namespace).is_some());
-    (!is_inside && object["metadata"]["generateName"].is_null()).then(|| namespaces.referring(object.name()))
+    (!is_inside(namespaces, object) && object["metadata"]["generateName"].is_null())
+        .then(|| namespaces.referring(object.name()))
+}
+
+fn is_inside(namespaces: &Namespaces, object: &Value) -> bool {
+    object.namespace().is_some_and(|namespace| namespaces.alias(namespace).is_some())
 }

@@ -33,7 +33,10 @@ fn the_order_of_a_list_is_no_difference_and_its_items_are() {
         run(namespace, &[("Box", "b", json!({"order": order, "ports": ports, "sizes": [1, last]}))])
     });
     let end = EndState::new(&scenario(), &first, Compared::Everything);
-    assert_eq!(Vec::from_iter(end.differences(&scenario(), &first, &second)), ["Box spec.ports.at", "Box spec.sizes"]);
+    assert_eq!(
+        Vec::from_iter(end.differences(&scenario(), &first, &second).iter().map(Difference::to_string)),
+        ["Box spec.ports.at", "Box spec.sizes"]
+    );
 }
 
 #[rstest::rstest]

@@ -8,6 +8,7 @@ use std::time::Instant;
 use serde_json::Value;
 
 use self::changes::{Change, in_turns};
+pub(super) use self::resource::selector_of;
 use self::resource::{Resource, Rule};
 use super::comparison::Side;
 use super::confirm::{Suspect, gist};

@@ -124,7 +124,7 @@ impl Resource {
 }
 
 /// It names the object's version, as the preferred one may have other fields.
-fn selector_of(object: &Value) -> Value {
+pub(in crate::explore) fn selector_of(object: &Value) -> Value {
     let version = object.api_version().rsplit('/').next().unwrap_or_default();
     let mut selector =
         json!({"kind": format!("{}.{version}.{}", object.kind(), object.group()), "name": object.name()});

@@ -24,7 +24,7 @@ const ENVTEST_ARCHIVES: &str = "https://github.com/kubernetes-sigs/controller-to
 /// Where a package is looked for.
 pub(super) struct Site {
     /// The variable that names a mirror of it.
-    variable: &'static str,
+    pub(super) variable: &'static str,
     mirror: Option<String>,
 }
 
@@ -44,6 +44,10 @@ impl Site {
         let is_conda = matches!(package, Package::Pinned(..) | Package::CondaManager(_));
         let variable = if is_conda { CONDA_MIRROR } else { RELEASE_MIRROR };
         Self { variable, mirror: crate::caller::text(variable) }
+    }
+
+    pub(super) fn is_mirrored(&self) -> bool {
+        self.mirror.is_some()
     }
 
     #[cfg(test)]

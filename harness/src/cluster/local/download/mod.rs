@@ -17,25 +17,44 @@ use tokio::sync::oneshot;
 
 use self::locate::Site;
 use super::{cache, package::Package};
-use crate::cluster::{ClusterError, Download, Progress, platform::Platform};
+use crate::cluster::{ClusterError, Progress, Update, platform::Platform};
 
-/// Makes `folder` hold the package's programs.
+/// Puts the package's programs into the cache, or else those of its substitute, and gives their folder.
 pub(super) async fn fill(
-    folder: &Path,
     package: Package,
+    substitute: Option<Package>,
     platform: Platform,
     progress: &Progress,
-) -> Result<(), ClusterError> {
+) -> Result<PathBuf, ClusterError> {
+    let Some(substitute) = substitute else { return fill_with(package, platform, progress).await };
+    let site = Site::of(&package);
+    // Whoever has set up one mirror does not expect a request to another public site.
+    let why = if Site::of(&substitute).is_mirrored() && !site.is_mirrored() {
+        format!("{} is not set", site.variable)
+    } else {
+        match fill_with(package, platform, progress).await {
+            Err(ClusterError::Download { url, source, .. }) => format!("{url} could not be downloaded: {source}"),
+            outcome => return outcome,
+        }
+    };
+    let folder = fill_with(substitute, platform, progress).await?;
+    let note =
+        format!("using the older {}, as {why}. To try for a current one again, delete that folder", folder.display());
+    progress(Update::Note(note));
+    Ok(folder)
+}
+
+async fn fill_with(package: Package, platform: Platform, progress: &Progress) -> Result<PathBuf, ClusterError> {
     let failed = ClusterError::io(format!("download {}", package.folder(platform)));
-    let (site, folder, progress) = (Site::of(&package), folder.to_owned(), Arc::clone(progress));
-    let job = Job { site, folder, package, platform, progress };
+    let (site, folder) = (Site::of(&package), cache::folder(&package, platform)?);
+    let job = Job { site, folder: folder.clone(), package, platform, progress: Arc::clone(progress) };
     let (report, outcome) = oneshot::channel();
     // Not the runtime's blocking pool: an interrupted run would wait for that at exit.
     std::thread::spawn(move || {
         let outcome = job.run(&|| report.is_closed());
         let _nobody_waits = report.send(outcome);
     });
-    outcome.await.map_err(io::Error::other).map_err(failed)?
+    outcome.await.map_err(io::Error::other).map_err(failed)?.map(|()| folder)
 }
 
 struct Job {
@@ -59,7 +78,7 @@ impl Job {
         // Without a name, so that nothing of it is left however we end.
         let mut download = tempfile::tempfile_in(self.root()).map_err(unwritable())?;
         let progress = |done, total| {
-            (self.progress)(Download { name: located.file().to_owned(), done, total });
+            (self.progress)(Update::Download { name: located.file().to_owned(), done, total });
             if cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         fetch::save(&located.url, &located.checksum, &mut download, progress)
