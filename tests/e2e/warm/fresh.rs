@@ -99,6 +99,30 @@ fn runs_take_turns(suite: &Fixture) {
 }
 
 #[test]
+fn an_installed_workload_that_has_come_up_is_no_change() {
+    let (suite, mut target) = (Fixture::new(), target());
+    target["cluster"] = json!({"workloads": "simulated"});
+    let pod = "{metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: db}]}}";
+    let manifests = format!(
+        "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: db, namespace: ops}},
+           spec: {{selector: {{matchLabels: {{app: db}}}}, template: {pod}}}}}\n---
+         {{apiVersion: v1, kind: Service, metadata: {{name: db, namespace: ops}}, spec: {{selector: {{app: db}}, ports: [{{port: 80}}]}}}}"
+    );
+    suite.write("towtank.yaml", &target.to_string()).write("config/db.yaml", &manifests);
+    let (admin, pods) = (suite.up(&[]), "/api/v1/namespaces/ops/pods");
+    let address = "/api/v1/namespaces/ops/endpoints/db";
+    eventually("it is up", || {
+        admin.send("GET", address, &json!({})).is_ok_and(|one| one["subsets"][0]["addresses"].is_array())
+    });
+    suite.warm(&["plain"]).exits(0);
+
+    let name = admin.send("GET", pods, &json!({})).unwrap()["items"][0]["metadata"]["name"].take();
+    let label = json!({"metadata": {"labels": {"by": "hand"}}});
+    admin.send("PATCH", &format!("{pods}/{}", name.as_str().unwrap()), &label).unwrap();
+    suite.run(&["plain"]).exits(0).says(&format!("{AFRESH}: Pod/db-"));
+}
+
+#[test]
 fn a_changed_crd_or_an_edited_object_gets_a_new_cluster() {
     let suite = Fixture::new();
     let admin = suite.up(&[]);
