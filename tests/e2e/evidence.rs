@@ -145,6 +145,35 @@ fn a_controller_that_has_not_looked_yet_is_waited_for() {
 }
 
 #[test]
+fn a_controller_that_has_just_opened_its_watches_is_given_time_to_start_its_workers() {
+    let suite = rust("waits-for-its-cache");
+    let absent = "absent: configmap/result, timeout: 1s";
+    repeated(&suite, "starts", &["controller: stop", &source("plain", 0), "controller: start", absent]);
+    assert_failures(&run_singly(&suite), "starts", "step 4 [check] ConfigMap/result exists");
+}
+
+#[test]
+fn the_look_back_of_a_for_needs_neither_time_nor_the_watch_cache() {
+    let suite = rust("watches");
+    let versions = "[{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]";
+    let spec =
+        format!("{{group: a.test, scope: Namespaced, names: {{kind: Thing, plural: things}}, versions: {versions}}}");
+    let crd = format!(
+        "apply: {{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: things.a.test}}, spec: {spec}}}"
+    );
+    // towtank watches Things only from the step that names them, which is after the blip.
+    repeated(
+        &suite,
+        "new-cache",
+        &[&crd, &source("blips-and-changes-crd", 0), "expect: cm/src", "absent: things, for: 1s"],
+    );
+    repeated(&suite, "short", &[&source("blips", 0), "absent: configmap/result, for: 1ns"]);
+    let run = run_singly(&suite);
+    assert_failures(&run, "new-cache", "step 4 [check] it did not hold for 1s: things: expected none, found 1: a");
+    assert_failures(&run, "short", "step 2 [check] it did not hold for 1ns: ConfigMap/result exists");
+}
+
+#[test]
 fn a_write_that_it_never_sees_proves_nothing() {
     let (suite, write) = (rust("watches-default"), source("plain", 0));
     let checks = [

@@ -1,6 +1,6 @@
 //! `specimen MODE`: the Rust one of the controllers that `tests/controllers/README.md` describes.
 //!
-//! The mode says how it learns of ConfigMaps: `watches`, `watches-late`, `watches-default` or `polls`.
+//! The mode says how it learns of ConfigMaps: `watches`, `watches-late`, `waits-for-its-cache`, `watches-default` or `polls`.
 //! Only `keeps-unix`, which also watches, opens a Unix connection at the start.
 //! `fills` also keeps a ConfigMap in every namespace.
 //! With `METRICS_PORT` it serves the gauges of controller-runtime.
@@ -82,6 +82,11 @@ pub async fn run(mode: &str) -> Result {
     }
     match mode {
         "watches-late" => sleep(Duration::from_millis(1500)).await,
+        // As controller-runtime does, which polls until its caches are filled.
+        "waits-for-its-cache" => {
+            tokio::spawn(watcher(sources.clone(), Default::default()).try_for_each(|_| async { Ok(()) }));
+            sleep(Duration::from_millis(300)).await;
+        }
         "watches-default" => sources = Api::namespaced(client, "default"),
         "fills" => drop(tokio::spawn(outside::fill_namespaces(client))),
         "polls" => loop {
@@ -142,6 +147,11 @@ impl Controller {
             "sends-only" => return Ok(self.kept[0].write_all(&[b' '; 100]).await?),
             "publishes" => outside::publish(&self.client).await?,
             "follows" if sleep(length).then(|()| outside::is_published(&self.client)).await? => {}
+            "blips" => {
+                maps.create(&Default::default(), &result).await?;
+                return Ok(maps.delete("result", &Default::default()).await.map(drop)?);
+            }
+            "blips-and-changes-crd" => return outside::blip_and_change_crd(&self.client, &namespace).await,
             "follows" => return Ok(()),
             "finds-another" if sleep(length).then(|()| outside::has_neighbour(&self.client, &namespace)).await? => {}
             "finds-another" => return Ok(()),

@@ -3,7 +3,7 @@
 use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::core::v1::{ConfigMap, Event, Namespace};
 use k8s_openapi::api::rbac::v1::ClusterRole;
-use kube::api::{ListParams, ObjectMeta, Patch};
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams, ObjectMeta, Patch};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, ResourceExt};
 use serde_json::json;
@@ -62,4 +62,16 @@ pub async fn fill_namespaces(client: Client) -> Result {
     let namespaces = namespaces.map_ok(|namespace| namespace.name_any()).boxed();
     let maps = maps.map_ok(|map| map.namespace().unwrap_or_default()).boxed();
     Ok(futures::stream::select(namespaces, maps).try_for_each(fill).await?)
+}
+
+/// The changed CRD gets a new watch cache, which knows nothing of the Thing.
+pub async fn blip_and_change_crd(client: &Client, namespace: &str) -> Result {
+    let kind = |group, kind| ApiResource::from_gvk(&GroupVersionKind::gvk(group, "v1", kind));
+    let (thing, crd) = (kind("a.test", "Thing"), kind("apiextensions.k8s.io", "CustomResourceDefinition"));
+    let things = Api::namespaced_with(client.clone(), namespace, &thing);
+    things.create(&Default::default(), &DynamicObject::new("a", &thing)).await?;
+    things.delete("a", &Default::default()).await?;
+    let change = Patch::Merge(json!({"spec": {"names": {"shortNames": ["th"]}}}));
+    let crds = Api::<DynamicObject>::all_with(client.clone(), &crd);
+    Ok(crds.patch("things.a.test", &Default::default(), &change).await.map(drop)?)
 }

@@ -45,7 +45,7 @@ pub(crate) struct Tally {
     pub(super) unstable: usize,
     /// Scenarios that a budget of points had no room for.
     pub(super) unvisited: usize,
-    /// Points that failed beside others, and passed alone.
+    /// Points that failed once, and passed when they were run again alone.
     pub(super) unconfirmed: usize,
     /// Inputs that the controller could not use, so that their update had nothing to be compared with.
     pub(super) unusable: usize,
@@ -93,7 +93,7 @@ impl Tally {
         let remarks = [
             (self.failing, "test", "failed without any fault"),
             (self.unvisited, "test", "left out of the sample"),
-            (self.unconfirmed, noun, "failed beside others and passed alone"),
+            (self.unconfirmed, noun, "failed at first and then passed alone"),
             (self.unusable, noun, "had no update compared, as the controller could not use the `spec`"),
             (self.errors, "run", "had no verdict"),
         ];
@@ -163,7 +163,7 @@ mod tests {
           fails alike: b, why
         1 test failed without any fault
         4 tests left out of the sample
-        1 point failed beside others and passed alone
+        1 point failed at first and then passed alone
         2 runs had no verdict
         40 points tried, 2 not reached, 10 skipped (7 over the budget, 3 unstable)
         10.0s: 4.0 points a second, or 8.0 without the start and the clean runs

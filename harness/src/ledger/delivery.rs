@@ -44,6 +44,10 @@ impl Tracker {
         state.publish(owner, &Event::WatchOpened(&selection));
         state.controllers[self.id].unopened_watches.retain(|asked| *asked != selection);
         let is_of_collection = selection.is_of_collection();
+        let is_new = state.watches.of(self.id).all(|(known, _)| *known != selection);
+        if is_new && is_of_collection && !state.scopes.is_background(&target) {
+            state.observe(Observation::NewWatch);
+        }
         if state.watches.open(id, self.id, selection, from, Arc::clone(&release)) {
             state.observe(Observation::Surprised);
             if !state.scopes.is_background(&target) {

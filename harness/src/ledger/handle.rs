@@ -1,6 +1,6 @@
 //! A scenario's own access to the ledger.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -253,6 +253,11 @@ impl Scope {
     /// Its live objects, of the kinds that anyone has written or asked about.
     pub(crate) fn objects(&self) -> BTreeMap<Key, Arc<Value>> {
         self.with(|scope| scope.objects.live.clone())
+    }
+
+    /// The revisions at which those of its objects were changed.
+    pub(crate) fn revisions_of(&self, is_meant: impl Fn(&Key) -> bool) -> BTreeSet<u64> {
+        self.with(|scope| scope.objects.changes().filter(|(key, _)| is_meant(key)).map(|(_, at)| at).collect())
     }
 
     pub(crate) fn deleted_uids(&self) -> HashSet<String> {

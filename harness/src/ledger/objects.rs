@@ -39,6 +39,12 @@ impl Objects {
         self.live.iter().chain(&self.deletions)
     }
 
+    /// The revision of each change that it has kept.
+    pub(super) fn changes(&self) -> impl Iterator<Item = (&Key, u64)> {
+        let stored = self.history.iter().flat_map(|(key, versions)| versions.iter().map(move |one| (key, one)));
+        stored.chain(&self.deletions).map(|(key, object)| (key, object.revision()))
+    }
+
     pub(super) fn versions(&self, key: &Key) -> &[Arc<Value>] {
         self.history.get(key).map_or(&[], Vec::as_slice)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::api::{Api, ApiError, Call, Object, Resource};
+use crate::api::{Api, ApiError, Call, Key, Object, Resource};
 
 #[derive(Clone)]
 pub(super) struct Query {
@@ -36,6 +36,13 @@ impl Query {
 
     pub(super) fn is_single(&self) -> bool {
         self.name.is_some() && (self.namespace.is_some() || !self.resource.namespaced)
+    }
+
+    /// Whether it selects the object, if that has the labels.
+    pub(super) fn may_select(&self, key: &Key) -> bool {
+        key.resource == self.resource.id()
+            && self.namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace)
+            && self.name.as_ref().is_none_or(|name| *name == key.name)
     }
 
     /// Collections leave out what every namespace has, and what belongs to the harness or to another scenario.

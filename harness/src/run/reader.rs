@@ -365,6 +365,7 @@ impl Reader {
         check: impl Check,
     ) -> Result<(), Failure> {
         let mut versions = Versions::since(self.api(), query, from.unwrap_or(self.anchor)).await?;
+        versions.open_watch().await?;
         let (start, length) = (tokio::time::Instant::now(), humantime::format_duration(duration));
         let broke = |miss: Failure| {
             Failure { message: format!("it did not hold for {length}: {}", miss.message), ..miss }
@@ -374,8 +375,13 @@ impl Reader {
             check(&versions.objects).map_err(broke)?;
             match tokio::time::timeout_at(start + duration, versions.advance()).await {
                 Ok(advanced) => advanced?,
+                Err(_) if versions.is_behind() => versions.advance().await?,
                 Err(_) => break,
             }
+        }
+        // The time may be over before the watch has delivered the past.
+        for revision in self.scope.revisions_of(|key| query.may_select(key)).split_off(&(versions.revision + 1)) {
+            check(&query.read_at(self.api(), revision).await?.0).map_err(broke)?;
         }
         let (objects, revision) = query.read(self.api()).await?;
         self.saw(query, revision);

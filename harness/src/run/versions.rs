@@ -13,6 +13,8 @@ pub(super) struct Versions {
     pub(super) objects: Vec<Value>,
     pub(super) revision: u64,
     watch: Option<Watch>,
+    /// Up to this revision no watch has the changes, so each revision is listed.
+    unwatched_until: u64,
 }
 
 impl Versions {
@@ -29,26 +31,41 @@ impl Versions {
     }
 
     fn new(api: &Api, query: &Query, (objects, revision): (Vec<Value>, u64)) -> Self {
-        Self { api: api.clone(), query: query.clone(), objects, revision, watch: None }
+        Self { api: api.clone(), query: query.clone(), objects, revision, watch: None, unwatched_until: 0 }
     }
 
-    /// Waits for the next change.
+    /// Waits for the next change. While it [is behind](Self::is_behind), it may also go to a revision that changed nothing.
     pub(super) async fn advance(&mut self) -> Result<(), ApiError> {
-        match self.next_event().await {
-            // A watch cache has no history from before it took up the kind, as it does for a new CRD.
-            Err(error) if error.code() == Some(410) => *self = Self::now(&self.api, &self.query).await?,
-            advanced => advanced?,
+        if !self.is_behind() {
+            match self.next_event().await {
+                // A watch cache starts afresh when its CRD changes. etcd still has the history.
+                Err(error) if error.code() == Some(410) => self.watch = None,
+                advanced => return advanced,
+            }
+            self.unwatched_until = self.query.read(&self.api).await?.1;
         }
+        let next = Self::since(&self.api, &self.query, self.unwatched_until.min(self.revision + 1)).await?;
+        (self.objects, self.revision) = (next.objects, next.revision);
         Ok(())
+    }
+
+    /// Whether there are past revisions that `advance` has yet to go through.
+    pub(super) fn is_behind(&self) -> bool {
+        self.revision < self.unwatched_until
+    }
+
+    /// A server that is filling its cache for the kind keeps this waiting for a second.
+    pub(super) async fn open_watch(&mut self) -> Result<&mut Watch, ApiError> {
+        let watch = match self.watch.take() {
+            Some(watch) => watch,
+            None => self.api.watch(self.query.list_call(), self.revision).await?,
+        };
+        Ok(self.watch.insert(watch))
     }
 
     async fn next_event(&mut self) -> Result<(), ApiError> {
         loop {
-            let watch = match &mut self.watch {
-                Some(watch) => watch,
-                None => self.watch.insert(self.api.watch(self.query.list_call(), self.revision).await?),
-            };
-            let Some(change) = watch.next().await? else {
+            let Some(change) = self.open_watch().await?.next().await? else {
                 self.watch = None;
                 continue;
             };

@@ -117,6 +117,7 @@ impl Settler {
             {
                 self.quiet.learn_gap(now);
             }
+            Observation::NewWatch => self.quiet.watch_opened(),
             Observation::Resumed | Observation::CausedUnseen | Observation::Surprised | Observation::AdvanceEnded => {}
             Observation::AdvanceBegan { scenario, .. } => self.change(scenario, |scenario| scenario.is_settled = false),
             Observation::Skipped(time) => {

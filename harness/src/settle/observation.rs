@@ -58,6 +58,8 @@ pub(crate) enum Observation {
     FirstRefusal(ScenarioId),
     /// The controller goes on with new work. If it was silent before, it may pause as long again.
     Resumed,
+    /// It has opened a watch of a collection that it did not have, and may wait for its cache before it goes on.
+    NewWatch,
     /// It was given work by writes that the harness cannot follow, such as a program's.
     CausedUnseen,
     /// The controller has made no progress, but has met something that it may answer after a timer.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::timing::{CONFIRMATION, GAP_MEMORY, LONGEST_GAP, TICK, WINDOW};
+use super::timing::{CACHE_SYNC, CONFIRMATION, GAP_MEMORY, LONGEST_GAP, TICK, WINDOW};
 
 #[derive(Default)]
 pub(super) struct Quiet {
@@ -18,6 +18,8 @@ pub(super) struct Quiet {
     gaps: VecDeque<(Instant, Duration)>,
     /// The idle time since a timer first sent the same request again, if nothing but timers have fired since.
     only_timers: Option<Duration>,
+    /// What is left of the idle time that a new watch asks for. Activity does not start it again.
+    cache_sync: Duration,
 }
 
 impl Quiet {
@@ -29,6 +31,10 @@ impl Quiet {
         self.idle = Duration::ZERO;
         self.inspected_at = None;
         self.fresh = true;
+    }
+
+    pub(super) fn watch_opened(&mut self) {
+        self.cache_sync = CACHE_SYNC;
     }
 
     /// The controller did something that it may follow up after a pause.
@@ -58,9 +64,13 @@ impl Quiet {
         if std::mem::take(&mut self.fresh) {
             return;
         }
-        let busy = busy.min(tick);
-        self.idle += tick - busy;
-        self.only_timers = self.only_timers.map(|idle| idle + tick - busy);
+        self.add_idle(tick.saturating_sub(busy));
+    }
+
+    fn add_idle(&mut self, time: Duration) {
+        self.idle += time;
+        self.only_timers = self.only_timers.map(|idle| idle + time);
+        self.cache_sync = self.cache_sync.saturating_sub(time);
     }
 
     /// One tick has passed in which the controller was not idle. A thread that merely runs may be a runtime's.
@@ -71,8 +81,7 @@ impl Quiet {
 
     /// The controller's clock has jumped while it was idle. What that has woken is yet to be seen.
     pub(super) fn skip(&mut self, time: Duration) {
-        self.idle += time;
-        self.only_timers = self.only_timers.map(|idle| idle + time);
+        self.add_idle(time);
         (self.inspected_at, self.fresh, self.is_paused) = (None, false, false);
     }
 
@@ -86,7 +95,7 @@ impl Quiet {
 
     pub(super) fn left(&self) -> Duration {
         let stretched = self.window().saturating_sub(self.idle.max(self.only_timers.unwrap_or_default()));
-        stretched.max(self.least.saturating_sub(self.idle))
+        stretched.max(self.least.saturating_sub(self.idle)).max(self.cache_sync)
     }
 
     /// Early enough that the confirmation ends with the window.
@@ -127,6 +136,18 @@ mod tests {
         let (mut quiet, now) = (Quiet::new(None), Instant::now());
         quiet.interrupt();
         pass(&mut quiet, now, 15, Duration::ZERO);
+        assert!(!quiet.is_quiet());
+        pass(&mut quiet, now, 1, Duration::ZERO);
+        assert!(quiet.is_quiet());
+    }
+
+    #[test]
+    fn a_new_watch_asks_for_more_idle_time_which_activity_does_not_take_back() {
+        let (mut quiet, now) = (Quiet::new(None), Instant::now());
+        quiet.watch_opened();
+        pass(&mut quiet, now, 20, Duration::ZERO);
+        quiet.interrupt();
+        pass(&mut quiet, now, 20, Duration::ZERO);
         assert!(!quiet.is_quiet());
         pass(&mut quiet, now, 1, Duration::ZERO);
         assert!(quiet.is_quiet());

@@ -48,10 +48,11 @@ pub(super) async fn hold(
     // Only a watch of the whole kind is sure to reach the last revision that the ledger has seen.
     let whole_kind = reader.query_of(std::sync::Arc::clone(&query.resource), None);
     let mut versions = Versions::since(api, &whole_kind, from.unwrap_or(reader.anchor())).await?;
+    versions.open_watch().await?;
     let (mut advance, mut last) = (Box::pin(reader.scope.advance(length, reader.clock_step)), None);
     loop {
         check(&query.read_at(api, versions.revision).await?.0).map_err(broke)?;
-        if last.is_some_and(|last| versions.revision >= last) {
+        if last.is_some_and(|last| versions.revision >= last) && !versions.is_behind() {
             break;
         }
         tokio::select! {

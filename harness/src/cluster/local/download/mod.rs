@@ -34,14 +34,16 @@ pub(super) async fn fill(
     } else {
         match fill_with(package, platform, progress).await {
             Err(ClusterError::Download { url, source, .. }) => format!("{url} could not be downloaded: {source}"),
+            Err(ClusterError::NotPublished { what, detail }) => format!("there is no {what}: {detail}"),
             outcome => return outcome,
         }
     };
-    let folder = fill_with(substitute, platform, progress).await?;
+    let folder = cache::folder(&substitute, platform)?;
     let note =
         format!("using the older {}, as {why}. To try for a current one again, delete that folder", folder.display());
+    // First, so that both causes are shown if this fails too.
     progress(Update::Note(note));
-    Ok(folder)
+    fill_with(substitute, platform, progress).await
 }
 
 async fn fill_with(package: Package, platform: Platform, progress: &Progress) -> Result<PathBuf, ClusterError> {
