@@ -213,6 +213,11 @@ impl Api {
         Reply::read(self.request(call.into_request()?).await?).await
     }
 
+    /// Like `send`, but also gives an answer that asks for a retry.
+    pub(crate) async fn send_once(&self, call: Call) -> Result<Reply, ApiError> {
+        Reply::read(self.forward(call.into_request()?.map(Body::from)).await?).await
+    }
+
     /// Like `send`, with a refusal as an error.
     pub(crate) async fn call(&self, call: Call) -> Result<Value, ApiError> {
         self.send(call).await?.into_result()

@@ -1,10 +1,14 @@
 //! Waits for CRDs to be served, changed or gone.
 
-use futures::future::try_join_all;
+use std::time::Duration;
+
+use futures::future::{try_join, try_join_all};
 use serde_json::{Value, json};
 
 use super::{IN_FORCE, InstallError, Installer};
 use crate::api::{ApiError, Call, Kinds, MANAGER, Object, crd_path, poll};
+
+const NO_LABEL: &str = "towtank.test/none";
 
 pub(crate) fn is_crd(object: &Value) -> bool {
     object.kind() == "CustomResourceDefinition" && object.group() == "apiextensions.k8s.io"
@@ -39,8 +43,21 @@ impl Installer {
             let why: Vec<_> = unmet.filter_map(|condition| condition["message"].as_str()).collect();
             return Err(InstallError::CrdNotServed { name: late.name().to_owned(), why: why.join("; ") });
         }
-        try_join_all(crds.iter().map(|crd| self.backdate(crd))).await?;
+        try_join_all(crds.iter().map(|crd| try_join(self.backdate(crd), self.fill_watch_cache(crd)))).await?;
         Ok(())
+    }
+
+    /// The first request for a kind starts its watch cache, and is told to come back in a second. Without this,
+    /// that request would be the garbage collector's or the controller's.
+    async fn fill_watch_cache(&self, crd: &Value) -> Result<(), ApiError> {
+        // It may serve no version.
+        let Ok(resource) = self.api.resource_by_id(crd.name()).await else { return Ok(()) };
+        let resource = self.api.stored_version(&resource).await?;
+        let list = Call::get(resource.path(None, None)).query("resourceVersion", 0).query("labelSelector", NO_LABEL);
+        let is_filled =
+            || async { self.api.send_once(list.clone()).await.map(|reply| (reply.code != 429).then_some(())) };
+        // It stays empty while the kind's objects need a conversion webhook that is not running.
+        poll(Duration::from_secs(1), is_filled).await.map(drop)
     }
 
     /// The server holds back every create for 2 s while a CRD has been established for under 5 s.
