@@ -86,6 +86,9 @@ pub(crate) fn content(mut object: Value) -> Value {
         annotations.remove("deployment.kubernetes.io/revision");
         annotations.remove(crate::install::RECHECK);
     }
+    if let Some(metadata) = object["metadata"].as_object_mut() {
+        metadata.retain(|name, value| name != "annotations" || *value != serde_json::json!({}));
+    }
     object
 }
 
@@ -103,6 +106,7 @@ mod tests {
         "{apiVersion: apps/v1, metadata: {managedFields: [{manager: curl, subresource: status}]}, status: {a: 1}}",
         Some("things/a is not as it was")
     )]
+    #[case("{metadata: {}}", "{metadata: {annotations: {deployment.kubernetes.io/revision: '1'}}}", None)]
     #[case("{}", "null", Some("things/a is missing"))]
     #[case("{metadata: {ownerReferences: [{}], managedFields: [{manager: kubelet}]}}", "null", None)]
     #[case("null", "{}", Some("things/a is still there"))]

@@ -83,6 +83,7 @@ fn goes_at_once(resource: &Resource, object: &Value) -> bool {
     let is_plain = match resource.group.as_str() {
         "" => matches!(resource.plural.as_str(), "configmaps" | "secrets" | "services" | "events"),
         "coordination.k8s.io" => true,
+        "networking.k8s.io" => resource.plural == "networkpolicies",
         group => group.contains('.') && !group.ends_with(".k8s.io"),
     };
     is_plain && !object.is_terminating() && object.finalizers().next().is_none()

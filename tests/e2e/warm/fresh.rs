@@ -26,6 +26,7 @@ fn the_cluster_is_kept_and_nothing_else_is() {
 
     let stray = json!({"metadata": {"name": "stray"}});
     admin.send("POST", "/api/v1/namespaces/default/configmaps", &stray).unwrap();
+    admin.send("POST", "/apis/networking.k8s.io/v1/namespaces/default/networkpolicies", &stray).unwrap();
     suite.steps("no-stray", &["absent: {kind: configmap, name: stray, namespace: default}"]);
     suite.warm(&["no-stray"]).exits(0);
 
