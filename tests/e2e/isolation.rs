@@ -171,3 +171,17 @@ fn a_seed_gives_its_own_order_each_time() {
     assert_eq!(order(first.says("`--shuffle 7` gives this order again")), order(&again));
     assert_ne!(order(&first), "abcdefgh");
 }
+
+#[test]
+fn what_a_program_does_to_the_pods_of_an_installed_workload_is_undone() {
+    let suite = TempSuite::with_target(&json!({"cluster": {"workloads": "simulated"}, "install": ["db.yaml"]}));
+    let pod = "{metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: db}]}}";
+    let spec = format!("{{selector: {{matchLabels: {{app: db}}}}, template: {pod}}}");
+    let metadata = "{name: db, namespace: ops}";
+    suite.write("db.yaml", &format!("{{apiVersion: apps/v1, kind: Deployment, metadata: {metadata}, spec: {spec}}}"));
+    let pods = "expect: {kind: pods, namespace: ops}, count: 1";
+    let annotate = "chainsaw: {command: {entrypoint: kubectl, args: [-n, ops, annotate, pods, --all, by=hand]}}";
+    suite.steps("a-annotates", &[&format!("{pods}, all: {{status: {{phase: Running}}}}"), annotate]);
+    suite.steps("b-reads", &[&format!("{pods}, all: {{metadata: {{annotations: {{by: {{$absent: true}}}}}}}}")]);
+    suite.run(&[]).exits(0).passed("b-reads");
+}

@@ -21,8 +21,8 @@ pub(crate) struct Difference {
 
 impl Difference {
     pub(super) fn of(key: &Key, before: Option<Value>, now: Option<Value>) -> Option<Self> {
-        let is_same =
-            before.clone().map(content) == now.clone().map(content) || before.as_ref().is_some_and(is_derived);
+        let is_kept_up = before.as_ref().is_some_and(is_derived) && now.as_ref().is_none_or(is_derived);
+        let is_same = is_kept_up || before.clone().map(content) == now.clone().map(content);
         (!is_same).then(|| Self { key: key.clone(), before, now })
     }
 }
@@ -109,6 +109,11 @@ mod tests {
     #[case("{metadata: {}}", "{metadata: {annotations: {deployment.kubernetes.io/revision: '1'}}}", None)]
     #[case("{}", "null", Some("things/a is missing"))]
     #[case("{metadata: {ownerReferences: [{}], managedFields: [{manager: kubelet}]}}", "null", None)]
+    #[case(
+        "{metadata: {ownerReferences: [{}], managedFields: [{manager: kubelet}]}}",
+        "{metadata: {ownerReferences: [{}], managedFields: [{manager: kubelet}, {manager: curl}], labels: {a: b}}}",
+        Some("things/a is not as it was")
+    )]
     #[case("null", "{}", Some("things/a is still there"))]
     #[case("null", "null", None)]
     fn what_differs(#[case] before: &str, #[case] now: &str, #[case] difference: Option<&str>) {

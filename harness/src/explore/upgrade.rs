@@ -144,7 +144,12 @@ impl Explorer<'_> {
         let Some(new) = self.run(vec![self.plain_job(&comparison, Side::Reference)?]).await.pop() else {
             return Ok(());
         };
-        let is_default = |difference: &Difference| matches!(difference, Difference::Field { kind, path } if path.starts_with("spec") && resources.iter().any(|one| one.kind() == kind));
+        let is_default = |difference: &Difference| match difference {
+            Difference::Field { kind, path } => {
+                path.starts_with("spec") && resources.iter().any(|one| one.kind() == kind)
+            }
+            Difference::Less(_) | Difference::More(_) => false,
+        };
         let default = EndState::new(scenario, &new, Compared::Everything)
             .differences(scenario, &new, run)
             .into_iter()

@@ -5,6 +5,9 @@ use serde_json::Value;
 use super::query::Query;
 use crate::api::{Api, ApiError, Object, Watch};
 
+/// Keeps `is_behind` true if `advance` is cancelled before it has read the present revision.
+const UNKNOWN: u64 = u64::MAX;
+
 /// Every state that a query's objects go through, in order.
 pub(super) struct Versions {
     api: Api,
@@ -39,9 +42,11 @@ impl Versions {
         if !self.is_behind() {
             match self.next_event().await {
                 // A watch cache starts afresh when its CRD changes. etcd still has the history.
-                Err(error) if error.code() == Some(410) => self.watch = None,
+                Err(error) if error.code() == Some(410) => (self.watch, self.unwatched_until) = (None, UNKNOWN),
                 advanced => return advanced,
             }
+        }
+        if self.unwatched_until == UNKNOWN {
             self.unwatched_until = self.query.read(&self.api).await?.1;
         }
         let next = Self::since(&self.api, &self.query, self.unwatched_until.min(self.revision + 1)).await?;

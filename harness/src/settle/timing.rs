@@ -10,7 +10,7 @@ pub(super) const LONGEST_TICK: Duration = Duration::from_millis(15);
 /// How long the controller must be idle. A timer that is shorter than this cannot cause a false pass.
 pub(super) const WINDOW: Duration = Duration::from_millis(150);
 /// How long it must have been idle, in all, since it opened a new watch. client-go looks every 100 ms whether a cache
-/// has been filled, and controller-runtime starts its workers only after two or three such waits.
+/// has been filled, and controller-runtime starts its workers only after two such waits.
 pub(super) const CACHE_SYNC: Duration = Duration::from_millis(400);
 /// With only watches to go by, a controller's reads are silence too.
 pub(crate) const UNTAPPED_WINDOW: Duration = Duration::from_millis(500);
