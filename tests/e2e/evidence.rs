@@ -155,12 +155,7 @@ fn a_controller_that_has_just_opened_its_watches_is_given_time_to_start_its_work
 #[test]
 fn the_look_back_of_a_for_needs_neither_time_nor_the_watch_cache() {
     let suite = rust("watches");
-    let versions = "[{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]";
-    let spec =
-        format!("{{group: a.test, scope: Namespaced, names: {{kind: Thing, plural: things}}, versions: {versions}}}");
-    let crd = format!(
-        "apply: {{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: things.a.test}}, spec: {spec}}}"
-    );
+    let crd = crate::support::apply_thing_crd();
     // towtank watches Things only from the step that names them, which is after the blip.
     repeated(
         &suite,

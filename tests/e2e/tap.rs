@@ -227,13 +227,10 @@ fn connections_are_passed_on_and_an_unreadable_answer_fails_the_test() {
 #[test]
 fn a_server_with_its_watch_cache_on_is_asked_again() {
     let suite = TempSuite::with_target(&json!({"cluster": {"apiServerArgs": ["--watch-cache=true"]}}));
-    let versions = "[{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]";
-    let spec =
-        format!("{{group: a.test, scope: Namespaced, names: {{kind: Thing, plural: things}}, versions: {versions}}}");
-    let crd = format!(
-        "apply: {{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: things.a.test}}, spec: {spec}}}"
-    );
-    suite.steps("new-kind", &[&crd, "absent: things, for: 100ms"]).run(&["--repeat", "5"]).exits(0);
+    suite
+        .steps("new-kind", &[&crate::support::apply_thing_crd(), "absent: things, for: 100ms"])
+        .run(&["--repeat", "5"])
+        .exits(0);
 }
 
 #[cfg(target_os = "linux")]

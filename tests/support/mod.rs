@@ -84,6 +84,16 @@ pub async fn client_config(kubeconfig: impl AsRef<Path>) -> Result<kube::Config,
     Ok(config)
 }
 
+/// A step that installs the kind Thing.
+pub fn apply_thing_crd() -> String {
+    let versions = "[{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]";
+    let spec =
+        format!("{{group: a.test, scope: Namespaced, names: {{kind: Thing, plural: things}}, versions: {versions}}}");
+    format!(
+        "apply: {{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: things.a.test}}, spec: {spec}}}"
+    )
+}
+
 /// A step that applies a Widget with this `spec`, such as `behaviour: plain, size: 2`.
 pub fn apply_widget(name: &str, spec: &str) -> String {
     format!("apply: {{apiVersion: specimen.test/v1, kind: Widget, metadata: {{name: {name}}}, spec: {{{spec}}}}}")

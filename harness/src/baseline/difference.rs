@@ -77,16 +77,14 @@ pub(crate) fn content(mut object: Value) -> Value {
                 || (name == "rules" && is_aggregated))
         });
     }
-    if let Some(metadata) = object["metadata"].as_object_mut() {
-        for name in ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"] {
-            metadata.remove(name);
-        }
-    }
     if let Some(annotations) = object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) {
         annotations.remove("deployment.kubernetes.io/revision");
         annotations.remove(crate::install::RECHECK);
     }
     if let Some(metadata) = object["metadata"].as_object_mut() {
+        for name in ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"] {
+            metadata.remove(name);
+        }
         metadata.retain(|name, value| name != "annotations" || *value != serde_json::json!({}));
     }
     object
