@@ -20,7 +20,7 @@ pub(crate) struct Difference {
 }
 
 impl Difference {
-    pub(super) fn of(key: &Key, before: Option<Value>, now: Option<Value>) -> Option<Self> {
+    pub(crate) fn of(key: &Key, before: Option<Value>, now: Option<Value>) -> Option<Self> {
         let is_kept_up = before.as_ref().is_some_and(is_derived) && now.as_ref().is_none_or(is_derived);
         let is_same = is_kept_up || before.clone().map(content) == now.clone().map(content);
         (!is_same).then(|| Self { key: key.clone(), before, now })
@@ -47,7 +47,7 @@ pub(crate) fn is_made_by_control_plane(object: &Value) -> bool {
 }
 
 /// One of Kubernetes' controllers keeps it as another object says. Endpoints follow their Service without naming it as owner.
-pub(crate) fn is_derived(object: &Value) -> bool {
+fn is_derived(object: &Value) -> bool {
     is_made_by_control_plane(object) && (!object.owners().is_empty() || object.kind() == "Endpoints")
 }
 
@@ -61,7 +61,7 @@ pub(super) fn is_left_over(object: &Value) -> bool {
 }
 
 /// An object without what differs when it has been put back, or what the control plane keeps up.
-pub(crate) fn content(mut object: Value) -> Value {
+fn content(mut object: Value) -> Value {
     let has_controller = matches!(object.group(), "apps" | "batch" | "policy")
         || object.kind() == "ResourceQuota"
         || (object.kind() == "Node" && object.name() != crate::workloads::NODE);

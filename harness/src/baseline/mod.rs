@@ -14,7 +14,7 @@ use std::sync::{Arc, MutexGuard, PoisonError};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-pub(crate) use difference::{Difference, content, is_derived, is_made_by_control_plane};
+pub(crate) use difference::{Difference, is_made_by_control_plane};
 use events::OldEvents;
 pub(crate) use events::delete_events;
 pub(crate) use listing::{METADATA, WHOLE, every_object};

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Rig;
 use crate::api::{ApiError, Call, Key, Object, Resource};
-use crate::baseline::{METADATA, WHOLE, content, every_object, is_derived, is_made_by_control_plane};
+use crate::baseline::{Difference, METADATA, WHOLE, every_object, is_made_by_control_plane};
 
 /// A scenario's number has five digits.
 const MOST_SCENARIOS: usize = 50_000;
@@ -53,8 +53,7 @@ impl Rig {
                 Some(first) if first.revision() == object.revision() || is_event(key) => {}
                 Some(first) => {
                     let whole = self.api.call(Call::get(resource.path(object.namespace(), Some(&key.name)))).await?;
-                    // The census may have been taken while an installed workload was still coming up.
-                    if !is_derived(&whole) && content(whole) != content(first.clone()) {
+                    if Difference::of(key, Some(first.clone()), Some(whole)).is_some() {
                         return Err(Worn::Object(object.title(), "changed"));
                     }
                 }
