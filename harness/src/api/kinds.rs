@@ -84,12 +84,12 @@ impl Kinds {
             let called = resource.plural == name
                 || resource.kind.eq_ignore_ascii_case(name)
                 || resource.aliases.iter().any(|alias| alias == name);
-            let qualified = match qualifier {
+            let qualified = || match qualifier {
                 // Both groups of Events serve the same objects.
                 None => resource.group != "events.k8s.io",
                 Some(rest) => rest == resource.group || rest == format!("{}.{}", resource.version, resource.group),
             };
-            if called && qualified && !found.iter().any(|other| other.id() == resource.id()) {
+            if called && qualified() && !found.iter().any(|other| other.id() == resource.id()) {
                 found.push(resource);
             }
         }

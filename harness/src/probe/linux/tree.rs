@@ -114,9 +114,11 @@ impl Tree {
             return;
         }
         let seen = std::mem::take(&mut self.seen);
-        let all = procfs::process::all_processes().into_iter().flatten().flatten();
-        let new = all.filter(|process| self.seen.insert(process.pid) && !seen.contains(&process.pid));
-        let mut new: Vec<_> = new.filter_map(|process| process.stat().ok()).collect();
+        // `all_processes` would open the folder of each.
+        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        self.seen = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+        let new = self.seen.difference(&seen).filter_map(|pid| Process::new(*pid).ok()?.stat().ok());
+        let mut new: Vec<_> = new.collect();
         self.members.retain(|member| self.seen.contains(&member.pid));
         while let Some(at) = new.iter().position(|stat| Some(stat.pgrp) == self.group || self.has(stat.ppid)) {
             let pid = new.swap_remove(at).pid;
