@@ -128,6 +128,17 @@ fn a_conversion_webhook_renames_a_field_and_workloads_are_off_by_default() {
 }
 
 #[test]
+fn fuzz_does_not_take_a_conversion_that_breaks_for_a_refusal() {
+    let suite = with_gadgets(specimen_target(), "/convert");
+    suite.steps(
+        "convert",
+        &["apply: {apiVersion: specimen.test/v2, kind: Gadget, metadata: {name: a}, spec: {paint: red}}"],
+    );
+    let run = suite.towtank(&["fuzz", "--seed", "1", "--budget", "6"]);
+    run.exits(1).says("the controller's webhook at /convert could not be reached").says("1 finding");
+}
+
+#[test]
 fn a_conversion_that_nothing_serves_is_a_set_up_error() {
     let no_controller = with_gadgets(json!({"install": []}), "/convert").run(&[]);
     no_controller

@@ -10,6 +10,7 @@ pub fn convert(request: &Value) -> Value {
     for object in &mut objects {
         object["apiVersion"] = wanted.clone();
         if let Some(value) = object["spec"].as_object_mut().and_then(|spec| spec.remove(from)) {
+            assert!(value == "red" || value == "blue", "a bug for `fuzz` to find");
             object["spec"][to] = value;
         }
     }

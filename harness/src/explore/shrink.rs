@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::Explorer;
 use super::comparison::{Comparison, Side, Steps, is_check, settle, without_check};
 use super::confirm::cause;
+use super::{Explorer, symptom};
 use crate::run::{Cause, Job, Status, TestResult};
 use crate::snapshot::Mode;
 use crate::yaml::InputError;
@@ -104,9 +104,14 @@ impl Explorer<'_> {
         let fair = pairs.into_iter().zip(self.run(references).await).filter(|(_, run)| run.status == Status::Passed);
         let (candidates, trials): (Vec<_>, Vec<_>) = fair.map(|(pair, _)| pair).unzip();
         let lengths: Vec<_> = trials.iter().map(|trial| trial.scenario.steps.len()).collect();
+        // No reference shows that such a step can still pass: without its object it fails too, in another way.
+        let is_trials_own = whole.steps.last().is_some_and(|(side, _)| *side == Side::Trial);
+        let symptom = |run: &TestResult| run.failure.as_ref().filter(|_| is_trials_own).map(symptom::of);
         let is_alike = |(other, length): (&TestResult, usize)| {
             let place = other.failure.as_ref().and_then(|failure| failure.step.as_ref());
-            cause(other) == cause(run) && place.is_none_or(|place| place.number == length)
+            cause(other) == cause(run)
+                && symptom(other) == symptom(run)
+                && place.is_none_or(|place| place.number == length)
         };
         let alike: Vec<_> = self.run(trials).await.iter().zip(lengths).map(is_alike).collect();
         Ok(candidates.into_iter().zip(alike).filter_map(|(dropped, is_alike)| is_alike.then_some(dropped)).collect())

@@ -145,8 +145,7 @@ async fn run_once(rig: &Arc<Rig>, job: &Job, alone: bool, round: &mut Round) -> 
 
 /// A death, if there was one, is the real cause.
 async fn explain(rig: &Rig, failure: Failure) -> Failure {
-    let broken = matches!(failure.cause, Cause::Environment | Cause::Webhook | Cause::Tap);
-    match rig.death(if broken { DEATH_NOTICE } else { Duration::ZERO }).await {
+    match rig.death(if failure.is_of_broken_connection() { DEATH_NOTICE } else { Duration::ZERO }).await {
         Some(death) => Failure { step: failure.step, ..death.into() },
         None => failure,
     }

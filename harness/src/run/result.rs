@@ -13,6 +13,7 @@ use crate::install::InstallError;
 use crate::ledger::{CALL, Trouble};
 use crate::matcher::Mismatch;
 use crate::scenario::Scenario;
+use crate::tap::FAILED_CALL;
 use crate::yaml::{InputError, Location};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -251,6 +252,11 @@ impl Failure {
 
     pub(crate) fn after(self, waited: Duration) -> Self {
         Self { waited_seconds: Some(waited.as_secs_f64()), ..self }
+    }
+
+    /// As the death of a server or of the controller causes. Any request may need a conversion webhook.
+    pub(super) fn is_of_broken_connection(&self) -> bool {
+        matches!(self.cause, Cause::Environment | Cause::Webhook | Cause::Tap) || self.message.contains(FAILED_CALL)
     }
 
     /// Every piece of text that may quote the cluster or the scenario.

@@ -28,7 +28,7 @@ use base64::prelude::BASE64_STANDARD;
 use tokio::sync::{mpsc, oneshot, watch};
 
 pub(crate) use parse::request as parse_request;
-pub(crate) use webhook::{CANARY_LABEL, WebhookRoute, loopback_client};
+pub(crate) use webhook::{CANARY_LABEL, FAILED_CALL, WebhookRoute, loopback_client};
 
 use self::credential::Credential;
 use crate::api::{Api, ApiError};

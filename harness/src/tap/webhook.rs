@@ -73,6 +73,9 @@ fn decompressed(headers: &mut http::HeaderMap, body: Bytes) -> io::Result<Bytes>
     MultiGzDecoder::new(&body[..]).read_to_end(&mut plain).map(|_| plain.into())
 }
 
+/// Starts what the tap says of a call that got no proper answer. The API server quotes it to its own client.
+pub(crate) const FAILED_CALL: &str = "the controller's webhook at";
+
 pub(super) struct Relay {
     pub(super) secret: String,
     pub(super) backends: Vec<Backend>,
@@ -169,7 +172,7 @@ impl Backend {
             Some(Err(_)) => "could not be reached".to_owned(),
             None => "did not answer in time".to_owned(),
         };
-        let message = format!("the controller's webhook at {path} {fault}");
+        let message = format!("{FAILED_CALL} {path} {fault}");
         // A failed conversion has no failure policy to hide behind: the request itself fails.
         if *self.presence.borrow() != Presence::Stopped && !key.resource.is_empty() {
             self.tracker.webhook_failed(&key, &format!("{message}, when asked about {key}"));

@@ -193,7 +193,7 @@ pub(super) fn refusal(Subject { title, .. }: &Subject, reply: &Reply) -> Option<
         Failure::new(Cause::Webhook, format!("a webhook call failed, so no webhook judged {title}: {message}"))
     } else {
         Failure {
-            is_refusal: true,
+            is_refusal: !message.contains(crate::tap::FAILED_CALL),
             ..Failure::check(format!("{title} was refused with {}: {}", reply.code, gist(&message)))
         }
     })
