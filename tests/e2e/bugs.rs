@@ -25,6 +25,11 @@ fn suite(bug: &str) -> TempSuite {
     suite
 }
 
+fn saved_scenarios(suite: &TempSuite) -> Vec<String> {
+    let files = std::fs::read_dir(suite.path().join(".towtank/findings/scenarios")).unwrap();
+    files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect()
+}
+
 /// The findings' scenarios fail, and pass once the bug is out.
 #[track_caller]
 fn replay(suite: &TempSuite, folder: &str) -> Run {
@@ -112,6 +117,17 @@ fn slow_points_that_disturb_each_other_hide_no_finding() {
     let run = suite.steps("a", &[&widget(1), &widget(3), &widget(2)]).towtank(&["explore", "--budget", "24"]);
     run.exits(1).says("from now on they run one at a time").says(" 0 unstable");
     assert_eq!(run.findings(), ["a.merged-2: merged changes of step 2 and step 3"]);
+    assert_eq!(saved_scenarios(&suite), ["a.merged-2.yaml"]);
+}
+
+#[test]
+#[ignore = "slow: every point of three steps is tried"]
+fn slow_of_points_that_fail_alike_the_simplest_fault_is_the_finding() {
+    let suite = suite("only-grows,gives-up");
+    let run = suite.steps("a", &[&widget(1), &widget(3), &widget(2)]).towtank(&["explore"]);
+    run.exits(1).says("fails alike: a, merged changes of step 2 and step 3");
+    assert_eq!(run.findings(), ["a.refused-4: refused patch configmaps/w from step 2"]);
+    assert_eq!(saved_scenarios(&suite), ["a.refused-4.yaml"]);
 }
 
 #[rstest::rstest]

@@ -72,6 +72,27 @@ fn an_exit_on_a_fault_is_a_finding_within_the_budget() {
 }
 
 #[test]
+#[ignore = "slow: each exit needs a new cluster"]
+fn slow_an_exit_is_not_blamed_on_the_points_that_ran_beside_it() {
+    let suite = TempSuite::specimen();
+    suite.steps("dies", &[&widget("dies-on-error")]).steps("sound", &[&widget("plain"), "absent: secrets, for: 1s"]);
+    let run = suite.towtank(&["explore", "--budget", "12"]);
+    assert_eq!(run.exits(1).findings(), ["dies.refused-1: refused create configmaps/w from step 1"]);
+    assert!(!run.stdout.contains("sound, "), "{run}");
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_does_not_hide_a_point_that_has_failed() {
+    let (suite, file) = (TempSuite::specimen(), ".towtank/findings/scenarios/a.refused-1.yaml");
+    let interrupt = format!("exec: [sh, -c, 'test ! -e ../{file} || {{ kill -INT $PPID; sleep 60; }}']");
+    let run =
+        suite.steps("a", &[&widget("gives-up"), &interrupt]).towtank(&["explore", "--budget", "1", "--timeout", "1s"]);
+    run.exits(130).says("1 point failed, and the search was interrupted before it had confirmed that");
+    assert!(!suite.path().join(file).exists());
+}
+
+#[test]
 fn an_exit_in_a_clean_run_fails_only_the_test_that_causes_it() {
     let suite = TempSuite::specimen();
     suite.steps("exits", &[&widget("exits")]).steps("sound", &[&widget("plain"), "absent: secrets, for: 1s"]);

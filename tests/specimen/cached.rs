@@ -51,6 +51,9 @@ pub async fn run() -> Result {
                 && let Err(error) =
                     controller.reconcile(widget, own.first().map(AsRef::as_ref), widgets.len() - 1).await
             {
+                if controller.bug.ends_with("gives-up") {
+                    continue;
+                }
                 eprintln!("will retry: {error}");
                 seen.remove(&widget.uid());
             }

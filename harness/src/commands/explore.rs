@@ -73,10 +73,10 @@ async fn execute(setup: &Setup, selection: &Selection, options: &ExploreOptions,
     let (terminal, interrupt) = (Terminal::new(0, None), Interrupt::listen());
     // A controller that exits on a fault is a finding, however often it does.
     let limits = Limits { revivals: usize::MAX, ..Limits::jobs(options.jobs) };
-    let mut pool = Pool::new(Executor::new(Arc::clone(&blueprint), limits, terminal.emit(), interrupt.clone()));
+    let pool = Pool::new(Executor::new(Arc::clone(&blueprint), limits, terminal.emit(), interrupt.clone()));
     let explorer = Explorer {
         plan: &plan,
-        pool: &mut pool,
+        pool: &pool,
         terminal: &terminal,
         interrupt: &interrupt,
         findings: &findings,
@@ -86,6 +86,7 @@ async fn execute(setup: &Setup, selection: &Selection, options: &ExploreOptions,
         folders: 0,
         company: Default::default(),
         refined: Default::default(),
+        examined: Vec::new(),
         tally: Tally::of(search),
     };
     let explored = match task {

@@ -24,8 +24,15 @@ pub(super) struct Suspect {
     pub(super) seen: String,
 }
 
+/// A suspect whose files are written, and of which nothing has been said.
+pub(crate) struct Examined {
+    suspect: Suspect,
+    verdict: Verdict,
+}
+
 enum Verdict {
-    Fails(Box<TestResult>),
+    /// With the symptom of each run that failed alone.
+    Fails(Box<TestResult>, Vec<String>),
     Passes,
     NotReached,
     /// The reference fails too.
@@ -54,6 +61,10 @@ impl Suspect {
         let symptom = run.failure.as_ref().map_or_else(last_step, symptom::of);
         Self { label, title, symptom, seen: gist(run), comparison }
     }
+
+    fn has_same_files(&self, other: &Self) -> bool {
+        self.label == other.label && self.comparison.job.scenario.name == other.comparison.job.scenario.name
+    }
 }
 
 impl Explorer<'_> {
@@ -71,8 +82,13 @@ impl Explorer<'_> {
             self.tally.tried += 1;
             return Ok(());
         }
-        match self.judge(&suspect, &suspect.comparison).await? {
-            Verdict::Fails(run) => return self.report(suspect, *run, place).await,
+        let earlier = self.examined.extract_if(.., |one| one.suspect.has_same_files(&suspect)).next();
+        let verdict = match earlier {
+            Some(earlier) if earlier.suspect.comparison.steps == suspect.comparison.steps => earlier.verdict,
+            _ => self.examine(&suspect).await?,
+        };
+        match verdict {
+            Verdict::Fails(run, symptoms) => return self.report(suspect, &run, symptoms, place),
             Verdict::Passes => {
                 self.tally.tried += 1;
                 self.note_passed_alone(&suspect);
@@ -82,6 +98,40 @@ impl Explorer<'_> {
             Verdict::Broken => self.tally.errors += 1,
         }
         self.findings.retract(&suspect)
+    }
+
+    /// Makes the runs that [`Self::confirm`] will need, if the suspect is the first with its symptom.
+    pub(super) async fn examine_ahead(&mut self, suspect: Suspect) -> Result<(), InputError> {
+        let is_alike = |other: &Examined| other.suspect.symptom == suspect.symptom;
+        if !self.tally.has_finding_with(&suspect.symptom) && !self.examined.iter().any(is_alike) {
+            let verdict = self.examine(&suspect).await?;
+            self.examined.push(Examined { suspect, verdict });
+        }
+        Ok(())
+    }
+
+    /// Removes the files of those that were examined ahead, and then not confirmed.
+    pub(super) fn discard_examined(&mut self) -> Result<(), InputError> {
+        self.examined.drain(..).try_for_each(|one| self.findings.retract(&one.suspect))
+    }
+
+    /// Judges it, and shrinks it if it fails in a new way.
+    async fn examine(&mut self, suspect: &Suspect) -> Result<Verdict, InputError> {
+        let (run, symptoms) = match self.judge(suspect, &suspect.comparison).await? {
+            Verdict::Fails(run, symptoms) if !self.tally.has_finding_with(&symptoms[0]) => (run, symptoms),
+            verdict => return Ok(verdict),
+        };
+        let smaller = self.shrink(&suspect.comparison, &run).await?;
+        if smaller.steps != suspect.comparison.steps && !self.interrupt.has_come() {
+            match self.judge(suspect, &smaller).await? {
+                Verdict::Fails(again, more) if cause(&again) == cause(&run) => {
+                    return Ok(Verdict::Fails(again, [symptoms, more].concat()));
+                }
+                // Its file has to be written again.
+                _ => drop(self.judge(suspect, &suspect.comparison).await?),
+            }
+        }
+        Ok(Verdict::Fails(run, symptoms))
     }
 
     pub(super) fn note_passed_alone(&mut self, Suspect { comparison, title, seen, .. }: &Suspect) {
@@ -102,7 +152,10 @@ impl Explorer<'_> {
             None => Verdict::Passes,
             Some(Cause::UnfiredFault) => Verdict::NotReached,
             Some(Cause::Environment | Cause::UnansweredCall) => Verdict::Broken,
-            Some(_) => self.objection(vec![reference(Mode::Strict)?; 2]).await.unwrap_or(Verdict::Fails(run.into())),
+            Some(_) => {
+                let symptoms = run.failure.iter().map(symptom::of).collect();
+                self.objection(vec![reference(Mode::Strict)?; 2]).await.unwrap_or(Verdict::Fails(run.into(), symptoms))
+            }
         })
     }
 
@@ -111,24 +164,21 @@ impl Explorer<'_> {
         Some(if failed.status == Status::Error { Verdict::Broken } else { Verdict::Unfair(gist(&failed)) })
     }
 
-    async fn report(&mut self, suspect: Suspect, mut run: TestResult, place: String) -> Result<(), InputError> {
+    fn report(
+        &mut self,
+        suspect: Suspect,
+        run: &TestResult,
+        mut symptoms: Vec<String>,
+        place: String,
+    ) -> Result<(), InputError> {
         self.tally.tried += 1;
-        let mut symptoms = Vec::from_iter(run.failure.iter().map(symptom::of).chain([suspect.symptom.clone()]));
         // Beside others it may have failed for another reason than it does alone.
         if let Some(known) = self.tally.finding_with(&symptoms[0]) {
             known.also.push(place);
             return self.findings.retract(&suspect);
         }
-        let smaller = self.shrink(&suspect.comparison, &run).await?;
-        if smaller.steps != suspect.comparison.steps && !self.interrupt.has_come() {
-            match self.judge(&suspect, &smaller).await? {
-                Verdict::Fails(again) if cause(&again) == cause(&run) => run = *again,
-                // Its file has to be written again.
-                _ => drop(self.judge(&suspect, &suspect.comparison).await?),
-            }
-        }
-        symptoms.extend(run.failure.iter().map(symptom::of));
-        let report = format!("with {}:\n{}\n", suspect.title, failure(&run, &self.reruns.1).unwrap_or_default());
+        symptoms.push(suspect.symptom.clone());
+        let report = format!("with {}:\n{}\n", suspect.title, failure(run, &self.reruns.1).unwrap_or_default());
         self.findings.save_report(&suspect, &report)?;
         self.terminal.say(format!("\n{report}"));
         self.tally.findings.push(Finding {

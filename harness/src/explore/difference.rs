@@ -36,7 +36,7 @@ impl Explorer<'_> {
     ) -> Result<BTreeSet<Difference>, InputError> {
         let job = suspect.comparison.job.clone();
         let mut differences = end.without_stamps(&job.scenario, &runs).differences(&job.scenario, reference, trial);
-        if !differences.is_empty() && self.tally.finding_with(&symptom(&differences)).is_none() {
+        if !differences.is_empty() && !self.tally.has_finding_with(&symptom(&differences)) {
             // This reference may have random fields of its own.
             let again = self.run(vec![self.plain_job(&suspect.comparison, Side::Reference)?]).await;
             let Some(end) = self.end_state(&job, [reference, &again[0]]) else { return Ok(BTreeSet::new()) };

@@ -3,6 +3,7 @@
 //! Every rerun is an ordinary scenario.
 
 mod baseline;
+mod batch;
 mod company;
 mod comparison;
 mod confirm;
@@ -27,13 +28,14 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub(crate) use findings::Findings;
+use futures::future::join_all;
 pub use sample::Budget;
 pub(crate) use tally::{Search, Tally};
 
 use crate::report::{Rerun, Terminal, count};
 use crate::run::{Job, Status, TestResult};
 use crate::snapshot::Mode;
-use crate::suite::{Finished, Interrupt, Plan, Pool};
+use crate::suite::{Interrupt, Plan, Pool, Priority};
 use crate::yaml::InputError;
 
 /// A shorter search does not repay the start of further clusters.
@@ -41,7 +43,7 @@ const RUNS_FOR_MORE_CLUSTERS: usize = 32;
 
 pub(crate) struct Explorer<'a> {
     pub(crate) plan: &'a Plan,
-    pub(crate) pool: &'a mut Pool,
+    pub(crate) pool: &'a Pool,
     pub(crate) terminal: &'a Arc<Terminal>,
     pub(crate) interrupt: &'a Interrupt,
     pub(crate) findings: &'a Findings,
@@ -55,6 +57,8 @@ pub(crate) struct Explorer<'a> {
     pub(crate) company: company::Company,
     /// By test: what its points are held to, once one of them has failed.
     pub(crate) refined: reference::Refined,
+    /// Suspects of the present round whose turn to be reported has not come.
+    pub(crate) examined: Vec<confirm::Examined>,
     pub(crate) tally: Tally,
 }
 
@@ -108,25 +112,28 @@ impl Explorer<'_> {
         if self.company.is_harmful() {
             return self.run_apart(jobs).await;
         }
-        self.run_batches(vec![jobs]).await.into_iter().flat_map(|batch| batch.results).collect()
+        self.run_batches(vec![jobs]).await
     }
 
     /// So that what the controller does for one cannot show in another.
     async fn run_apart(&mut self, jobs: Vec<Job>) -> Vec<TestResult> {
-        let batches = jobs.into_iter().map(|job| vec![job]).collect();
-        self.run_batches(batches).await.into_iter().flat_map(|batch| batch.results).collect()
+        self.run_batches(jobs.into_iter().map(|job| vec![job]).collect()).await
     }
 
     /// Runs of different batches never meet.
-    async fn run_batches(&mut self, batches: Vec<Vec<Job>>) -> Vec<Finished> {
+    async fn run_batches(&mut self, batches: Vec<Vec<Job>>) -> Vec<TestResult> {
         self.terminal.expect_more(batches.iter().map(Vec::len).sum());
-        let finished = self.pool.run(batches).await;
-        let errors = finished.iter().flat_map(|batch| &batch.results).filter(|run| run.status == Status::Error);
-        for failure in errors.flat_map(|run| &run.failure) {
+        let finished = join_all(batches.into_iter().map(|batch| self.pool.start(batch, Priority::Awaited))).await;
+        let runs: Vec<_> = finished.into_iter().flat_map(|batch| batch.results).collect();
+        self.show_errors(&runs);
+        runs
+    }
+
+    fn show_errors(&mut self, runs: &[TestResult]) {
+        for failure in runs.iter().filter(|run| run.status == Status::Error).flat_map(|run| &run.failure) {
             if self.tally.error_messages.insert(failure.message.clone()) {
                 self.terminal.say(format!("error: {}", failure.message));
             }
         }
-        finished
     }
 }

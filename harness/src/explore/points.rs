@@ -52,6 +52,8 @@ pub(super) struct Point {
     pub(super) kind: Kind,
     /// Tells it from the scenario's other points of its kind, unless its step does.
     number: Option<usize>,
+    /// How many writes with that number come first.
+    earlier: usize,
     /// The index of the step that the fault goes before.
     pub(super) before: usize,
     /// That of the step after which it is cleared, if it stands.
@@ -66,7 +68,8 @@ impl Point {
     /// What tells it from the scenario's other points, as part of a file's name.
     pub(super) fn label(&self, steps: &[(usize, Value)]) -> String {
         let part = if self.kind == Kind::Stale && self.step["fault"]["kind"] != "*" { "-one-kind" } else { "" };
-        format!("{}-{}{part}", self.kind.name(), self.number.unwrap_or(steps[self.before].0 + 1))
+        let turn = if self.earlier > 0 { format!("-{}", self.earlier + 1) } else { String::new() };
+        format!("{}-{}{turn}{part}", self.kind.name(), self.number.unwrap_or(steps[self.before].0 + 1))
     }
 
     /// Its kind, and the request that it strikes without the object's name.
@@ -86,7 +89,7 @@ impl Point {
 }
 
 /// A write by what it is. The fields sort as points are numbered, whatever order the controller wrote in.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Aim<'a> {
     before: usize,
     resource: &'a str,
@@ -120,7 +123,8 @@ impl Aim<'_> {
             title += &format!(" #{}", self.skip + 1);
         }
         let step = json!({"fault": fault, "respond": kind.respond()});
-        Point { kind, number: Some(number), before: self.before, last: None, step, title: format!("{title} from") }
+        let (earlier, title) = (self.skip, format!("{title} from"));
+        Point { kind, number: Some(number), earlier, before: self.before, last: None, step, title }
     }
 }
 
@@ -153,15 +157,19 @@ pub(super) fn of(
         let is_repeat = is_idle && aim.skip > 0;
         aims.insert(aim, (write.conditional, is_repeat));
     }
-    let mut points = Vec::new();
-    for ((aim, (conditional, _)), number) in aims.into_iter().zip(1..).filter(|((_, (_, is_repeat)), _)| !is_repeat) {
+    let (mut points, mut number, mut previous) = (Vec::new(), 0, None);
+    for (aim, (conditional, _)) in aims.into_iter().filter(|(_, (_, is_repeat))| !is_repeat) {
+        // How often a write is repeated differs from run to run, and must not renumber the others.
+        let write = Some(Aim { skip: 0, ..aim.clone() });
+        number += usize::from(write != previous);
+        previous = write;
         let kinds = [Kind::Refused, Kind::Lost, Kind::Crash]
             .into_iter()
             .chain(conditional.then_some(Kind::Conflict))
             .chain((aim.skip == 0).then_some(Kind::Late));
         points.extend(kinds.map(|kind| aim.point(kind, number, namespaces)));
     }
-    points.extend(of_calls(&actions, timeline, points.iter().filter_map(|point| point.number).max().unwrap_or(0)));
+    points.extend(of_calls(&actions, timeline, number));
     points.extend(of_steps(&actions));
     points
 }
@@ -176,8 +184,15 @@ fn of_steps(actions: &[&Action]) -> Vec<Point> {
     let (writes, mut points): (Vec<_>, _) = ((0..actions.len()).filter_map(stored).collect(), Vec::new());
     for (turn, (before, written)) in writes.iter().enumerate() {
         let before = *before;
-        let point =
-            |kind, step, title: &str| Point { kind, number: None, before, last: None, step, title: title.to_owned() };
+        let point = |kind, step, title: &str| Point {
+            kind,
+            number: None,
+            earlier: 0,
+            before,
+            last: None,
+            step,
+            title: title.to_owned(),
+        };
         let fault = |verb: &str, kind: Kind| json!({"fault": {"verb": verb, "kind": "*"}, "respond": kind.respond()});
         points.push(point(Kind::Missed, fault("watch", Kind::Missed), "missed events of"));
         points.push(point(Kind::Stale, fault("list", Kind::Stale), "a restart with the stale view of"));
@@ -241,6 +256,7 @@ fn of_calls(actions: &[&Action], timeline: &[Activity], last_number: usize) -> V
             Point {
                 kind,
                 number: Some(number),
+                earlier: 0,
                 before,
                 last: None,
                 step: json!({"fault": fault, "respond": kind.respond()}),
@@ -275,6 +291,25 @@ mod tests {
         let stale = points.iter().filter(|point| point.kind == Kind::Stale);
         let shown = stale.map(|point| format!("{} {}", point.label(&[(0, Value::Null)]), point.step["fault"]["kind"]));
         assert_eq!(Vec::from_iter(shown), [r#"stale-1 "*""#, r#"stale-1-one-kind "box""#]);
+    }
+
+    /// Each word is a write: its name, and `!` if it is refused with a conflict.
+    #[rstest::rstest]
+    #[case("a b", "refused-1 refused-2")]
+    #[case("a a! b", "refused-1 refused-2")]
+    #[case("a! a b", "refused-1 refused-1-2 refused-2")]
+    fn a_repeated_write_renumbers_no_other(#[case] writes: &str, #[case] labels: &str) {
+        let scenario = crate::scenario::load_text("s.yaml".as_ref(), "s", "steps: [{delete: a/a}]").unwrap().remove(0);
+        let write = |word: &str| {
+            let (status, changed) = if word.ends_with('!') { (409, vec![]) } else { (200, vec!["spec"]) };
+            let activity = json!({"at": 0, "step": 1, "verb": "update", "resource": "as.b", "namespace": "main",
+                "name": word[..1], "status": status, "changed": changed, "write": true, "conditional": true});
+            serde_json::from_value::<Activity>(activity).unwrap()
+        };
+        let (timeline, run) = (Vec::from_iter(writes.split(' ').map(write)), TestResult::new(&scenario, None));
+        let points = of(&scenario, &timeline, &Namespaces::of(&scenario, &run), &BTreeMap::new());
+        let refused = points.iter().filter(|point| point.kind == Kind::Refused);
+        assert_eq!(Vec::from_iter(refused.map(|point| point.label(&[(0, Value::Null)]))).join(" "), labels);
     }
 
     #[test]

@@ -47,6 +47,8 @@ pub(crate) struct Tally {
     pub(super) unvisited: usize,
     /// Points that failed once, and passed when they were run again alone.
     pub(super) unconfirmed: usize,
+    /// Points that failed once, and were not run again.
+    pub(super) interrupted: usize,
     /// Inputs that the controller could not use, so that their update had nothing to be compared with.
     pub(super) unusable: usize,
     /// Runs without a verdict, because the environment broke.
@@ -65,6 +67,10 @@ impl Tally {
 
     pub(crate) fn has_findings(&self) -> bool {
         !self.findings.is_empty()
+    }
+
+    pub(super) fn has_finding_with(&self, symptom: &String) -> bool {
+        self.findings.iter().any(|known| known.symptoms.contains(symptom))
     }
 
     pub(super) fn finding_with(&mut self, symptom: &String) -> Option<&mut Finding> {
@@ -94,6 +100,7 @@ impl Tally {
             (self.failing, "test", "failed without any fault"),
             (self.unvisited, "test", "left out of the sample"),
             (self.unconfirmed, noun, "failed at first and then passed alone"),
+            (self.interrupted, noun, "failed, and the search was interrupted before it had confirmed that"),
             (self.unusable, noun, "had no update compared, as the controller could not use the `spec`"),
             (self.errors, "run", "had no verdict"),
         ];

@@ -1,47 +1,20 @@
-//! Runs fault points, and has each that fails confirmed.
+//! Runs a round of fault points, and has each that fails confirmed.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use serde_json::Value;
+use futures::StreamExt;
+use futures::future::join_all;
+use futures::stream::FuturesOrdered;
 
 use super::Explorer;
-use super::comparison::Side;
+use super::batch::{Failed, Tried};
 use super::confirm::{Suspect, cause};
 use super::points::Kind;
 use super::sample::Trial;
 use crate::report::count;
-use crate::run::{Cause, Job, TestResult};
-use crate::snapshot::Mode;
+use crate::run::Cause;
+use crate::suite::Priority;
 use crate::yaml::InputError;
-
-/// With a virtual clock, a point that needs longer gets that when it is confirmed.
-const FIRST_TIMEOUT: Duration = Duration::from_secs(2);
-
-/// A point that did not pass.
-struct Failed<'a> {
-    trial: Trial<'a>,
-    run: TestResult,
-    /// That nothing is left of the kinds that only this run left.
-    checks: Vec<Value>,
-    had_company: bool,
-}
-
-enum Outcome {
-    Passed,
-    /// With the checks for [`Failed`].
-    Failed(Box<TestResult>, Vec<Value>),
-    NoVerdict,
-}
-
-/// What came of some points of one kind.
-#[derive(Default)]
-struct Tried<'a> {
-    points: usize,
-    took: Duration,
-    failed: Vec<Failed<'a>>,
-    passed_in_company: Vec<Trial<'a>>,
-}
 
 /// Each has one kind of point: the restart or the relist that one point causes would heal another kind's bug.
 fn batches<'a>(trials: &[Trial<'a>]) -> Vec<Vec<Trial<'a>>> {
@@ -55,141 +28,126 @@ fn batches<'a>(trials: &[Trial<'a>]) -> Vec<Vec<Trial<'a>>> {
 }
 
 impl Explorer<'_> {
+    /// Of the points that fail alike, the finding is the first in the order of the kinds, whichever has ended first.
     pub(super) async fn try_points(&mut self, trials: &[Trial<'_>]) -> Result<(), InputError> {
-        let batches =
-            if self.company.is_harmful() { trials.chunks(1).map(Vec::from).collect() } else { batches(trials) };
-        let mut kinds = BTreeMap::<_, Tried>::new();
-        for (kind, batch) in self.try_batches(batches).await? {
-            let all = kinds.entry(kind).or_default();
-            (all.points, all.took) = (all.points + batch.points, all.took + batch.took);
-            all.failed.extend(batch.failed);
-            all.passed_in_company.extend(batch.passed_in_company);
-        }
-        for (kind, Tried { points, took, mut failed, passed_in_company }) in kinds {
-            if self.interrupt.has_come() {
-                break;
-            }
+        for (kind, Tried { points, took, mut failed, passed_in_company }) in self.run_round(trials).await? {
             // An earlier kind has shown that their passes prove nothing.
             if self.company.is_harmful() {
                 self.tally.tried -= passed_in_company.len();
-                let again = self.try_batches(passed_in_company.chunks(1).map(Vec::from).collect()).await?;
-                failed.extend(again.into_iter().flat_map(|(_, tried)| tried.failed));
+                failed.extend(self.try_alone(passed_in_company).await?.into_iter().flatten());
             }
             let (name, points, seconds) = (kind.name(), count(points, "point"), took.as_secs_f64());
             self.terminal.say(format!("{name}: {points} in {seconds:.1}s, {} to confirm", failed.len()));
             for failed in failed {
-                self.look_into(failed).await?;
-            }
-        }
-        Ok(())
-    }
-
-    async fn try_batches<'a>(&mut self, batches: Vec<Vec<Trial<'a>>>) -> Result<Vec<(Kind, Tried<'a>)>, InputError> {
-        let (mut jobs, mut recordings) = (Vec::new(), Vec::new());
-        for batch in &batches {
-            let pairs = batch.iter().map(|trial| self.jobs_of(*trial)).collect::<Result<(Vec<_>, Vec<_>), _>>()?;
-            recordings.extend(pairs.0.into_iter().flatten());
-            jobs.push(pairs.1);
-        }
-        let sharing = |jobs: &Vec<Job>| jobs.iter().filter(|job| !job.serial).count();
-        let companies: Vec<_> = jobs.iter().map(sharing).map(|size| if size > 1 { size } else { 0 }).collect();
-        self.company.note_together(companies.iter().sum());
-        let (mut recorded, mut tried) = (self.run_apart(recordings).await.into_iter(), Vec::new());
-        for ((batch, finished), company) in batches.into_iter().zip(self.run_batches(jobs).await).zip(companies) {
-            let (kind, points, mut failed) = (batch[0].1.kind, batch.len(), Vec::new());
-            let mut passed_in_company = Vec::new();
-            for (trial @ (_, point), run) in batch.into_iter().zip(finished.results) {
-                let lacks_reference = point.last.and_then(|_| recorded.next()).is_some_and(|one| one.failure.is_some());
-                match self.assess(trial, run, lacks_reference) {
-                    Outcome::Passed => passed_in_company.extend((company > 0).then_some(trial)),
-                    Outcome::Failed(run, checks) => {
-                        failed.push(Failed { trial, run: *run, checks, had_company: company > 0 });
-                    }
-                    Outcome::NoVerdict => {}
+                if self.interrupt.has_come() {
+                    self.tally.interrupted += 1;
+                } else {
+                    self.look_into(failed).await?;
                 }
             }
-            tried.push((kind, Tried { points, took: finished.took, failed, passed_in_company }));
         }
-        Ok(tried)
+        self.discard_examined()
     }
 
-    /// The run that records the point's own end state, if it has one, and the run with the fault.
-    fn jobs_of(&mut self, trial @ (subject, point): Trial) -> Result<(Option<Job>, Job), InputError> {
-        let reference = self.reference(subject);
-        // Without the scenario's own snapshots, that of the end state numbers its names otherwise.
-        let folder = if point.last.is_some() { self.new_folder() } else { reference.snapshot_dir.clone() };
-        let comparison = subject.comparison(Some(point), &reference.end_for(trial), &[]);
-        let recording = point.last.map(|_| comparison.job(Side::Reference, &folder, Mode::Complete)).transpose()?;
-        let job = comparison.job(Side::Trial, &folder, Mode::Strict)?;
-        let timeout = self.plan.target.skipping().map_or(job.timeout, |_| job.timeout.min(FIRST_TIMEOUT));
-        Ok((recording, Job { timeout, ..job }))
+    /// A failure is examined while the other points run, as that is one run after another.
+    async fn run_round<'a>(&mut self, trials: &[Trial<'a>]) -> Result<BTreeMap<Kind, Tried<'a>>, InputError> {
+        let batches =
+            if self.company.is_harmful() { trials.chunks(1).map(Vec::from).collect() } else { batches(trials) };
+        // The pool starts on the kinds that always run alone at once, so they do not wait for their turn here.
+        let (mut sharing, mut alone) = (FuturesOrdered::new(), FuturesOrdered::new());
+        for batch in batches {
+            let lane = if matches!(batch[0].1.kind, Kind::Merged | Kind::Stale) { &mut alone } else { &mut sharing };
+            lane.push_back(self.start_batch(&batch, Priority::Background)?);
+        }
+        let (mut running, mut kinds) = (futures::stream::select(sharing, alone), BTreeMap::<_, Tried>::new());
+        while let Some(ran) = running.next().await {
+            let (all, batch) = (kinds.entry(ran.kind).or_default(), self.assess_batch(ran));
+            let failed = self.without_bystanders(batch.failed).await?;
+            for failed in failed.iter().take_while(|_| !self.interrupt.has_come()) {
+                self.refine(failed.trial.0).await?;
+                if let Some(suspect) = self.suspect(failed) {
+                    self.examine_ahead(suspect).await?;
+                }
+            }
+            (all.points, all.took) = (all.points + batch.points, all.took + batch.took);
+            all.failed.extend(failed);
+            all.passed_in_company.extend(batch.passed_in_company);
+        }
+        Ok(kinds)
     }
 
-    /// Counts a point that needs no second look.
-    fn assess(&mut self, trial @ (subject, point): Trial, run: TestResult, lacks_reference: bool) -> Outcome {
-        let reference = self.reference(subject);
-        let end = reference.end_for(trial);
-        // A run that stopped early is not in its end state.
-        let checks = if run.failure.is_none() {
-            end.absence_steps(&subject.job.scenario, [&reference.clean, &run])
-        } else {
-            Vec::new()
-        };
-        let (title, failing_step) =
-            (point.title(&subject.steps), run.failure.as_ref().and_then(|one| one.step.as_ref()));
-        // Its writes needed the controller, as a deletion does that has a finalizer.
-        let is_blocked = point.last.zip(failing_step).is_some_and(|(last, step)| step.number <= last + 2);
-        match cause(&run) {
-            None if checks.is_empty() => {
-                self.tally.tried += 1;
-                return Outcome::Passed;
-            }
-            Some(Cause::Environment) => self.tally.errors += 1,
-            Some(Cause::UnfiredFault) => self.tally.not_reached += 1,
-            _ if is_blocked || lacks_reference => self.tally.not_reached += 1,
-            Some(Cause::UnansweredCall) => {
-                self.tally.errors += 1;
-                let why = run.failure.map(|failure| failure.message).unwrap_or_default();
-                self.terminal.say(format!("{}, {title}: no verdict, as {why}", run.name));
-            }
-            _ => return Outcome::Failed(run.into(), checks),
+    /// An exit fails every point that is running, whichever has caused it. So each of those is tried again, alone.
+    async fn without_bystanders<'a>(&mut self, failed: Vec<Failed<'a>>) -> Result<Vec<Failed<'a>>, InputError> {
+        if self.interrupt.has_come() {
+            return Ok(failed);
         }
-        Outcome::NoVerdict
+        let is_exit = |one: &Failed| cause(&one.run) == Some(Cause::ControllerExit);
+        let shared_exit = |one: &&Failed| one.had_company && is_exit(one);
+        let alone = self.try_alone(failed.iter().filter(shared_exit).map(|one| one.trial)).await?;
+        let is_explained = alone.iter().flatten().any(is_exit);
+        let (mut alone, mut kept) = (alone.into_iter(), Vec::new());
+        for one in failed {
+            match shared_exit(&&one).then(|| alone.next().flatten()) {
+                None => kept.push(one),
+                Some(Some(again)) => kept.push(again),
+                Some(None) if is_explained || self.interrupt.has_come() => {}
+                Some(None) => self.suspect(&one).iter().for_each(|suspect| self.note_disturbed(suspect)),
+            }
+        }
+        Ok(kept)
+    }
+
+    /// Gives the failure of each, if it has one.
+    async fn try_alone<'a>(
+        &mut self,
+        trials: impl IntoIterator<Item = Trial<'a>>,
+    ) -> Result<Vec<Option<Failed<'a>>>, InputError> {
+        let started = trials.into_iter().map(|trial| self.start_batch(&[trial], Priority::Awaited));
+        let ran = join_all(started.collect::<Result<Vec<_>, _>>()?).await;
+        Ok(ran.into_iter().map(|ran| self.assess_batch(ran).failed.pop()).collect())
     }
 
     /// A failure beside others proves nothing, so unless it is like a finding, the point is first tried alone.
     async fn look_into(&mut self, failed: Failed<'_>) -> Result<(), InputError> {
         self.refine(failed.trial.0).await?;
-        let Some(suspect) = self.suspect(&failed) else { return Ok(()) };
-        if !failed.had_company || self.tally.finding_with(&suspect.symptom).is_some() {
-            return self.confirm(suspect).await;
+        let is_doubtful = |suspect: &Suspect| failed.had_company && !self.tally.has_finding_with(&suspect.symptom);
+        let Some(suspect) = self.suspect(&failed).filter(is_doubtful) else { return self.conclude(&failed).await };
+        let tried = self.tally.tried;
+        if let Some(alone) = self.try_alone([failed.trial]).await?.pop().flatten() {
+            return self.conclude(&alone).await;
         }
-        let (tried, was_known) = (self.tally.tried, self.company.is_harmful());
-        if let Some(alone) =
-            self.try_batches(vec![vec![failed.trial]]).await?.pop().and_then(|(_, mut tried)| tried.failed.pop())
-        {
-            let Some(suspect) = self.suspect(&alone) else { return Ok(()) };
-            return self.confirm(suspect).await;
+        if self.tally.tried > tried {
+            self.note_disturbed(&suspect);
         }
-        if self.tally.tried > tried && !was_known {
-            self.note_passed_alone(&suspect);
+        Ok(())
+    }
+
+    fn note_disturbed(&mut self, suspect: &Suspect) {
+        if !self.company.is_harmful() {
+            self.note_passed_alone(suspect);
             self.company.note_disturbed();
             if self.company.is_harmful() {
                 self.terminal.say("points disturb each other, so from now on they run one at a time");
             }
         }
+    }
+
+    async fn conclude(&mut self, failed: &Failed<'_>) -> Result<(), InputError> {
+        match self.suspect(failed) {
+            Some(suspect) => self.confirm(suspect).await?,
+            None => self.tally.tried += 1,
+        }
         Ok(())
     }
 
     /// `None` if it has passed after all, as it differs only in what clean runs differ in.
-    fn suspect(&mut self, failed: &Failed) -> Option<Suspect> {
+    fn suspect(&self, failed: &Failed) -> Option<Suspect> {
         let Failed { trial: (subject, point), run, checks, .. } = failed;
         let reference = self.reference(subject);
         let end = &reference.end_for(failed.trial);
         if end.is_all_that_failed(run)
             && reference.end.differences(&subject.job.scenario, &reference.clean, run).is_empty()
         {
-            self.tally.tried += 1;
             return None;
         }
         let (label, title) = (point.label(&subject.steps), point.title(&subject.steps));

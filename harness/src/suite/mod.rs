@@ -23,7 +23,7 @@ pub(crate) use libtest::snapshot_mode;
 pub(crate) use needs::check_switch;
 pub use options::{Selection, Setup, Shard};
 pub(crate) use plan::Plan;
-pub(crate) use pool::{Finished, Pool};
+pub(crate) use pool::{Finished, Pool, Priority};
 pub(crate) use rounds::Rounds;
 
 /// How many scenarios run at once, unless the user says otherwise.
