@@ -39,10 +39,14 @@ class Sampler(threading.Thread):
         self.done = threading.Event()
         self.megabytes = 0.0
         self.used: dict[int, tuple[str, float]] = {}
+        # To read them again and again would take CPU time from what is timed.
+        self.strangers: set[int] = set()
 
     def run(self) -> None:
         while not self.done.wait(SAMPLE_EVERY):
-            for pid in sorted(int(name) for name in os.listdir("/proc") if name.isdigit()):
+            present = {int(name) for name in os.listdir("/proc") if name.isdigit()}
+            self.strangers &= present
+            for pid in sorted(present - self.strangers):
                 try:
                     self.look_at(pid)
                 except OSError:
@@ -53,6 +57,8 @@ class Sampler(threading.Thread):
         fields = rest.split()
         if pid == self.root or int(fields[1]) in self.used:
             self.used[pid] = (NAMES.get(name, name), (int(fields[11]) + int(fields[12])) / TICKS)
+        else:
+            self.strangers.add(pid)
         if pid == self.root and (peak := re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())):
             self.megabytes = int(peak[1]) * 1024 / 1e6
 
