@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::support::{ROOT, Run, SPECIMEN, TempSuite, apply_widget, specimen_config};
+use crate::support::{ROOT, Run, SPECIMEN, TempSuite, apply_widget, files_under, specimen_config};
 
 const DELETE: &str = "delete: widget/w";
 
@@ -26,8 +26,8 @@ fn suite(bug: &str) -> TempSuite {
 }
 
 fn saved_scenarios(suite: &TempSuite) -> Vec<String> {
-    let files = std::fs::read_dir(suite.path().join(".towtank/findings/scenarios")).unwrap();
-    files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect()
+    let files = files_under(&suite.path().join(".towtank/findings/scenarios"));
+    files.iter().map(|file| file.file_name().unwrap().display().to_string()).collect()
 }
 
 /// The findings' scenarios fail, and pass once the bug is out.

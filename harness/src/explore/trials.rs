@@ -110,11 +110,13 @@ impl Explorer<'_> {
     /// A failure beside others proves nothing, so unless it is like a finding, the point is first tried alone.
     async fn look_into(&mut self, failed: Failed<'_>) -> Result<(), InputError> {
         self.refine(failed.trial.0).await?;
-        let is_doubtful = |suspect: &Suspect| failed.had_company && !self.tally.has_finding_with(&suspect.symptom);
-        let Some(suspect) = self.suspect(&failed).filter(is_doubtful) else { return self.conclude(&failed).await };
+        let suspect = match self.suspect(&failed) {
+            Some(suspect) if failed.had_company && !self.tally.has_finding_with(&suspect.symptom) => suspect,
+            suspect => return self.conclude(suspect).await,
+        };
         let tried = self.tally.tried;
         if let Some(alone) = self.try_alone([failed.trial]).await?.pop().flatten() {
-            return self.conclude(&alone).await;
+            return self.conclude(self.suspect(&alone)).await;
         }
         if self.tally.tried > tried {
             self.note_disturbed(&suspect);
@@ -132,8 +134,8 @@ impl Explorer<'_> {
         }
     }
 
-    async fn conclude(&mut self, failed: &Failed<'_>) -> Result<(), InputError> {
-        match self.suspect(failed) {
+    async fn conclude(&mut self, suspect: Option<Suspect>) -> Result<(), InputError> {
+        match suspect {
             Some(suspect) => self.confirm(suspect).await?,
             None => self.tally.tried += 1,
         }
