@@ -173,11 +173,42 @@ fn the_printed_role_has_what_no_request_names_and_is_proved() {
     run.exits(3).says("is not enough: under it alone, a fails: the controller's roles do not allow `get` on `secrets`");
 }
 
-#[test]
-fn connections_are_passed_on_and_an_unreadable_answer_fails_the_test() {
+/// A scenario that first has the API server pass the group `odd.test` on to the specimen's webhook port.
+fn with_odd_server<'a>(suite: &'a TempSuite, name: &str, port: u16, steps: &[&str]) -> &'a TempSuite {
+    let service = json!({"namespace": "${{ namespace }}", "name": "odd", "port": port});
+    let extension = json!({"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": {"name": "v1.odd.test"},
+        "spec": {"group": "odd.test", "version": "v1", "service": service, "insecureSkipTLSVerify": true, "groupPriorityMinimum": 1, "versionPriority": 1}});
+    let set_up = [
+        "apply: {apiVersion: v1, kind: Service, metadata: {name: odd}, spec: {type: ExternalName, externalName: localhost}}",
+        &format!("apply: {extension}"),
+        "expect: apiservice/v1.odd.test, match: {status: {conditions: [{type: Available, status: 'True'}]}}",
+    ];
+    suite.steps(name, &[&set_up, steps].concat())
+}
+
+fn target_with_known_port() -> (Value, u16) {
     let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let mut target = specimen_target();
     target["controller"]["webhookPort"] = port.into();
+    (target, port)
+}
+
+/// At a request's deadline, the API server hangs up if it has begun its answer.
+#[test]
+fn a_hang_up_is_a_timeout_only_at_the_requests_deadline() {
+    let (target, port) = target_with_known_port();
+    let suite = suite(target, &json!([rule("odd.test", "*", &["*"])]));
+    let get = |what: &str| send(&json!({"line": format!("GET /apis/odd.test/v1/namespaces/NS/things/{what}")}), "^504");
+    let steps = [get("sized?timeout=150ms"), get("unsized?timeout=0.5s"), get("broken?timeout=20s")];
+    let run = with_odd_server(&suite, "cut", port, &steps.each_ref().map(String::as_str)).run(&[]);
+    let failure = run.exits(1).failure("cut");
+    assert!(failure.starts_with("step 6 [tap] ") && failure.contains("could not pass on `get things/broken`"), "{run}");
+    assert!(!failure.ends_with("(SendRequest)"), "the cause is missing: {failure}");
+}
+
+#[test]
+fn connections_are_passed_on_and_an_unreadable_answer_fails_the_test() {
+    let (target, port) = target_with_known_port();
     let hooks = rule("admissionregistration.k8s.io", "validatingwebhookconfigurations", &["patch"]);
     let rules =
         [rule("", "pods/exec", &["create"]), rule("", "pods/log", &["get"]), rule("odd.test", "*", &["*"]), hooks];
@@ -206,16 +237,8 @@ fn connections_are_passed_on_and_an_unreadable_answer_fails_the_test() {
     ];
     suite.steps("own-ca", &steps);
 
-    let service = json!({"namespace": "${{ namespace }}", "name": "odd", "port": port});
-    let extension = json!({"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": {"name": "v1.odd.test"},
-        "spec": {"group": "odd.test", "version": "v1", "service": service, "insecureSkipTLSVerify": true, "groupPriorityMinimum": 1, "versionPriority": 1}});
-    let steps = [
-        "apply: {apiVersion: v1, kind: Service, metadata: {name: odd}, spec: {type: ExternalName, externalName: localhost}}",
-        &format!("apply: {extension}"),
-        "expect: apiservice/v1.odd.test, match: {status: {conditions: [{type: Available, status: 'True'}]}}",
-        &send(&json!({"line": "POST /apis/odd.test/v1/namespaces/NS/things", "body": {}}), "^200"),
-    ];
-    let run = suite.steps("unreadable", &steps).run(&[]);
+    let create = send(&json!({"line": "POST /apis/odd.test/v1/namespaces/NS/things", "body": {}}), "^200");
+    let run = with_odd_server(&suite, "unreadable", port, &[&create]).run(&[]);
     let failure = run.exits(1).passed("kubelet").passed("own-ca").failure("unreadable");
     assert!(
         failure.starts_with("step 4 [tap] ")

@@ -15,6 +15,11 @@ pub fn whole(bytes: impl Into<Bytes>) -> Body {
     http_body_util::Full::new(bytes.into()).boxed()
 }
 
+fn endless() -> Body {
+    let line = futures::stream::iter([Ok(Frame::data("a line, and no end\n".into()))]);
+    BodyExt::boxed(StreamBody::new(line.chain(futures::stream::pending())))
+}
+
 /// `None` for a webhook's path.
 pub fn answer(request: &mut Request<Incoming>) -> Option<Result<Response<Body>>> {
     let response = Response::builder();
@@ -27,9 +32,14 @@ pub fn answer(request: &mut Request<Incoming>) -> Option<Result<Response<Body>>>
             });
             response.status(101).header("connection", "Upgrade").header("upgrade", "SPDY/3.1").body(whole(""))
         }
-        "containerLogs" => {
-            let line = futures::stream::iter([Ok(Frame::data("a line, and no end\n".into()))]);
-            response.body(BodyExt::boxed(StreamBody::new(line.chain(futures::stream::pending()))))
+        "containerLogs" => response.body(endless()),
+        // The API server passes on the head of an answer at once only if its length is unknown.
+        "apis" if request.uri().path().ends_with("/unsized") => response.body(endless()),
+        "apis" if request.uri().path().ends_with("/sized") => response.header("content-length", 99).body(endless()),
+        "apis" if request.uri().path().ends_with("/broken") => {
+            // The pause lets the head go out first.
+            let too_short = futures::stream::once(tokio::task::yield_now()).map(|()| Ok(Frame::data("{".into())));
+            response.header("content-length", 99).body(BodyExt::boxed(StreamBody::new(too_short)))
         }
         "apis" if request.method() == "POST" => {
             response.header("content-type", "application/json").body(whole("<html>"))

@@ -3,11 +3,13 @@
 use std::error::Error;
 use std::sync::Arc;
 
+use crate::cluster::with_causes;
+
 #[derive(Debug, Clone, thiserror::Error)]
 pub(crate) enum ApiError {
     #[error("the API server answered {code}: {message}")]
     Refused { code: u16, message: String },
-    #[error("the API server could not be reached: {0}")]
+    #[error("the API server could not be reached: {}", with_causes(.0.as_ref()))]
     Unreachable(#[source] Arc<dyn Error + Send + Sync>),
     #[error("{0}")]
     Kind(#[source] KindError),

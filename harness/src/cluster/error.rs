@@ -129,7 +129,7 @@ fn ending(log: &str) -> String {
 }
 
 /// An error with those of its causes that it does not already quote.
-pub(super) fn with_causes(error: &dyn Error) -> String {
+pub(crate) fn with_causes(error: &dyn Error) -> String {
     let mut text = error.to_string();
     for cause in std::iter::successors(error.source(), |&cause| cause.source()).map(ToString::to_string) {
         if !text.contains(&cause) {

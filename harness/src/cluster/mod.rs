@@ -26,7 +26,7 @@ pub(crate) use self::{
     callback::Callback,
     certificates::{Authority, KeyPair, install_crypto_provider, random_token},
     check::check,
-    error::ClusterError,
+    error::{ClusterError, with_causes},
     files::{WorkDir, cache_dir, write_private},
     kubeconfig::{load_config, write_kubeconfig},
     local::{controller_manager, kubectl},

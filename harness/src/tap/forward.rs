@@ -18,7 +18,7 @@ use super::parse::Query;
 use super::relay::{Handshake, Watch};
 use super::serve::{Answer, Body, Cut, json_response, refusal, status, whole};
 use super::upstream::{Upstream, strip_hop_headers};
-use super::{Crash, Credential, grants, impersonation, parse, stream};
+use super::{Crash, Credential, deadline, grants, impersonation, parse, stream};
 use crate::api::{Frames, Key, Object, Resource};
 use crate::ledger::{Decision, Outcome, Request, Tracker};
 use crate::scenario::Respond;
@@ -101,10 +101,14 @@ impl Proxy {
             head.uri = parse::with_parameters(&head.uri, &exact).map_err(|_| Cut)?;
             decision = Decision::Fault(Respond::Stale);
         }
-        let response = self.upstream.send_keeping_trust(head, body, caller, &request).await;
+        let answer = async {
+            let response = self.upstream.send_keeping_trust(head, body, caller, &request).await?;
+            stream::read_unless_stream(&request, response).await
+        };
+        let response = deadline::or_timeout(&query, answer).await;
         let response = response.map_err(|error| self.cannot_carry(&request, &error))?;
         let status = response.status();
-        if status.is_informational() || (request.is_connection() && status.is_success()) {
+        if stream::is_stream(&request, status) {
             self.tracker
                 .finish(&request, &Outcome { status: status.as_u16(), body: &Value::Null, decision: &decision });
             self.lose_answer(&decision).await?;

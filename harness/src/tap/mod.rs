@@ -1,6 +1,7 @@
 //! A TLS proxy between the controller and the API server, in both directions.
 
 mod credential;
+mod deadline;
 mod encoding;
 mod forward;
 mod grants;

@@ -8,6 +8,7 @@ use hyper_util::rt::TokioIo;
 use super::forward::respond;
 use super::parse::Query;
 use super::serve::{Body, Cut, whole};
+use crate::api::ApiError;
 use crate::ledger::{InFlight, Request};
 
 /// Whether the controller waits for the end of the answer. A followed log or a forwarded port may stay open for ever.
@@ -17,6 +18,21 @@ pub(super) fn is_awaited(request: &Request, query: &Query, upgrades: bool) -> bo
         Some("log") => !query.is_on("follow") && !upgrades,
         _ => !upgrades,
     }
+}
+
+pub(super) fn is_stream(request: &Request, status: StatusCode) -> bool {
+    status.is_informational() || (request.is_connection() && status.is_success())
+}
+
+pub(super) async fn read_unless_stream(
+    request: &Request,
+    response: Response<kube::client::Body>,
+) -> Result<Response<kube::client::Body>, ApiError> {
+    if is_stream(request, response.status()) {
+        return Ok(response);
+    }
+    let (head, body) = response.into_parts();
+    Ok(Response::from_parts(head, body.collect_bytes().await.map_err(ApiError::unreachable)?.into()))
 }
 
 /// Passes the answer on as it comes, and drops `in_flight` at its end.
