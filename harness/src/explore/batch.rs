@@ -13,13 +13,13 @@ use super::confirm::cause;
 use super::points::Kind;
 use super::reference::Reference;
 use super::sample::Trial;
-use crate::run::{Cause, Job, TestResult};
+use crate::run::{Cause, Job, Shortcuts, TestResult};
 use crate::snapshot::Mode;
 use crate::suite::{Finished, Priority};
 use crate::yaml::InputError;
 
 /// With a virtual clock, a point that needs longer gets that when it is confirmed.
-const FIRST_TIMEOUT: Duration = Duration::from_secs(2);
+pub(super) const FIRST_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A batch whose runs have ended.
 pub(super) struct Ran<'a> {
@@ -92,7 +92,8 @@ impl Explorer<'_> {
         let recording = point.last.map(|_| comparison.job(Side::Reference, &folder, Mode::Complete)).transpose()?;
         let job = comparison.job(Side::Trial, &folder, Mode::Strict)?;
         let timeout = self.plan.target.skipping().map_or(job.timeout, |_| job.timeout.min(FIRST_TIMEOUT));
-        Ok((recording, Job { timeout, ..job }))
+        let shortcuts = Shortcuts { single_jumps: subject.single_jumps(point), skips_output: true };
+        Ok((recording, Job { timeout, shortcuts, ..job }))
     }
 
     pub(super) fn assess_batch<'a>(&mut self, ran: Ran<'a>) -> Tried<'a> {

@@ -11,6 +11,7 @@ mod difference;
 mod end_state;
 mod findings;
 mod fuzz;
+mod jumps;
 mod names;
 mod outputs;
 mod points;

@@ -26,10 +26,15 @@ pub(super) struct Evidence {
 
 impl Evidence {
     pub(super) async fn gather(reader: &Reader) -> Self {
+        let rest = Self::without_output(reader);
+        Self { log: log(reader), events: events(reader).await, ..rest }
+    }
+
+    pub(super) fn without_output(reader: &Reader) -> Self {
         let timeline = reader.scope.timeline().into_iter().map(|entry| activity(reader, entry)).collect();
         let objects = reader.scope.objects().values().map(|object| redacted(object)).collect();
         let (calls, service_logs) = (reader.scope.calls(), reader.rig.services.log_tails(LOG_LINES));
-        Self { timeline, objects, calls, service_logs, log: log(reader), events: events(reader).await }
+        Self { timeline, objects, calls, service_logs, log: String::new(), events: Vec::new() }
     }
 }
 

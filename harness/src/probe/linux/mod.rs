@@ -2,6 +2,7 @@
 
 mod diag;
 mod peer;
+mod proc;
 mod sockets;
 mod tree;
 mod unix;

@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use procfs::process::{FDTarget, Process};
+use procfs::process::Process;
 
-use super::tree::run_time;
+use super::proc;
 
 pub(super) struct Peer {
     process: Process,
@@ -15,10 +15,7 @@ pub(super) struct Peer {
 impl Peer {
     /// `None` if it belongs to another user.
     pub(super) fn holding(inode: u64) -> Option<Self> {
-        let holds = |process: &Process| {
-            let mut descriptors = process.fd().into_iter().flatten().flatten();
-            descriptors.any(|descriptor| matches!(descriptor.target, FDTarget::Socket(other) if other == inode))
-        };
+        let holds = |process: &Process| proc::sockets(process).iter().any(|(_, other)| *other == inode);
         let process = procfs::process::all_processes().ok()?.flatten().find(holds)?;
         Some(Self { time: time_of(&process), process, ran_at: None })
     }
@@ -34,5 +31,5 @@ impl Peer {
 }
 
 fn time_of(process: &Process) -> Duration {
-    process.tasks().into_iter().flatten().flatten().map(|task| run_time(&task)).sum()
+    proc::threads(process).map(|thread| thread.run_time()).sum()
 }

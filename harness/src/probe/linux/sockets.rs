@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use netlink_packet_sock_diag::inet::InetResponseHeader;
 use netlink_packet_sock_diag::inet::nlas::TcpInfo;
 use netlink_packet_sock_diag::{AF_INET, AF_INET6, TCP_ESTABLISHED, TCP_FIN_WAIT2, TCP_LISTEN, TCP_SYN_SENT};
-use procfs::process::FDTarget;
 
 use super::diag::Diag;
+use super::proc;
 use super::tree::{Blocked, Reader, Tree};
 use super::unix::{self, Connection};
 use super::unix_calls::UnixCalls;
@@ -173,8 +173,7 @@ impl Sockets {
     fn refresh(&mut self, tree: &Tree, now: Instant) {
         self.by_inode.values_mut().for_each(|socket| socket.holders.clear());
         for process in tree.members() {
-            for descriptor in process.fd().into_iter().flatten().flatten() {
-                let FDTarget::Socket(inode) = descriptor.target else { continue };
+            for (fd, inode) in proc::sockets(process) {
                 let new = || Socket {
                     holders: Vec::new(),
                     first_seen: Some(now),
@@ -182,7 +181,7 @@ impl Sockets {
                     blocked_since: None,
                     has_reader_thread: false,
                 };
-                self.by_inode.entry(inode).or_insert_with(new).holders.push((process.pid, descriptor.fd));
+                self.by_inode.entry(inode).or_insert_with(new).holders.push((process.pid, fd));
             }
         }
         for (_, closed) in self.by_inode.extract_if(|_, socket| socket.holders.is_empty()) {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use procfs::process::{FDTarget, Process, Stat, Syscall, Task};
 use procfs::{Current, LoadAverage, Uptime};
 
+use super::proc::{self, Thread};
 use crate::probe::Reading;
 use crate::settle::{Ages, Reason};
 
@@ -132,23 +133,23 @@ impl Tree {
         self.members.iter().any(|member| member.pid == pid)
     }
 
-    fn threads(&self) -> impl Iterator<Item = Task> {
-        self.members.iter().filter_map(|process| process.tasks().ok()).flatten().flatten()
+    fn threads(&self) -> impl Iterator<Item = Thread<'_>> {
+        self.members.iter().flat_map(proc::threads)
     }
 
     pub(super) fn read_threads(&mut self, reading: &mut Reading) {
         let mut times = HashMap::with_capacity(self.times.len());
         for task in self.threads() {
-            let Ok(Stat { comm: thread, state, .. }) = task.stat() else { continue };
+            let Some((thread, state)) = task.name_and_state() else { continue };
             if !self.counts(&thread) {
                 continue;
             }
-            let time = run_time(&task);
+            let time = task.run_time();
             reading.busy += time.saturating_sub(self.times.get(&task.tid).copied().unwrap_or_default());
             times.insert(task.tid, time);
             match state {
-                'R' | 'D' => reading.waits.push(Reason::Running { thread, pid: task.pid }),
-                'T' | 't' => reading.waits.push(Reason::Stopped { thread, pid: task.pid }),
+                'R' | 'D' => reading.waits.push(Reason::Running { thread, pid: task.pid() }),
+                'T' | 't' => reading.waits.push(Reason::Stopped { thread, pid: task.pid() }),
                 _ => {}
             }
         }
@@ -162,17 +163,17 @@ impl Tree {
     pub(super) fn awake_thread(&self) -> Option<Reason> {
         let mut asleep = Vec::new();
         for task in self.threads() {
-            let time = run_time(&task);
-            let Some(Stat { comm: thread, state, .. }) = task.stat().ok().filter(|stat| self.counts(&stat.comm)) else {
+            let time = task.run_time();
+            let Some((thread, state)) = task.name_and_state().filter(|(name, _)| self.counts(name)) else {
                 continue;
             };
-            let awake = Reason::Running { thread, pid: task.pid };
+            let awake = Reason::Running { thread, pid: task.pid() };
             if !matches!(state, 'S' | 'Z') {
                 return Some(awake);
             }
             asleep.push((task, time, awake));
         }
-        asleep.into_iter().find(|(task, time, _)| run_time(task) != *time).map(|(.., awake)| awake)
+        asleep.into_iter().find(|(task, time, _)| task.run_time() != *time).map(|(.., awake)| awake)
     }
 
     /// Some kernels are built without them.
@@ -182,7 +183,8 @@ impl Tree {
 
     pub(super) fn blocked(&self) -> Blocked {
         let mut blocked = Blocked::default();
-        for call in self.threads().filter_map(|task| Call::of(&task)) {
+        let tasks = self.members.iter().filter_map(|process| process.tasks().ok()).flatten().flatten();
+        for call in tasks.filter_map(|task| Call::of(&task)) {
             let was_there_at_start = self.at_start.as_ref().is_some_and(|start| start.threads.contains(&call.tid));
             blocked.readers.extend(call.descriptor().map(|fd| Reader { pid: call.pid, fd, was_there_at_start }));
             blocked.has_event_loop |= call.arguments_of(EPOLL).is_some();
@@ -239,11 +241,6 @@ fn waits_for_another(process: &Process) -> bool {
     input.is_some_and(|input| input.fd == 0 || matches!(input.target, FDTarget::Pipe(_)))
         || call.arguments_of(&[libc::SYS_wait4]).is_some()
         || call.arguments_of(&[libc::SYS_futex]).is_some_and(|[_, _, _, timeout, ..]| timeout == 0)
-}
-
-/// A thread's time on a CPU or in the queue for one.
-pub(super) fn run_time(task: &Task) -> Duration {
-    task.schedstat().map(|times| Duration::from_nanos(times.sum_exec_runtime + times.run_delay)).unwrap_or_default()
 }
 
 /// The system call that a thread is blocked in.
