@@ -31,6 +31,21 @@ fn add(suite: &TempSuite, name: &str, steps: &[&[String]]) {
     suite.steps(name, &steps.concat().iter().map(String::as_str).collect::<Vec<_>>());
 }
 
+/// `kubectl delete` needs that time to start watching. The program is quicker than kubectl, so that it would see a Pod go at once.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_pod_that_a_program_deletes_takes_time_to_stop() {
+    let suite = TempSuite::with_target(&json!({"cluster": {"workloads": "simulated"}}));
+    let script = r#"printf %s "$KUBECONFIG" >admin
+        ask() { "$0" send admin "{\"line\": \"$1 /api/v1/namespaces/NS/pods/app\"}"; }
+        start=$(date +%s%3N)
+        ask DELETE | grep -q ^200
+        until ask GET | grep -q ^404; do :; done
+        test $(($(date +%s%3N) - start)) -ge 500"#;
+    let delete = format!("exec: {}", json!(["sh", "-ec", script, SPECIMEN]));
+    suite.steps("a", &[&apply_pod("", ""), &delete]).run(&[]).exits(0);
+}
+
 #[test]
 fn simulated_workloads_come_up_before_a_scenario_settles() {
     let suite = TempSuite::with_target(&json!({"cluster": {"workloads": "simulated"}, "timeout": "30s"}));

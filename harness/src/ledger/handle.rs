@@ -136,9 +136,13 @@ impl Scope {
     }
 
     /// Waits for this scenario's turn to run a program. Changes from then to the next check are taken for its writes.
-    pub(crate) async fn admit_program(&self) {
-        let _writing = self.admit_write().await;
+    ///
+    /// It counts as running while the result lives.
+    pub(crate) async fn admit_program(&self) -> Arc<()> {
+        let (_writing, running) = (self.admit_write().await, Arc::default());
         self.ledger.state().publish(Owner::Scenario(self.id), &Event::StepRunsProgram);
+        self.with(|scope| scope.program = Arc::downgrade(&running));
+        running
     }
 
     /// Says that a step has looked at the cluster. Later checks follow only the writes after this one, if there are any.

@@ -75,7 +75,7 @@ pub(crate) struct Ledger {
     pace: pace::Pace,
     pub(crate) tap_work: TapWork,
     pub(crate) baseline: Baseline,
-    /// Sent when a scenario has said how its Pods are to behave.
+    /// Sent when a scenario has said how its Pods are to behave, or a deleted one has stopped.
     pub(crate) pod_rules: watch::Sender<()>,
 }
 
@@ -148,6 +148,11 @@ impl Ledger {
     /// What a scenario has asked of a Pod.
     pub(crate) fn pod_state(&self, pod: &serde_json::Value) -> Option<PodState> {
         self.state().scopes.records.values_mut().find_map(|scope| scope.pod_rules.apply(pod))
+    }
+
+    /// Whether the object's scenario is running a program.
+    pub(crate) fn has_program(&self, key: &Key) -> bool {
+        self.state().scopes.holding(key).is_some_and(|scope| scope.program.strong_count() > 0)
     }
 
     /// The rights that were used, each with the controller that used it.

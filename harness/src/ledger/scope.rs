@@ -1,6 +1,7 @@
 //! What the ledger holds about each scenario, and which scenario an object belongs to.
 
 use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Weak;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -134,6 +135,8 @@ pub(super) struct Record {
     pub(super) background_read: HashSet<(&'static str, String)>,
     pub(super) objects: Objects,
     pub(super) pod_rules: Rules,
+    /// Alive while a step runs a program.
+    pub(super) program: Weak<()>,
     pub(super) stubs: Stubs,
     /// Counts the changes to its objects.
     pub(super) version: u64,
@@ -159,6 +162,7 @@ impl Record {
             background_read: HashSet::new(),
             objects: Objects::default(),
             pod_rules: Rules::default(),
+            program: Weak::new(),
             stubs: Stubs::default(),
             version: 0,
             wake: watch::Sender::new(()),

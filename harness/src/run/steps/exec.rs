@@ -31,7 +31,7 @@ pub(super) async fn run_program(
     reader.settle_after_writes(budget).await?;
     reader.rig.ledger.baseline.before_unseen_writes().await?;
     let turn = reader.rig.programs.acquire().await;
-    reader.scope.admit_program().await;
+    let _running = reader.scope.admit_program().await;
     let start = Instant::now();
     let output = tokio::time::timeout(budget.left(), run_to_end(command)).await;
     reader.scope.spend(budget, start.elapsed());
