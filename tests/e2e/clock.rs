@@ -76,28 +76,11 @@ fn advance_and_for_move_the_clock() {
     assert!(suite.read("snapshots/a-year/stamped.snap").contains("at: <timestamp>"));
 }
 
-fn widgets_on_the_clock() -> TempSuite {
-    let mut target = specimen_target();
-    target["controller"]["clock"] = "virtual".into();
-    TempSuite::with_target(&target)
-}
-
-#[test]
-fn explore_takes_single_jumps_only_where_they_change_nothing() {
-    let (suite, plain) = (widgets_on_the_clock(), apply_widget("b", "behaviour: plain, size: 1"));
-    for (name, behaviour) in [("one-timer", "late"), ("two-timers", "twice-late")] {
-        let timed = apply_widget("a", &format!("behaviour: {behaviour}, size: 1, delay: {MINUTE}"));
-        // Nothing is checked, and both end alike in single jumps. But the second timer then fires an `advance` late.
-        suite.steps(name, &[&timed, "advance: 150s", &plain, "advance: 150s"]);
-    }
-    let run = Run::of(suite.command().args(["explore", "--budget", "2"]).env("TOWTANK_LOG", "towtank::explore=debug"));
-    run.exits(0).says("2 points tried, 0 not reached");
-    run.says("test=one-timer single_jumps=true").says("test=two-timers single_jumps=false");
-}
-
 #[test]
 fn retries_are_fired_and_a_loop_is_still_one() {
-    let suite = widgets_on_the_clock();
+    let mut target = specimen_target();
+    target["controller"]["clock"] = "virtual".into();
+    let suite = TempSuite::with_target(&target);
     // Forty back-offs are 12 s, and no step waits for one.
     let fault = "fault: {verb: create, kind: configmap}, respond: 500, times: 40";
     suite.steps(

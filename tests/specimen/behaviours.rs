@@ -90,10 +90,6 @@ pub async fn reconcile(cluster: &Cluster, name: &str) -> Result {
             timer.delete("ConfigMap", &own_name).await
         }),
         "late" if first => later(&widget, async move { timer.set_status(&own_name, json!({"count": 1})).await }),
-        "twice-late" if first => later(&widget, async move {
-            sleep(Duration::from_secs(60)).await;
-            timer.set_status(&own_name, json!({"count": 1})).await
-        }),
         "polls" if first => later(&widget, async move {
             while timer.get("Widget", &own_name).await?.is_some() {
                 sleep(Duration::from_millis(30)).await;

@@ -44,7 +44,6 @@ impl Explorer<'_> {
             );
             subjects.iter_mut().for_each(|subject| subject.points.retain(|point| point.kind != Kind::Stale));
         }
-        self.try_single_jumps(&mut subjects).await?;
         let points = subjects.iter().map(|subject| subject.points.len()).sum();
         self.terminal.say(format!("{} in {}", count(points, "point"), count(subjects.len(), "test")));
         Ok(subjects)
@@ -96,7 +95,7 @@ impl Explorer<'_> {
                         points::of(&scenario, &run.timeline, &Namespaces::of(&scenario, &run), &BTreeMap::new());
                     let end = EndState::new(&scenario, &run, Compared::Everything);
                     let reference = Reference { end, clean: run, snapshot_dir }.into();
-                    discovered.push((Subject { job, steps, reference, points, allows_single_jumps: false }, scenario));
+                    discovered.push((Subject { job, steps, reference, points }, scenario));
                 }
             }
         }

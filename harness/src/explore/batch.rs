@@ -13,13 +13,13 @@ use super::confirm::cause;
 use super::points::Kind;
 use super::reference::Reference;
 use super::sample::Trial;
-use crate::run::{Cause, Job, Shortcuts, TestResult};
+use crate::run::{Cause, Job, TestResult};
 use crate::snapshot::Mode;
 use crate::suite::{Finished, Priority};
 use crate::yaml::InputError;
 
 /// With a virtual clock, a point that needs longer gets that when it is confirmed.
-pub(super) const FIRST_TIMEOUT: Duration = Duration::from_secs(2);
+const FIRST_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A batch whose runs have ended.
 pub(super) struct Ran<'a> {
@@ -92,8 +92,7 @@ impl Explorer<'_> {
         let recording = point.last.map(|_| comparison.job(Side::Reference, &folder, Mode::Complete)).transpose()?;
         let job = comparison.job(Side::Trial, &folder, Mode::Strict)?;
         let timeout = self.plan.target.skipping().map_or(job.timeout, |_| job.timeout.min(FIRST_TIMEOUT));
-        let shortcuts = Shortcuts { single_jumps: subject.single_jumps(point), skips_output: true };
-        Ok((recording, Job { timeout, shortcuts, ..job }))
+        Ok((recording, Job { timeout, omits_output: true, ..job }))
     }
 
     pub(super) fn assess_batch<'a>(&mut self, ran: Ran<'a>) -> Tried<'a> {

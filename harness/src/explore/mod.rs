@@ -11,7 +11,6 @@ mod difference;
 mod end_state;
 mod findings;
 mod fuzz;
-mod jumps;
 mod names;
 mod outputs;
 mod points;

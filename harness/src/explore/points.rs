@@ -56,8 +56,6 @@ pub(super) struct Point {
     earlier: usize,
     /// The index of the step that the fault goes before.
     pub(super) before: usize,
-    /// That of the step in which the clean run made the request.
-    pub(super) during: usize,
     /// That of the step after which it is cleared, if it stands.
     pub(super) last: Option<usize>,
     /// The `fault` step.
@@ -110,7 +108,7 @@ impl Aim<'_> {
             && if self.is_prefix { name.starts_with(&self.name) } else { name == self.name }
     }
 
-    fn point(&self, kind: Kind, number: usize, during: usize, namespaces: &Namespaces) -> Point {
+    fn point(&self, kind: Kind, number: usize, namespaces: &Namespaces) -> Point {
         let mut fault = json!({"verb": self.verb, "kind": self.resource});
         fault["subresource"] = self.subresource.unwrap_or("none").into();
         if !self.name.is_empty() {
@@ -126,7 +124,7 @@ impl Aim<'_> {
         }
         let step = json!({"fault": fault, "respond": kind.respond()});
         let (earlier, title) = (self.skip, format!("{title} from"));
-        Point { kind, number: Some(number), earlier, before: self.before, during, last: None, step, title }
+        Point { kind, number: Some(number), earlier, before: self.before, last: None, step, title }
     }
 }
 
@@ -155,20 +153,21 @@ pub(super) fn of(
         let earlier = writes[..position].iter().filter(|(cause, ..)| cause == before);
         aim.skip = earlier.filter(|(_, write, name)| aim.covers(write, name)).count();
         // A controller that updates in every reconcile would have hundreds of these, all alike.
-        let is_repeat = write.is_idle() && aim.skip > 0;
-        aims.insert(aim, (write, is_repeat));
+        let is_idle = matches!(aim.verb, "update" | "patch") && write.changed.is_empty() && write.status != 201;
+        let is_repeat = is_idle && aim.skip > 0;
+        aims.insert(aim, (write.conditional, is_repeat));
     }
     let (mut points, mut number, mut previous) = (Vec::new(), 0, None);
-    for (aim, (made, _)) in aims.into_iter().filter(|(_, (_, is_repeat))| !is_repeat) {
+    for (aim, (conditional, _)) in aims.into_iter().filter(|(_, (_, is_repeat))| !is_repeat) {
         // How often a write is repeated differs from run to run, and must not renumber the others.
         let write = Some(Aim { skip: 0, ..aim.clone() });
         number += usize::from(write != previous);
         previous = write;
         let kinds = [Kind::Refused, Kind::Lost, Kind::Crash]
             .into_iter()
-            .chain(made.conditional.then_some(Kind::Conflict))
+            .chain(conditional.then_some(Kind::Conflict))
             .chain((aim.skip == 0).then_some(Kind::Late));
-        points.extend(kinds.map(|kind| aim.point(kind, number, made.step - 1, namespaces)));
+        points.extend(kinds.map(|kind| aim.point(kind, number, namespaces)));
     }
     points.extend(of_calls(&actions, timeline, number));
     points.extend(of_steps(&actions));
@@ -190,7 +189,6 @@ fn of_steps(actions: &[&Action]) -> Vec<Point> {
             number: None,
             earlier: 0,
             before,
-            during: before,
             last: None,
             step,
             title: title.to_owned(),
@@ -260,7 +258,6 @@ fn of_calls(actions: &[&Action], timeline: &[Activity], last_number: usize) -> V
                 number: Some(number),
                 earlier: 0,
                 before,
-                during: call.step - 1,
                 last: None,
                 step: json!({"fault": fault, "respond": kind.respond()}),
                 title,

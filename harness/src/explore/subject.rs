@@ -20,8 +20,6 @@ pub(super) struct Subject {
     /// From the first clean runs.
     pub(super) reference: Arc<Reference>,
     pub(super) points: Vec<Point>,
-    /// It goes the same way if each step advances the clock in a single jump.
-    pub(super) allows_single_jumps: bool,
 }
 
 pub(super) fn snapshots(scenario: &Scenario) -> impl Iterator<Item = &Snapshot> {

@@ -48,18 +48,10 @@ pub(crate) struct Job {
     pub(crate) serial: bool,
     /// Keep the timeline, log and objects of a pass too.
     pub(crate) detailed: bool,
+    /// But not its log and Events.
+    pub(crate) omits_output: bool,
     /// Leave its objects in the cluster if it fails.
     pub(crate) keep_on_failure: bool,
-    pub(crate) shortcuts: Shortcuts,
-}
-
-/// What a search saves on a run whose failure it would confirm from a file.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Shortcuts {
-    /// So many of the first steps advance the clock in a single jump each.
-    pub(crate) single_jumps: usize,
-    /// A pass needs neither the controller's log nor its Events.
-    pub(crate) skips_output: bool,
 }
 
 /// An update that has something to write runs the scenario twice, and writes only what is the same both times.
@@ -124,9 +116,9 @@ async fn run_once(rig: &Arc<Rig>, job: &Job, alone: bool, round: &mut Round) -> 
     };
     let mut evidence = None;
     if failure.is_some() || job.detailed {
-        let skips_output = failure.is_none() && job.shortcuts.skips_output;
+        let omits_output = failure.is_none() && job.omits_output;
         let reader = &session.reader;
-        evidence = Some(if skips_output { Evidence::without_output(reader) } else { Evidence::gather(reader).await });
+        evidence = Some(if omits_output { Evidence::without_output(reader) } else { Evidence::gather(reader).await });
     }
     if !(failure.is_some() && job.keep_on_failure) {
         let cleaned = tokio::select! {

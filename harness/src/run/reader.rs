@@ -58,8 +58,6 @@ pub(super) struct Reader {
     /// The controller is not meant to see the scenario's writes.
     unwatched: bool,
     pub(super) clock_step: Option<Duration>,
-    /// The present step may advance the clock all at once.
-    pub(super) takes_single_jump: bool,
     /// How far the virtual clock is advanced for a check that does not hold.
     retry_window: Option<Duration>,
     /// The controller's output when the scenario began, and when each step that a `since` names did.
@@ -91,7 +89,6 @@ impl Reader {
             just_stored: HashSet::new(),
             unwatched,
             clock_step,
-            takes_single_jump: false,
             retry_window,
             start,
             named_moments: HashMap::new(),

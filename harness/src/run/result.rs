@@ -140,11 +140,6 @@ impl Activity {
         }
     }
 
-    /// Whether it is an update that left its object as it was.
-    pub(crate) fn is_idle(&self) -> bool {
-        matches!(self.verb.as_str(), "update" | "patch") && self.changed.is_empty() && self.status != 201
-    }
-
     /// `plural/name/subresource`, with the namespace unless it is the scenario's own.
     pub(crate) fn object(&self) -> String {
         if self.verb == CALL {

@@ -83,7 +83,6 @@ impl Sequence<'_> {
         if let Some(name) = step.name.as_ref().filter(|_| !later.is_empty()) {
             self.session.note_moment(name, &later, timeout).await?;
         }
-        self.session.reader.takes_single_jump = number <= self.job.shortcuts.single_jumps;
         self.session.perform(&step, number, timeout).await
     }
 

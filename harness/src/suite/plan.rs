@@ -9,7 +9,7 @@ use super::options::undeclared_setting;
 use super::{Selection, Setup, imported};
 use crate::environment::Blueprint;
 use crate::install::Bundle;
-use crate::run::{Job, Shortcuts};
+use crate::run::Job;
 use crate::scenario::{self, Action, Scenario, Standing, time};
 use crate::snapshot::Mode;
 use crate::target::{Target, service_outline};
@@ -148,8 +148,8 @@ impl Plan {
             // A watch that ends or lags does so for every scenario.
             serial: scenario.serial || moves_clock || scenario.steps.iter().any(misses_events),
             detailed: false,
+            omits_output: false,
             keep_on_failure: false,
-            shortcuts: Shortcuts::default(),
             scenario: Arc::new(scenario),
         })
     }

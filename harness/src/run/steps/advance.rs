@@ -10,36 +10,22 @@ use crate::run::versions::Versions;
 use crate::scenario::time;
 
 pub(in crate::run) async fn run(reader: &mut Reader, length: Duration) -> Result<(), Failure> {
-    let jump = prepare(reader, length).await?;
-    reader.scope.advance(length, jump).await?;
-    finish(reader).await
+    prepare(reader, length).await?;
+    reader.scope.advance(length, reader.clock_step).await?;
+    reader.wrote(None);
+    reader.anchor_now().await
 }
 
-/// Gives the length of the jumps, unless it is left to the clock.
-async fn prepare(reader: &mut Reader, length: Duration) -> Result<Option<Duration>, Failure> {
+async fn prepare(reader: &mut Reader, length: Duration) -> Result<(), Failure> {
     time::check(reader.rig.ledger.time_ahead(), length, reader.clock_step).map_err(Failure::step)?;
     if !reader.scope.is_alone() {
         return Err(Failure::step("only a test that runs alone can move the clock; give the scenario `serial: true`"));
     }
-    // The timers that the events set off must start before the time passes, and so must one that follows a short back-off.
-    if reader.scope.withholds_events() || reader.takes_single_jump {
-        settle(reader).await?;
+    // The timers that the events set off must start before the time passes.
+    if reader.scope.withholds_events() {
+        reader.settle(&mut Budget::new(reader.rig.blueprint.target.timeout)).await?;
     }
-    reader.collect_new_kinds().await?;
-    Ok(if reader.takes_single_jump { Some(length) } else { reader.clock_step })
-}
-
-async fn finish(reader: &mut Reader) -> Result<(), Failure> {
-    reader.wrote(None);
-    // All of its timers have fired at the very end.
-    if reader.takes_single_jump {
-        settle(reader).await?;
-    }
-    reader.anchor_now().await
-}
-
-async fn settle(reader: &mut Reader) -> Result<(), Failure> {
-    reader.settle(&mut Budget::new(reader.rig.blueprint.target.timeout)).await
+    reader.collect_new_kinds().await
 }
 
 /// Checks every state from revision `from` on, while the clock is advanced.
@@ -50,7 +36,7 @@ pub(super) async fn hold(
     length: Duration,
     check: impl Check,
 ) -> Result<(), Failure> {
-    let jump = prepare(reader, length).await?;
+    prepare(reader, length).await?;
     let (ledger, api) = (&reader.rig.ledger, reader.api());
     let (start, text) = (ledger.time_ahead(), |time| humantime::format_duration(time).to_string());
     let broke = |miss: Failure| {
@@ -63,7 +49,7 @@ pub(super) async fn hold(
     let whole_kind = reader.query_of(std::sync::Arc::clone(&query.resource), None);
     let mut versions = Versions::since(api, &whole_kind, from.unwrap_or(reader.anchor())).await?;
     versions.open_watch().await?;
-    let (mut advance, mut last) = (Box::pin(reader.scope.advance(length, jump)), None);
+    let (mut advance, mut last) = (Box::pin(reader.scope.advance(length, reader.clock_step)), None);
     loop {
         check(&query.read_at(api, versions.revision).await?.0).map_err(broke)?;
         if last.is_some_and(|last| versions.revision >= last) && !versions.is_behind() {
@@ -78,5 +64,6 @@ pub(super) async fn hold(
     }
     drop(advance);
     check(&query.read(api).await?.0).map_err(broke)?;
-    finish(reader).await
+    reader.wrote(None);
+    reader.anchor_now().await
 }
