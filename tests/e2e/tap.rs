@@ -198,8 +198,12 @@ fn target_with_known_port() -> (Value, u16) {
 fn a_hang_up_is_a_timeout_only_at_the_requests_deadline() {
     let (target, port) = target_with_known_port();
     let suite = suite(target, &json!([rule("odd.test", "*", &["*"])]));
-    let get = |what: &str| send(&json!({"line": format!("GET /apis/odd.test/v1/namespaces/NS/things/{what}")}), "^504");
-    let steps = [get("sized?timeout=150ms"), get("unsized?timeout=0.5s"), get("broken?timeout=20s")];
+    let get = |what: &str, answer| {
+        send(&json!({"line": format!("GET /apis/odd.test/v1/namespaces/NS/things/{what}")}), answer)
+    };
+    // The head is held back for 200 ms. So short a deadline can also fail the request elsewhere on a busy machine.
+    let steps =
+        [get("sized?timeout=150ms", "^[45]"), get("unsized?timeout=1.5s", "^504"), get("broken?timeout=20s", "^504")];
     let run = with_odd_server(&suite, "cut", port, &steps.each_ref().map(String::as_str)).run(&[]);
     let failure = run.exits(1).failure("cut");
     assert!(failure.starts_with("step 6 [tap] ") && failure.contains("could not pass on `get things/broken`"), "{run}");

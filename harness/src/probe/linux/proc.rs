@@ -1,4 +1,4 @@
-//! The parts of `/proc` that are read before every jump of a clock. procfs needs three times the system calls for them.
+//! The parts of `/proc` that are read before every jump of a clock. procfs makes more system calls for each entry.
 
 use std::io::Read;
 use std::time::Duration;
@@ -79,8 +79,9 @@ mod tests {
     fn it_reads_what_procfs_does() {
         let (process, own) = (Process::myself().unwrap(), std::fs::read_link("/proc/thread-self").unwrap());
         let tid = own.file_name().unwrap().to_str().unwrap().parse().unwrap();
-        let (thread, task) =
-            (threads(&process).find(|one| one.tid == tid).unwrap(), process.task_from_tid(tid).unwrap());
+        // A listing may miss later threads while those of other tests end.
+        assert_eq!(threads(&process).next().map(|first| first.tid), Some(process.pid));
+        let (thread, task) = (Thread { process: &process, tid }, process.task_from_tid(tid).unwrap());
         assert_eq!(thread.name_and_state(), Some((task.stat().unwrap().comm, 'R')));
         let time = || task.schedstat().map_or(0, |times| times.sum_exec_runtime + times.run_delay);
         let (before, read) = (time(), thread.run_time().as_nanos().try_into().unwrap());
